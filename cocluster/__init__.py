@@ -1,0 +1,8 @@
+"""Exploratory co-clustering of tensors.
+
+The public names stand in ``__init__.pyi`` and load on first use, so that the command line starts at once.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""From one layer of a decomposition to its co-clusters."""

@@ -1,0 +1,9 @@
+"""The errors and warnings that users meet."""
+
+
+class InputError(ValueError):
+    """Data or settings that cannot be used. The message names the cause and is fit to show to an analyst."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped at its iteration limit."""

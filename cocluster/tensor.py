@@ -1,0 +1,77 @@
+"""What counts as a tensor, and how its labels are found."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from cocluster.errors import InputError
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Tensor: TypeAlias = NDArray[Any] | xr.DataArray
+Progress: TypeAlias = Callable[[float, str], None]
+"""Called with the share of the work done and a few words on the step. An exception raised in it stops the work."""
+
+MIN_ORDER, MAX_ORDER = 2, 6
+
+
+def values_of(x: Tensor) -> Floats:
+    """Return the cells as float32 or float64, NaN where missing, without a copy where they already are."""
+    values = x.values if isinstance(x, xr.DataArray) else np.asanyarray(x)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"A tensor holds real numbers; this one holds values of type {values.dtype}.")
+    if not MIN_ORDER <= values.ndim <= MAX_ORDER:
+        raise InputError(f"A tensor needs {MIN_ORDER} to {MAX_ORDER} modes; this one has {values.ndim}.")
+    if values.size == 0:
+        raise InputError(f"The tensor is empty: its shape is {shape_text(values.shape)}.")
+    if values.dtype not in (np.float32, np.float64):
+        values = values.astype(np.float64)
+    return np.asarray(np.ma.filled(values, np.nan))
+
+
+def labelled(x: Tensor) -> xr.DataArray:
+    """Return the tensor with a name for every mode and a label for every index; the defaults count from 1."""
+    values = values_of(x)
+    if isinstance(x, xr.DataArray):
+        tensor = x.copy(deep=False, data=values)
+    else:
+        tensor = xr.DataArray(values, dims=[f"mode {n + 1}" for n in range(values.ndim)])
+    return tensor.assign_coords({m: np.arange(1, n + 1) for m, n in tensor.sizes.items() if m not in tensor.coords})
+
+
+def mode_names(x: xr.DataArray) -> tuple[str, ...]:
+    """Return the names of the modes, in order."""
+    return tuple(str(dim) for dim in x.dims)
+
+
+def mode_index(x: xr.DataArray, mode: str | int) -> int:
+    """Return the position of a mode that is given by its name or its position."""
+    names = mode_names(x)
+    if mode in names:
+        return names.index(mode)
+    if isinstance(mode, int | np.integer) and 0 <= mode < x.ndim:
+        return int(mode)
+    raise InputError(f"There is no mode {mode!r}. The modes are: {', '.join(names)}.")
+
+
+def labels_of(x: xr.DataArray, mode: int) -> NDArray[np.str_]:
+    """Return the labels of one mode as text."""
+    return x[x.dims[mode]].values.astype(str)
+
+
+def annotations_of(x: xr.DataArray, mode: int) -> dict[str, NDArray[Any]]:
+    """Return the coordinates that describe one mode, other than its labels."""
+    dim = x.dims[mode]
+    return {str(name): coord.values for name, coord in x.coords.items() if coord.dims == (dim,) and name != dim}
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    """Write a shape as people read it.
+
+    >>> shape_text((17500, 123, 10))
+    '17,500 × 123 × 10'
+    """
+    return " × ".join(f"{n:,}" for n in shape)
