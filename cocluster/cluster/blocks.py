@@ -1,0 +1,108 @@
+"""A layer's blocks with their sums: all that filtering and merging need to know of the tensor."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import xarray as xr
+
+from cocluster.cluster.boxes import Boxes
+from cocluster.cluster.moments import BoxScores, Moments, layer_moments
+from cocluster.cluster.partition import Partition, layer_loadings
+from cocluster.cluster.scan import data_moments
+from cocluster.cluster.settings import LayerSettings, Score, ScoreOn
+from cocluster.decompose.model import CPModel
+from cocluster.errors import InputError
+from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_names, shape_text, values_of
+
+T = TypeVar("T")
+_MAX_REMEMBERED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The Cartesian product of a layer's clusters. It holds no reference to the tensor.
+
+    Attributes
+    ----------
+    partition : Partition
+    data, scored : Moments
+        The sums of the data, and of what is scored: the data again, or the layer.
+    noise : float
+        The standard deviation of the data around the model.
+    modes, index_labels, loadings : one entry a mode
+        Its name, its (I_n,) labels and its (I_n,) loadings in this layer.
+    """
+
+    partition: Partition
+    data: Moments
+    scored: Moments
+    noise: float
+    modes: tuple[str, ...]
+    index_labels: tuple[np.ndarray, ...]
+    loadings: tuple[Floats, ...]
+    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def count(self) -> Ints:
+        """The number of observed cells in each block; shape n_clusters."""
+        return self.data.count.astype(np.int64)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The mean of the data in each block, NaN where no cell is observed; shape n_clusters."""
+        return np.where(self.count > 0, self.data.mean, np.nan)
+
+    def scores(self, score: Score) -> Floats:
+        """Return the MSR or MSQ of each block, NaN where no cell is observed; shape n_clusters."""
+        return self.found(score).score.reshape(self.partition.n_clusters).copy()
+
+    def found(self, score: Score) -> BoxScores:
+        """Return the scores of the blocks in C order, with their counts and degrees of freedom."""
+        LayerSettings.of(score=score)
+        return self.remember(score, lambda: self.score_boxes(Boxes.of_blocks(self.partition.n_clusters), score))
+
+    def score_boxes(self, boxes: Boxes, score: Score) -> BoxScores:
+        """Score boxes of blocks; NaN for one with no observed cell."""
+        scores = self.scored.score(boxes, score)
+        return scores._replace(score=np.where(boxes.total(boxes.pick(self.count)) > 0, scores.score, np.nan))
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return what `compute` gives, reusing the result of a recent call with the same key."""
+        value = self._memo.get(key)
+        if value is None:
+            if len(self._memo) >= _MAX_REMEMBERED:
+                self._memo.clear()
+            value = self._memo[key] = compute()
+        return value
+
+
+def sum_blocks(x: Tensor, model: CPModel, layer: int, partition: Partition, score_on: ScoreOn = "data") -> Blocks:
+    """Sum the tensor over every block, in one pass over the layer's non-zero box.
+
+    Parameters
+    ----------
+    x : array or DataArray
+        The tensor that the model was fitted to. Missing cells are ignored.
+    model, layer, partition
+        The decomposition, one of its layers, and that layer's clusters.
+    score_on : {"data", "layer"}
+        What the scores measure. The layer has a value in every cell, missing or not.
+    """
+    LayerSettings.of(score_on=score_on)
+    tensor: xr.DataArray = labelled(x)
+    if tensor.shape != model.shape:
+        raise InputError(
+            f"The model was fitted to a tensor of shape {shape_text(model.shape)}; this one is {shape_text(tensor.shape)}."
+        )
+    loadings = layer_loadings(model, layer)
+    if all(partition.n_clusters):
+        data = data_moments(values_of(tensor), partition)
+        scored = data if score_on == "data" else layer_moments(model.weights[layer], loadings, partition)
+    else:
+        nothing = np.zeros(partition.n_clusters)
+        data = scored = Moments(partition.sizes, nothing, nothing, nothing, grams=(), precision=0.0)
+    index_labels = tuple(tensor[dim].values for dim in tensor.dims)
+    return Blocks(partition, data, scored, model.noise, mode_names(tensor), index_labels, loadings)

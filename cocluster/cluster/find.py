@@ -1,0 +1,136 @@
+"""From a decomposition to co-clusters (section 3.1)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from cocluster.cluster.blocks import Blocks, sum_blocks
+from cocluster.cluster.boxes import Boxes, ratio
+from cocluster.cluster.merge import MergeTree, merge_tree
+from cocluster.cluster.partition import layer_trees, partition
+from cocluster.cluster.result import Cocluster, Coclustering
+from cocluster.cluster.settings import Cut, LayerSettings, Linkage, Method, Score, ScoreOn, Selection, Threshold
+from cocluster.cluster.thresholds import automatic_filter, automatic_merge
+from cocluster.decompose.model import CPModel
+from cocluster.tensor import Floats, Ints, Tensor
+
+
+def find_coclusters(
+    x: Tensor,
+    model: CPModel,
+    layer: int = 0,
+    method: Method = "hierarchical",
+    n_clusters: Sequence[Cut] | str = "auto",
+    score: Score = "msr",
+    score_on: ScoreOn = "data",
+    filter_threshold: Threshold = "auto",
+    merge_threshold: Threshold = "auto",
+    linkage: Linkage = "ward",
+) -> Coclustering:
+    """Find the co-clusters of one layer of a decomposition.
+
+    Each mode's non-zero loadings are clustered, the product of the clusters gives blocks, incoherent blocks are
+    filtered out, and the rest are merged into boxes as far as they stay coherent.
+
+    Parameters
+    ----------
+    x : array or DataArray of order 2 to 6
+        The tensor that the model was fitted to. NaN marks a missing cell.
+    model : CPModel
+    layer : int
+        Counted from 0. An empty layer has no co-clusters.
+    method : {"hierarchical", "sign"}
+        Cluster the loadings by value (sCP-HC) or by sign (sCP-S).
+    n_clusters : "auto", or a number or "auto" for each mode
+    score : {"msr", "msq"}
+        Seek additive co-clusters, or constant ones.
+    score_on : {"data", "layer"}
+        Score the data, or the rank-one layer as the thesis's experiments do.
+    filter_threshold, merge_threshold : "auto", a number or None
+        The highest score of a block that is kept, and of a merged box. None skips the step.
+    linkage : {"ward", "average", "complete", "single"}
+
+    Returns
+    -------
+    Coclustering
+    """
+    settings = LayerSettings.of(method=method, linkage=linkage, n_clusters=n_clusters, score_on=score_on)
+    Selection.of(score=score, filter_threshold=filter_threshold, merge_threshold=merge_threshold)
+    clusters = partition(model, layer, layer_trees(model, layer, linkage), method, settings.n_clusters)
+    return select(sum_blocks(x, model, layer, clusters, score_on), score, filter_threshold, merge_threshold)
+
+
+def select(
+    blocks: Blocks, score: Score = "msr", filter_threshold: Threshold = "auto", merge_threshold: Threshold = "auto"
+) -> Coclustering:
+    """Filter the blocks, then merge them (section 3.1.3), without touching the tensor.
+
+    Parameters
+    ----------
+    blocks : Blocks
+    score, filter_threshold, merge_threshold
+        As in `find_coclusters`.
+    """
+    chosen = Selection.of(score=score, filter_threshold=filter_threshold, merge_threshold=merge_threshold)
+    found = blocks.scores(score)
+    filter_at = automatic_filter(blocks, score) if chosen.filter_threshold == "auto" else chosen.filter_threshold
+    filtered = found > (np.inf if filter_at is None else filter_at)
+    tree, catalogue = blocks.remember(
+        (score, int(filtered.sum())), lambda: (merge_tree(blocks, score, filtered), _Catalogue(blocks, score))
+    )
+    merge_at = automatic_merge(blocks, tree) if chosen.merge_threshold == "auto" else chosen.merge_threshold
+    nodes = catalogue.strongest_first(tree, tree.at(merge_at))
+    boxes, block_labels = tree.boxes[nodes], np.zeros(found.size, dtype=np.intp)
+    block_labels[boxes.entries[1]] = boxes.entries[0] + 1
+    return Coclustering(
+        coclusters=tuple(catalogue.known[node] for node in nodes.tolist()),
+        blocks=blocks,
+        block_labels=block_labels.reshape(found.shape),
+        score=score,
+        found_scores=np.sort(found[~np.isnan(found)]),
+        merge_scores=tree.candidates,
+        filter_threshold=filter_at,
+        merge_threshold=merge_at,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Catalogue:
+    """The boxes of one merge tree that have been described so far, so that a drag describes only new ones."""
+
+    blocks: Blocks
+    score: Score
+    known: dict[int, Cocluster] = field(default_factory=dict)
+
+    def strongest_first(self, tree: MergeTree, nodes: Ints) -> Ints:
+        """Describe the nodes and sort them, in single precision so that rounding does not decide between equals."""
+        new = [node for node in nodes.tolist() if node not in self.known]
+        if new:
+            self.known.update(zip(new, self._describe(tree.boxes[new], tree.scores.score[new]), strict=True))
+        strengths = np.array([self.known[node].strength for node in nodes.tolist()], dtype=np.float32)
+        return nodes[np.argsort(-strengths, kind="stable")]
+
+    def _describe(self, boxes: Boxes, scores: Floats) -> list[Cocluster]:
+        blocks, counts = self.blocks, boxes.pick(self.blocks.data.count)
+        other = blocks.score_boxes(boxes, "msq" if self.score == "msr" else "msr").score
+        msr, msq = (scores, other) if self.score == "msr" else (other, scores)
+        mean = ratio(boxes.total(counts * boxes.pick(blocks.data.mean)), boxes.total(counts))
+        numbers = np.column_stack([scores, msr, msq, mean, _strengths(blocks, boxes)]).tolist()
+        clusters = [[tuple(compress(range(len(row)), row)) for row in mask.tolist()] for mask in boxes.masks]
+        shapes = [(mask @ sizes).tolist() for mask, sizes in zip(boxes.masks, blocks.partition.sizes, strict=True)]
+        return [
+            Cocluster(spans, shape, *values, partition=blocks.partition)  # type: ignore[misc]
+            for spans, shape, values in zip(
+                zip(*clusters, strict=True), zip(*shapes, strict=True), numbers, strict=True
+            )
+        ]
+
+
+def _strengths(blocks: Blocks, boxes: Boxes) -> Floats:
+    """Return the root of each box's summed squared z-scores, less what chance adds with each block after the first."""
+    data = blocks.data
+    noise = max(blocks.noise, 1e-6 * np.abs(data.mean).max(), np.finfo(np.float64).tiny)  # finite without noise too
+    squares = boxes.total(boxes.pick(data.count * (data.mean / noise) ** 2))
+    return np.sqrt(np.maximum(squares - (boxes.total(boxes.pick(data.count > 0)) - 1), 0.0))

@@ -1,0 +1,97 @@
+"""The MSR of boxes with missing cells.
+
+With missing cells each index has its own count and the modes' effects are no longer orthogonal, so Gram matrices do
+not suffice: the score needs the sums of each index and the pattern of the holes, though still not the tensor.
+"""
+
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from cocluster.cluster.boxes import Boxes, Flags, ratio
+from cocluster.tensor import Floats, Ints
+
+_MAX_REMEMBERED = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Holes:
+    """The non-zero box, unfolded: I rows along the tallest mode by M columns, in B' groups of one block each.
+
+    Rows and the columns' indices are sorted by cluster. Sums are of deviations from each block's mean.
+
+    Attributes
+    ----------
+    tall : int
+        The mode of the rows.
+    sizes : one (k_n,) int array a mode, the tall mode first
+    mean : (k_tall, B') array
+    row_sums, row_counts : (I, B') arrays
+    column_sums, column_counts : (k_tall, J, K, ...) arrays
+    patterns : (M, P) bool array
+        The distinct patterns of missing cells in a row. Absent experiments make few of them, however many the rows.
+    row_patterns : (I,) int array
+    """
+
+    tall: int
+    sizes: tuple[Ints, ...]
+    mean: Floats
+    row_sums: Floats
+    row_counts: Floats
+    column_sums: Floats
+    column_counts: Floats
+    patterns: Flags
+    row_patterns: Ints
+    _known: dict[bytes, float] = field(default_factory=dict, repr=False)
+
+    def explained(self, boxes: Boxes, means: Floats) -> Floats:
+        """Return by how much the indices' effects lower each box's sum of squares around its mean."""
+        if len(self._known) > _MAX_REMEMBERED:
+            self._known.clear()
+        masks = list(boxes.masks)
+        masks.insert(0, masks.pop(self.tall))
+        groups, explained = boxes.product(without=self.tall), np.empty(len(boxes))
+        for box, flags in enumerate(np.hstack(masks)):
+            value = self._known.get(flags.tobytes())
+            if value is None:
+                value = self._explained([mask[box] for mask in masks], np.flatnonzero(groups[box]), means[box])
+            explained[box] = self._known[flags.tobytes()] = value
+        return explained
+
+    def _explained(self, masks: list[Flags], groups: Ints, mean: float) -> float:
+        """With a the rows' effects and g the sum of the other modes', return 2 Σ x (a + g) - Σ (a + g)²."""
+        clusters = np.flatnonzero(masks[0])
+        indices = [np.flatnonzero(np.repeat(mask, size)) for mask, size in zip(masks[1:], self.sizes[1:], strict=True)]
+        labels = [np.repeat(np.arange(len(size)), size)[i] for size, i in zip(self.sizes[1:], indices, strict=True)]
+        offsets = self.mean - mean
+        grid = np.ix_(clusters, *indices)
+        counts = self.column_counts[grid]
+        shifts = offsets.reshape([len(size) for size in self.sizes])[np.ix_(clusters, *labels)]
+        sums, counts = (self.column_sums[grid] + counts * shifts).sum(axis=0), counts.sum(axis=0)
+        others = [tuple(axis for axis in range(sums.ndim) if axis != mode) for mode in range(sums.ndim)]
+        g = reduce(np.add.outer, [ratio(sums.sum(axes), counts.sum(axes)) for axes in others])
+        explained = float(np.sum(g * (2 * sums - counts * g)))
+        columns = np.ravel_multi_index(grid[1:], self.column_counts.shape[1:]).ravel()
+        ends = np.cumsum(self.sizes[0])
+        for cluster in clusters:
+            rows = slice(ends[cluster] - self.sizes[0][cluster], ends[cluster])
+            row_counts = self.row_counts[rows, groups]
+            row_sums = self.row_sums[rows, groups].sum(axis=1) + row_counts @ offsets[cluster, groups]
+            a = ratio(row_sums, row_counts.sum(axis=1))
+            explained += a @ (row_sums - 2 * self._observed_sums(rows, columns, g.ravel()))
+        return explained
+
+    def _observed_sums(self, rows: slice, columns: Ints, g: Floats) -> Floats:
+        """Sum the columns' values g over the observed cells of each row."""
+        patterns = self.row_patterns[rows]
+        first = patterns.min()
+        missed = np.einsum("j,jp->p", g, self.patterns[columns, first : patterns.max() + 1])
+        return g.sum() - missed[patterns - first]
+
+
+def distinct_rows(packed: np.ndarray, n_columns: int, clusters: Ints) -> tuple[Flags, Ints]:
+    """Return the (M, P) patterns among rows of packed bits, those of one cluster side by side, and each row's."""
+    keyed = np.column_stack([clusters.astype(np.uint8), packed])
+    _, first, inverse = np.unique(keyed.view(f"V{keyed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return np.unpackbits(np.ascontiguousarray(packed[first].T), axis=0, count=n_columns).view(bool), inverse

@@ -1,0 +1,149 @@
+"""From a layer's loadings to clusters in each mode (sections 3.1.1 and 3.1.2)."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cocluster.cluster.dendrogram import Dendrogram, dendrogram
+from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method
+from cocluster.decompose.model import CPModel
+from cocluster.errors import InputError
+from cocluster.tensor import Floats, Ints, shape_text
+
+MAX_CLUSTERS = 50
+"""The most clusters in one mode."""
+MAX_BLOCKS = 2000
+"""The most blocks in one layer: the product of the numbers of clusters."""
+
+_AUTO_LEVELS = 8
+_AUTO_HANDFUL = 4
+_AUTO_BLOCKS = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The clusters of every mode. Their Cartesian product is the layer's blocks.
+
+    Attributes
+    ----------
+    labels : one (I_n,) int array a mode
+        The cluster of each index, from 0 and ascending by loading; -1 for the zero cluster.
+    n_clusters : tuple of int
+        The number of clusters in each mode, without the zero cluster.
+    """
+
+    labels: tuple[Ints, ...]
+    n_clusters: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the tensor."""
+        return tuple(len(labels) for labels in self.labels)
+
+    @cached_property
+    def sizes(self) -> tuple[Ints, ...]:
+        """The number of indices in each cluster, one (k_n,) array a mode."""
+        return tuple(np.bincount(labels + 1)[1:] for labels in self.labels)
+
+    def members(self, mode: int) -> Ints:
+        """Return a mode's indices outside the zero cluster, cluster by cluster."""
+        labels = self.labels[mode]
+        return np.argsort(labels.astype(np.int16), kind="stable")[np.count_nonzero(labels < 0) :]
+
+
+def layer_loadings(model: CPModel, layer: int) -> tuple[Floats, ...]:
+    """Return a layer's vector for each mode, all zero if the layer is empty."""
+    if not isinstance(layer, int | np.integer) or not 0 <= layer < model.n_layers:
+        raise InputError(f"The layer must be a whole number from 0 to {model.n_layers - 1}; it is {layer!r}.")
+    return tuple(vector.astype(np.float64) * (model.weights[layer] != 0) for vector in model.loadings(layer))
+
+
+def layer_trees(model: CPModel, layer: int, linkage: Linkage = "ward") -> tuple[Dendrogram, ...]:
+    """Return the dendrogram of each mode of a layer."""
+    return tuple(dendrogram(vector, linkage) for vector in layer_loadings(model, layer))
+
+
+def partition(
+    model: CPModel,
+    layer: int,
+    trees: tuple[Dendrogram, ...],
+    method: Method = "hierarchical",
+    n_clusters: Cuts = "auto",
+) -> Partition:
+    """Cluster each mode of a layer.
+
+    Parameters
+    ----------
+    model, layer
+        The decomposition, and which of its layers.
+    trees : one Dendrogram a mode
+        From `layer_trees`.
+    method : {"hierarchical", "sign"}
+        Cut the trees (sCP-HC), or part negative from positive loadings (sCP-S).
+    n_clusters : "auto", or a number or "auto" for each mode
+        A mode gets no more clusters than it has distinct loadings. The sign method ignores this.
+    """
+    settings = LayerSettings.of(method=method, n_clusters=n_clusters)
+    if settings.method == "sign":
+        splits = [np.flatnonzero(np.diff(tree.values > 0)) for tree in trees]
+    else:
+        weight = abs(float(model.weights[layer]))
+        counts = _cluster_counts(trees, settings.n_clusters, model.noise / weight if weight else 0.0)
+        splits = [np.sort(tree.splits(count)) for tree, count in zip(trees, counts, strict=True)]
+    labels = tuple(np.full(length, -1, dtype=np.intp) for length in model.shape)
+    for mode_labels, tree, gaps in zip(labels, trees, splits, strict=True):
+        mode_labels[tree.order] = np.searchsorted(gaps, np.arange(len(tree.order)))
+    return Partition(labels, tuple(int(mode_labels.max()) + 1 for mode_labels in labels))
+
+
+def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, error: float) -> list[int]:
+    """Settle the number of clusters in each mode, given the standard error of a loading."""
+    cuts = ("auto",) * len(trees) if n_clusters == "auto" else n_clusters
+    if len(cuts) != len(trees):
+        raise InputError(f"Give one number of clusters for each of the {len(trees)} modes; there are {len(cuts)}.")
+    counts = [
+        _automatic_count(tree, error) if isinstance(cut, str) else min(cut, tree.max_clusters)
+        for tree, cut in zip(trees, cuts, strict=True)
+    ]
+    if max(counts) > MAX_CLUSTERS:
+        raise InputError(f"A mode can have at most {MAX_CLUSTERS} clusters; this cut gives {max(counts):,}.")
+    free = [mode for mode, cut in enumerate(cuts) if cut == "auto"]
+    # Once the analyst has set a cut, the other modes give way only at the hard limit.
+    budget = _AUTO_BLOCKS if len(free) == len(cuts) else MAX_BLOCKS
+    if len(free) < len(cuts):
+        automatic = _cluster_counts(trees, "auto", error)
+        counts = [automatic[mode] if mode in free else count for mode, count in enumerate(counts)]
+    while math.prod(counts) > budget and any(counts[mode] > 1 for mode in free):
+        counts[max(free, key=lambda mode: (counts[mode], -len(trees[mode].values)))] -= 1
+    if math.prod(counts) > MAX_BLOCKS:
+        raise InputError(
+            f"A layer can have at most {MAX_BLOCKS:,} blocks; {shape_text(tuple(counts))} clusters make "
+            f"{math.prod(counts):,}. Use fewer clusters in some mode."
+        )
+    return counts
+
+
+def _automatic_count(tree: Dendrogram, error: float) -> int:
+    """Return the number of levels that the loadings take or, for a continuum, a handful that sums it up."""
+    if tree.max_clusters <= 1:
+        return tree.max_clusters
+    error = max(error, 1e-6 * np.abs(tree.values).max())  # a fit in single precision is no more exact than this
+    splits = tree.splits(_AUTO_LEVELS)
+    spreads: list[float] = []
+    for count in range(1, len(splits) + 2):
+        clusters = np.split(tree.values, np.sort(splits[: count - 1]) + 1)
+        spreads.append(sum(len(cluster) * cluster.var() for cluster in clusters))
+        if all(_is_one_level(cluster, error) for cluster in clusters):
+            if count <= _AUTO_HANDFUL or (spreads[-1] < spreads[-2] / 4 and 2 * count <= len(tree.values)):
+                return count
+            break
+    return min(1 + sum(int(spread > 0.05 * spreads[0]) for spread in spreads), _AUTO_HANDFUL)
+
+
+def _is_one_level(values: Floats, error: float) -> bool:
+    """Tell whether noise explains both the variance and the range of sorted loadings, with room for a rough error."""
+    n = len(values)
+    variance_fits = n * values.var() <= (2 * (n - 1) + 4 * math.sqrt(2 * (n - 1)) + 6) * error**2
+    return bool(variance_fits and values[-1] - values[0] <= (3 * math.sqrt(2 * math.log(n)) + 3) * error)

@@ -1,0 +1,41 @@
+"""The choices that turn one layer into co-clusters."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from cocluster.options import Options
+
+Method: TypeAlias = Literal["hierarchical", "sign"]
+Linkage: TypeAlias = Literal["ward", "average", "complete", "single"]
+Score: TypeAlias = Literal["msr", "msq"]
+ScoreOn: TypeAlias = Literal["data", "layer"]
+Cut: TypeAlias = Literal["auto"] | Annotated[int, Field(ge=1)]
+Cuts: TypeAlias = Literal["auto"] | tuple[Cut, ...]
+Threshold: TypeAlias = Literal["auto"] | Annotated[float, Field(ge=0)] | None
+
+
+class LayerSettings(Options):
+    """How one layer is cut, scored, filtered and merged. Each score keeps its own pair of thresholds."""
+
+    method: Method = "hierarchical"
+    linkage: Linkage = "ward"
+    n_clusters: Cuts = "auto"
+    score: Score = "msr"
+    score_on: ScoreOn = "data"
+    msr_filter: Threshold = "auto"
+    msr_merge: Threshold = "auto"
+    msq_filter: Threshold = "auto"
+    msq_merge: Threshold = "auto"
+
+    def thresholds(self, score: Score) -> tuple[Threshold, Threshold]:
+        """Return the filter and merge thresholds of one score."""
+        return (self.msr_filter, self.msr_merge) if score == "msr" else (self.msq_filter, self.msq_merge)
+
+
+class Selection(Options):
+    """One score with its two thresholds, under the names that the functions give them."""
+
+    score: Score
+    filter_threshold: Threshold
+    merge_threshold: Threshold

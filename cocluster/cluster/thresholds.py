@@ -1,0 +1,70 @@
+"""Where the filter and merge lines start.
+
+A small block scores low merely because its own means use up most of its degrees of freedom. The lines are drawn on
+the scores as defined, but they are placed by the variance that each score implies: squares over degrees of freedom.
+"""
+
+import numpy as np
+
+from cocluster.cluster.blocks import Blocks
+from cocluster.cluster.merge import MergeTree
+from cocluster.cluster.settings import Score
+from cocluster.tensor import Floats
+
+_ELBOW = 2.0
+"""The least jump in the sorted scores that counts as an elbow."""
+_OUTLYING = 3.0
+"""How many times the typical variance an incoherent block has, at the least."""
+_WORTH_A_BOX = 0.02
+"""The share of the layer's squares that one more co-cluster must explain."""
+
+
+def automatic_filter(blocks: Blocks, score: Score) -> float:
+    """Return a line at the elbow below the blocks that are plainly incoherent, or just above every score.
+
+    Such a block varies far more than the typical one, beyond chance for its size, and more than its own mean stands
+    out from zero. A strong block is therefore never filtered for having a spread in proportion.
+    """
+    found = blocks.found(score)
+    scores = found.score[~np.isnan(found.score)]
+    judged = (found.freedom > 0) & ~np.isnan(found.score)
+    if judged.any():
+        freedom = found.freedom[judged]
+        variance = found.score[judged] * found.count[judged] / freedom
+        typical = np.quantile(variance, 0.5, weights=np.sqrt(freedom), method="inverted_cdf")
+        # Wilson and Hilferty's bound on a chi-squared over its degrees of freedom, three deviations up.
+        chance = (1 - 2 / (9 * freedom) + 3 * np.sqrt(2 / (9 * freedom))) ** 3
+        incoherent = (variance > _OUTLYING * chance * typical) & (variance > blocks.scored.mean.ravel()[judged] ** 2)
+        tail = np.sort(scores[scores >= found.score[judged][~incoherent].max()])
+        elbows = np.flatnonzero(tail[1:] > _ELBOW * tail[:-1])
+        if len(elbows):
+            return _line_above(tail[elbows[0]], tail)
+    return _line_above(scores.max(initial=0.0), scores)
+
+
+def automatic_merge(blocks: Blocks, tree: MergeTree) -> float:
+    """Return the line whose co-clusters describe the data best, by Mallows's Cp with a price on each co-cluster."""
+    levels = np.unique(np.append(tree.candidates, 0.0))
+    squares, freedom = tree.scores.score * tree.scores.count, tree.scores.freedom
+    unmerged = tree.at(None)
+    within = squares[unmerged].sum()
+    variance = within / max(freedom[unmerged].sum(), 1)
+    signal = float(np.sum(blocks.scored.count * blocks.scored.mean**2))
+    price = max(4 * variance, _WORTH_A_BOX * min(signal, within))
+    lives = tree.born < tree.absorbed
+    cost = (squares - 2 * variance * freedom + price)[lives]
+    enters, leaves = (np.searchsorted(levels, ends[lives]) for ends in (tree.born, tree.absorbed))
+    totals = np.cumsum(np.bincount(enters, cost, len(levels) + 1) - np.bincount(leaves, cost, len(levels) + 1))[:-1]
+    best = np.flatnonzero(totals <= totals.min() + 1e-9 * np.abs(totals).max())[0]
+    # Thresholds that change nothing share a total; the line stands just under the next change.
+    changes = tree.born[lives]
+    following = changes[changes > levels[best]]
+    return _line_above(levels[best] if len(following) else levels[-1], following)
+
+
+def _line_above(level: float, scores: Floats) -> float:
+    """Return a line between a level and the next score, midway on a log scale, or just above the level if none."""
+    higher = scores[scores > level]
+    if not len(higher):
+        return float(1.05 * level)
+    return float(np.sqrt(level) * np.sqrt(higher.min()) if level > 0 else higher.min() / 2)
