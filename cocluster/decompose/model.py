@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cocluster.tensor import Floats
 
 if TYPE_CHECKING:
@@ -40,6 +42,17 @@ class CPModel:
     def n_layers(self) -> int:
         """The number of layers, empty ones included."""
         return len(self.weights)
+
+    @property
+    def suggested_layers(self) -> int:
+        """How many layers are worth reading: up to the last that explains 1% of what the layers before it leave.
+
+        Every non-empty layer is more than noise, but in a large tensor a layer can be that and still be slight. One
+        that adds at least a tenth as much as the first also counts, so sparse blocks in much noise are not passed over.
+        """
+        gains = np.diff(self.cpv, prepend=0.0)
+        worthwhile = (self.weights > 0) & (gains >= np.minimum(0.01 * (1 - self.cpv + gains), 0.1 * gains[0]))
+        return int(np.flatnonzero(worthwhile).max(initial=-1)) + 1
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,0 +1,124 @@
+"""A fit in progress, and the thresholded power step that improves it (Algorithm 2.1, lines 3 to 11)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cocluster.decompose.contract import Unfolding
+from cocluster.decompose.threshold import ROUNDING, Rule
+from cocluster.tensor import Floats, Ints
+
+MIN_COVERAGE = 1e-3
+"""An index gets no loading if its observed cells hold less of the layer than this, relative to the best index."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """Rank-one layers: (R,) weights and (I_n, R) unit loadings."""
+
+    weights: Floats
+    factors: tuple[Floats, ...]
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def loadings(self, layer: int) -> list[Floats]:
+        """Return one layer's vector for each mode."""
+        return [factor[:, layer] for factor in self.factors]
+
+    def extended(self, start: Sequence[Floats]) -> "Layers":
+        """Add a layer of weight 0 that points along `start`."""
+        factors = tuple(np.column_stack(pair) for pair in zip(self.factors, start, strict=True))
+        return Layers(np.append(self.weights, 0.0), factors)
+
+    def subset(self, layers: Ints) -> "Layers":
+        """Keep the given layers, in that order."""
+        return Layers(self.weights[layers], tuple(factor[:, layers] for factor in self.factors))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Layers with what they leave unexplained.
+
+    `residual` is the sum of squares left in the observed cells, and `slice_residuals` its part in each slice of the
+    longest mode. `energies` is each layer's own sum of squares in the observed cells.
+    """
+
+    layers: Layers
+    residual: float
+    slice_residuals: Floats
+    energies: Floats
+    converged: bool = True
+
+    @classmethod
+    def empty(cls, data: Unfolding) -> "Fit":
+        """The fit with no layers."""
+        layers = Layers(np.zeros(0), tuple(np.zeros((n, 0)) for n in data.shape))
+        return cls(layers, data.total, data.energy, np.zeros(0))
+
+
+@dataclass(frozen=True)
+class Descent:
+    """Updates one mode after another until the layers stop moving.
+
+    Each layer is fitted to the data less all other layers. That deflation is implicit: it needs only the inner
+    products of the layers, never a residual tensor.
+    """
+
+    data: Unfolding
+    rules: tuple[Rule, ...]
+    joint: bool
+    """Whether all layers move, or only the last."""
+    max_iter: int
+
+    def run(self, layers: Layers, tolerance: float, report: Callable[[int], None]) -> Fit:
+        """Sweep until a sweep moves the model by less than `tolerance` times the residual, both as sums of squares."""
+        lead = self.data.lead
+        # The longest mode comes first, since a start leaves it open, and last, since it gives `slice_residuals`.
+        modes = [*range(lead + 1, len(self.rules)), *range(lead + 1)]
+        fit, _ = self._update(layers, lead)
+        for sweep in range(self.max_iter):
+            report(sweep)
+            moved = 0.0
+            for mode in modes:
+                fit, step = self._update(fit.layers, mode)
+                moved += step
+            if moved <= tolerance * fit.residual:
+                return fit
+        return replace(fit, converged=False)
+
+    def _update(self, layers: Layers, mode: int) -> tuple[Fit, float]:
+        """Refit one mode of each free layer; also return the sum of squares by which the layers moved."""
+        data, floor = self.data, ROUNDING * self.data.total
+        products, gram = data.contract(layers.factors, mode), data.gram(layers.factors, mode)
+        scaled = layers.factors[mode] * layers.weights
+        explained = _explained(scaled, products, gram)
+        residual, moved = data.total - explained.sum(), 0.0
+        for r in range(len(layers)) if self.joint else [len(layers) - 1]:
+            old, coverage = scaled[:, r].copy(), gram[:, r, r]
+            scaled[:, r] = 0.0
+            target = products[:, r] - np.einsum("is,is->i", gram[:, r], scaled)
+            residual += old @ (2 * target - coverage * old)
+            scaled[:, r] = new = self._solve(mode, target, coverage, residual)
+            residual -= new @ target
+            moved += coverage @ (new - old) ** 2
+        weights = np.linalg.norm(scaled, axis=0)
+        factors = (*layers.factors[:mode], scaled / np.where(weights > 0, weights, 1.0), *layers.factors[mode + 1 :])
+        slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)
+        energies = np.einsum("irr,ir->r", gram, scaled**2)
+        return Fit(Layers(weights, factors), max(residual, floor), slices, energies), moved
+
+    def _solve(self, mode: int, target: Floats, coverage: Floats, unexplained: float) -> Floats:
+        """Return one layer's thresholded loadings times their least-squares weight."""
+        # Dividing by the root of the coverage gives every index the same noise, however many of its cells are missing.
+        root = np.sqrt(np.where(coverage > MIN_COVERAGE * coverage.max(), coverage, np.inf))
+        scores = target / root
+        kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, ROUNDING * self.data.total)
+        return kept / root * (kept @ scores / (kept @ kept)) if kept.any() else kept
+
+
+def _explained(scaled: Floats, products: Floats, gram: Floats) -> Floats:
+    """The fall in each slice's sum of squares that the layers bring."""
+    fitted = np.einsum("irs,is->ir", gram, scaled) if gram.strides[0] else scaled @ gram[0]
+    return np.einsum("ir,ir->i", scaled, 2 * products - fitted)

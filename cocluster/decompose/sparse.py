@@ -1,0 +1,201 @@
+"""Sparse CP decomposition (Allen 2012; Algorithm 2.1 of the thesis). See docs/methods/sparse-cp.md."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from cocluster.decompose.canonical import canonical
+from cocluster.decompose.contract import Unfolding
+from cocluster.decompose.layers import Descent, Fit
+from cocluster.decompose.model import CPModel
+from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.starts import best_start
+from cocluster.decompose.threshold import ROUNDING, Rule, evidence
+from cocluster.decompose.variance import cumulative_variance
+from cocluster.errors import ConvergenceWarning, InputError
+from cocluster.tensor import Progress, Tensor, values_of
+
+T = TypeVar("T")
+
+ROUGH, FINE = 1e-4, 1e-6
+"""Tolerances of `Descent.run`: for layers that will be refitted with the next one, and for final ones."""
+
+
+def sparse_cp(
+    x: Tensor,
+    n_layers: int = 3,
+    bandwidth: Literal["bic"] | float | Sequence[Literal["bic"] | float] = "bic",
+    refine: bool = True,
+    random_state: int = 0,
+    *,
+    sparsity: Sequence[float | None] | None = None,
+    n_starts: int = 16,
+    max_iter: int = 500,
+    progress: Progress | None = None,
+) -> CPModel:
+    """Write a tensor as a sum of rank-one layers in which many loadings are exactly zero.
+
+    Parameters
+    ----------
+    x : (I_1, ..., I_N) array or DataArray
+        A tensor of order 2 to 6. Cells that are NaN are ignored.
+    n_layers : int
+        The number of layers, from 1 to 20. Those that do not rise above the noise come back empty.
+    bandwidth : "bic", float, or one of those a mode
+        The soft threshold ξ of eq. 2.20, in the data's units; 0 keeps a mode dense. "bic" chooses it by eq. 2.22.
+    refine : bool
+        Refit every layer against the others, and do not shrink the loadings that BIC or `sparsity` keeps. Layers then
+        come strongest first. False is Algorithm 2.1 as printed, with layers in the order found.
+    random_state : int
+        Seeds the starts.
+    sparsity : one float or None a mode, optional
+        The share of that mode's loadings to hold at zero, at least 0 and below 1. None leaves it to `bandwidth`.
+    n_starts : int
+        The starts run together for each layer. Up to four times as many are used where they disagree.
+    max_iter : int
+        The most sweeps of one refit.
+    progress : callable, optional
+        Called with the share of the work done and a few words on the step.
+
+    Returns
+    -------
+    CPModel
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the layers were still moving after `max_iter` sweeps.
+
+    Examples
+    --------
+    >>> x = np.zeros((6, 5, 4))
+    >>> x[:3, :2, 1:] = 2.0
+    >>> model = sparse_cp(x, n_layers=2)
+    >>> [np.flatnonzero(v).tolist() for v in model.loadings(0)], model.suggested_layers
+    ([[0, 1, 2], [0, 1], [1, 2, 3]], 1)
+    """
+    settings = FitSettings.of(
+        n_layers=n_layers,
+        bandwidth=bandwidth,
+        sparsity=sparsity,
+        refine=refine,
+        random_state=random_state,
+        n_starts=n_starts,
+        max_iter=max_iter,
+    )
+    values = values_of(x)
+    rules = _rules(settings, values.ndim)
+    report = progress or (lambda share, text: None)
+    report(0.0, "Reading the tensor")
+    data = Unfolding(values)
+    data.check()
+    descent = Descent(data, rules, settings.refine, settings.max_iter)
+    fit = _grow(descent, settings, report)
+    if settings.refine:
+        fit = _refine(descent, fit, report)
+    model = _model(data, fit, settings)
+    if not model.converged:
+        warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
+    report(1.0, "Done")
+    return model
+
+
+def _rules(settings: FitSettings, order: int) -> tuple[Rule, ...]:
+    bandwidths = _one_a_mode("bandwidth", settings.bandwidth, order)
+    shares = _one_a_mode("sparsity", settings.sparsity, order)
+    return tuple(Rule(b, s, shrink=not settings.refine) for b, s in zip(bandwidths, shares, strict=True))
+
+
+def _one_a_mode(name: str, value: T | tuple[T, ...], order: int) -> tuple[T, ...]:
+    entries = value if isinstance(value, tuple) else (value,) * order
+    if len(entries) != order:
+        raise InputError(f"The {name} needs one entry for each of the tensor's {order} modes; it has {len(entries)}.")
+    return entries
+
+
+def _grow(descent: Descent, settings: FitSettings, report: Progress) -> Fit:
+    """Add layers until there are enough, or the next one does not beat the empty layer."""
+    data, rng = descent.data, np.random.default_rng(settings.random_state)
+    fit, span = Fit.empty(data), 0.8 / settings.n_layers
+    for layer in range(settings.n_layers):
+        if fit.residual <= ROUNDING * data.total:
+            break
+        on_sweep = _sweep_reporter(report, layer * span, span, f"Fitting layer {layer + 1} of {settings.n_layers}")
+        on_sweep(0)
+        start = best_start(data, fit, settings.n_starts, rng)
+        grown = descent.run(fit.layers.extended(start), ROUGH if settings.refine else FINE, on_sweep)
+        gain = min(fit.residual - grown.residual, grown.energies[-1])
+        if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
+            break
+        fit = replace(grown, converged=grown.converged and fit.converged)
+    return fit
+
+
+def _refine(descent: Descent, fit: Fit, report: Progress) -> Fit:
+    """Refit the layers together, drop any that the others have made needless, and put the strongest first."""
+    data, layers = descent.data, fit.layers
+    on_sweep = _sweep_reporter(report, 0.8, 0.2, "Refining the layers together")
+    while len(layers):
+        fit = descent.run(layers, FINE, on_sweep)
+        merits = [
+            evidence(fit.layers.loadings(r), energy, fit.residual, data.n_observed)
+            for r, energy in enumerate(fit.energies)
+        ]
+        if min(merits) > 0:
+            order = np.argsort(-fit.layers.weights, kind="stable")
+            return replace(fit, layers=fit.layers.subset(order), energies=fit.energies[order])
+        layers = fit.layers.subset(np.argsort(merits)[1:])
+    return Fit.empty(data)
+
+
+def _sweep_reporter(report: Progress, begin: float, span: float, text: str) -> Callable[[int], None]:
+    """Report sweeps, whose number is not known ahead, as a share that nears the end of the span and never falls."""
+    done = 0
+
+    def on_sweep(sweep: int) -> None:
+        nonlocal done
+        done = max(done, sweep)
+        report(begin + span * done / (done + 10), text)
+
+    return on_sweep
+
+
+def _model(data: Unfolding, fit: Fit, settings: FitSettings) -> CPModel:
+    exact = fit.residual <= ROUNDING * data.total
+    # An exact fit stops with its loadings known to about the root of the rounding error.
+    layers = canonical(fit.layers, 1e-8 if exact else ROUNDING)
+    padding = (0, settings.n_layers - len(layers))
+    n_parameters = sum(np.count_nonzero(factor) for factor in layers.factors) - len(layers) * (len(data.shape) - 1)
+    return CPModel(
+        weights=np.pad(layers.weights, padding),
+        factors=tuple(np.pad(factor, ((0, 0), padding)) for factor in layers.factors),
+        cpv=np.maximum.accumulate(np.pad(cumulative_variance(data, layers.factors), padding)),
+        noise=0.0 if exact else math.sqrt(fit.residual / max(data.n_observed - n_parameters, 1)),
+        converged=fit.converged,
+        notices=_notices(data, fit, settings),
+    )
+
+
+def _notices(data: Unfolding, fit: Fit, settings: FitSettings) -> tuple[str, ...]:
+    found, notices = len(fit.layers), []
+    automatic = settings.bandwidth == "bic" and not any(share is not None for share in settings.sparsity or ())
+    proviso = "" if automatic else " with this bandwidth and sparsity"
+    if data.total == 0:
+        notices.append("Every observed cell is zero, so all layers are empty.")
+    elif found == 0:
+        notices.append(f"No layer rises above the noise{proviso}, so all layers are empty.")
+    elif found < settings.n_layers:
+        verb = "rises" if found == 1 else "rise"
+        notices.append(
+            f"Only {found} of {settings.n_layers} layers {verb} above the noise{proviso}; the rest are empty."
+        )
+    if not fit.converged:
+        notices.append(
+            f"The fit did not converge: its layers were still changing at the limit of {settings.max_iter} iterations. "
+            "Try fewer layers, or centre the data."
+        )
+    return tuple(notices)

@@ -1,0 +1,103 @@
+"""Where to start the next layer: many starts race on the part of the residual that holds most."""
+
+import math
+
+import numpy as np
+
+from cocluster.decompose.contract import Unfolding, khatri_rao, zero_filled
+from cocluster.decompose.layers import Fit
+from cocluster.decompose.threshold import evidence, soft_threshold
+from cocluster.tensor import Floats
+
+SAMPLE_CELLS = 2**20
+MAX_ROUNDS, STAGES, SWEEPS = 4, 6, 4
+"""A round of fresh starts has stages of a few sweeps. The race ends after any stage at which the best starts agree."""
+
+LEVELS = (1.0, 0.0, 1.5, 0.5)
+"""The starts' bandwidths, in standard deviations. Dense starts find dense layers; sparse ones find weak blocks."""
+
+AGREEMENT = 0.9
+
+
+def best_start(data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generator) -> list[Floats]:
+    """Return one vector a mode from which to fit a further layer. That of the longest mode is left at zero."""
+    sample = _residual_sample(data, fit)
+    best, best_score = [np.zeros(n) for n in sample.shape], -math.inf
+    ranks = _ranks(sample.values)
+    for _ in range(MAX_ROUNDS):
+        start, score, agreed = _race(sample, data.lead, _draw(ranks, n_starts, rng))
+        if score > best_score:
+            best, best_score = start, score
+        if agreed:
+            break
+    best[data.lead] = np.zeros(data.shape[data.lead])
+    return best
+
+
+def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
+    """The residual in the slices where it is largest, scaled to about 1, with 0 for missing cells."""
+    lead, layers = data.lead, fit.layers
+    length = data.shape[lead]
+    n_slices = max(SAMPLE_CELLS * length // data.values.size, length // 64, 2)
+    slices = np.sort(np.argsort(fit.slice_residuals)[-n_slices:])
+    cells = np.ascontiguousarray(np.moveaxis(data.values, lead, 0)[slices], dtype=np.float64)
+    if len(layers):
+        others = khatri_rao([factor for m, factor in enumerate(layers.factors) if m != lead])
+        cells -= ((layers.factors[lead][slices] * layers.weights) @ others.T).reshape(cells.shape)
+    cells /= math.sqrt(fit.residual / data.n_observed)
+    sample = (zero_filled(cells) if data.has_missing else cells).astype(np.float32)
+    return Unfolding(np.moveaxis(sample, 0, lead), np.float32)
+
+
+def _ranks(values: Floats) -> list[np.ndarray]:
+    """Rank each mode's indices by their sum of squares."""
+    squares, modes = np.square(values), range(values.ndim)
+    return [np.argsort(np.argsort(np.einsum(squares, modes, [m], dtype=np.float64))) for m in modes]
+
+
+def _draw(ranks: list[np.ndarray], n_starts: int, rng: np.random.Generator) -> list[Floats]:
+    """Draw starts. Numbers are dealt by rank, not by position, so that the order of the indices does not matter."""
+    factors = [rng.standard_normal((len(rank), n_starts), dtype=np.float32)[rank] for rank in ranks]
+    for factor in factors:
+        # A block of one sign leans on a positive start far more than on a centred one.
+        factor[:, ::3] = np.abs(factor[:, ::3])
+    return [_unit(factor) for factor in factors]
+
+
+def _race(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[Floats], float, bool]:
+    """Run the starts together; return the best, its evidence, and whether another start reached the same layer."""
+    modes = [lead, *(m for m in range(len(factors)) if m != lead)]
+    bandwidths = np.resize(np.float32(LEVELS), factors[0].shape[1]) * math.sqrt(sample.total / sample.values.size)
+    for _ in range(STAGES):
+        for mode in modes * SWEEPS:
+            scores = sample.contract(factors, mode)
+            factors[mode] = _unit(soft_threshold(scores, np.minimum(bandwidths, np.abs(scores).max(axis=0) / 2)))
+        merits, sparse = _judge(sample, modes, factors)
+        best = int(np.argmax(merits))
+        likeness = np.abs(np.prod([factor[:, best] @ factor for factor in sparse], axis=0))
+        agreed = merits[best] > 0 and np.count_nonzero(likeness > AGREEMENT) > 1
+        if agreed:
+            break
+    return [factor[:, best].astype(np.float64) for factor in factors], merits[best], bool(agreed)
+
+
+def _judge(sample: Unfolding, modes: list[int], factors: list[Floats]) -> tuple[list[float], list[Floats]]:
+    """Cut each start about where BIC would; return the evidence for each, and the cut loadings."""
+    n_cells, factors = sample.values.size, list(factors)
+    floor = 1e-6 * sample.total + np.finfo(np.float32).tiny
+    for mode in modes:
+        scores = sample.contract(factors, mode)
+        squares = scores**2
+        cut = np.maximum(sample.total - squares.sum(axis=0), floor) * math.log(n_cells) / n_cells
+        scores = scores * (squares >= np.minimum(cut, squares.max(axis=0)))
+        factors[mode] = _unit(scores)
+    merits = [
+        evidence([factor[:, s] for factor in factors], gain, max(sample.total - gain, float(floor)), n_cells)
+        for s, gain in enumerate((scores**2).sum(axis=0).tolist())
+    ]
+    return merits, factors
+
+
+def _unit(columns: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("is,is->s", columns, columns))
+    return columns / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,94 @@
+"""Which loadings are zero, and whether a layer is more than noise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cocluster.tensor import Floats
+
+ROUNDING = 1e-13
+"""Relative differences below this are rounding. A residual sum of squares is never taken as a smaller share."""
+
+FALSE_ALARM = 1e-3
+
+
+def soft_threshold(scores: Floats, bandwidth: float | Floats) -> Floats:
+    """Shrink towards zero (eq. 2.20)."""
+    return scores - np.clip(scores, -bandwidth, bandwidth)
+
+
+def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float, *, shrink: bool) -> float:
+    """Return the bandwidth that minimises BIC (eqs. 2.21 and 2.22) and keeps at least one loading.
+
+    Parameters
+    ----------
+    scores : (I,) array
+        The tensor multiplied by the other modes' unit loadings.
+    unexplained : float
+        The residual sum of squares without this layer.
+    n_cells : int
+        The number of observed cells.
+    floor : float
+        The least residual sum of squares, which keeps the logarithm finite on noise-free data.
+    shrink : bool
+        Whether the loadings that stay are shrunk by the bandwidth or left as they are.
+    """
+    # Between two neighbouring magnitudes the count is fixed and less shrinkage fits better, so only they can be best.
+    sizes = np.sort(np.abs(scores))[::-1]
+    bandwidths = np.append(sizes[1:], 0.0)
+    gaps, counts = sizes - bandwidths, np.arange(1, len(sizes) + 1)
+    distinct = np.flatnonzero(gaps > ROUNDING * sizes[0])
+    if len(distinct) == 0:
+        return 0.0
+    if shrink:
+        # The sum and the sum of squares of the shrunk magnitudes, built from the gaps so that nothing cancels.
+        sums = np.cumsum(counts * gaps)
+        squares = np.cumsum(gaps * (2 * sums - counts * gaps))[distinct]
+        explained = ((squares + (bandwidths * sums)[distinct]) / np.sqrt(squares)) ** 2
+    else:
+        explained = np.cumsum(sizes**2)[distinct]
+    bic = n_cells * np.log(np.maximum(unexplained - explained, floor)) + math.log(n_cells) * counts[distinct]
+    return float(bandwidths[distinct[np.argmin(bic)]])
+
+
+def share_bandwidth(scores: Floats, share: float) -> float:
+    """Return the bandwidth that zeroes a share of the loadings. One always stays, and so do all that tie with it."""
+    sizes = np.sort(np.abs(scores))
+    smallest_kept = sizes[min(round(share * len(sizes)), len(sizes) - 1)]
+    return float(sizes.max(initial=0.0, where=sizes < smallest_kept - ROUNDING * sizes[-1]))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one mode's loadings are made sparse. A share, if given, overrides the bandwidth."""
+
+    bandwidth: Literal["bic"] | float
+    share: float | None
+    shrink: bool
+
+    def apply(self, scores: Floats, unexplained: float, n_cells: int, floor: float) -> Floats:
+        """Threshold the scores; `bic_bandwidth` describes the arguments."""
+        if self.share is not None:
+            bandwidth = share_bandwidth(scores, self.share)
+        elif self.bandwidth == "bic":
+            bandwidth = bic_bandwidth(scores, unexplained, n_cells, floor, shrink=self.shrink)
+        else:
+            return soft_threshold(scores, self.bandwidth)
+        return soft_threshold(scores, bandwidth) if self.shrink else np.where(np.abs(scores) > bandwidth, scores, 0.0)
+
+
+def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: int) -> float:
+    """Say how far a layer beats the empty layer; noise stays below 0.
+
+    The layer lowers the residual sum of squares of `n_cells` cells by `gain`, to `residual`. Its likelihood-ratio
+    statistic is set against what a search finds in Gaussian noise: about (Σ √k)² on a fixed support of k indices a
+    mode, and twice the logarithm of the number of such supports for the freedom to pick one.
+    """
+    kept = [(len(v), int(np.count_nonzero(v))) for v in loadings if len(v) > 1]
+    freedom = n_cells - 1 - sum(k - 1 for _, k in kept)
+    supports = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for n, k in kept)
+    chance = sum(math.sqrt(k) for _, k in kept) ** 2 + 2 * (supports - math.log(FALSE_ALARM))
+    return max(freedom, 0) * math.log1p(max(gain, 0.0) / residual) - chance
