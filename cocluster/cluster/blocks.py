@@ -1,7 +1,7 @@
 """A layer's blocks with their sums: all that filtering and merging need to know of the tensor."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -67,7 +67,7 @@ class Blocks:
     def score_boxes(self, boxes: Boxes, score: Score) -> BoxScores:
         """Score boxes of blocks; NaN for one with no observed cell."""
         scores = self.scored.score(boxes, score)
-        return scores._replace(score=np.where(boxes.total(boxes.pick(self.count)) > 0, scores.score, np.nan))
+        return replace(scores, score=np.where(boxes.total(boxes.pick(self.count)) > 0, scores.score, np.nan))
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, reusing the result of a recent call with the same key."""
@@ -95,7 +95,7 @@ def sum_blocks(x: Tensor, model: CPModel, layer: int, partition: Partition, scor
     tensor: xr.DataArray = labelled(x)
     if tensor.shape != model.shape:
         raise InputError(
-            f"The model was fitted to a tensor of shape {shape_text(model.shape)}; this one is {shape_text(tensor.shape)}."
+            f"The model was fitted to a {shape_text(model.shape)} tensor; this one is {shape_text(tensor.shape)}."
         )
     loadings = layer_loadings(model, layer)
     if all(partition.n_clusters):

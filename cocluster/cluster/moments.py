@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cocluster.cluster.boxes import Boxes, ratio
+from cocluster.cluster.holes import Holes
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.scores import without_rounding
 from cocluster.cluster.settings import Score
 from cocluster.tensor import Floats, Ints
 
-if TYPE_CHECKING:
-    from cocluster.cluster.holes import Holes
 
-
-class BoxScores(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class BoxScores:
     """One value a box. `freedom` is the degrees of freedom that the score's model leaves to the residues."""
 
     score: Floats
@@ -49,7 +47,7 @@ class Moments:
     squares: Floats
     grams: tuple[Floats, ...]
     precision: float
-    holes: "Holes | None" = None
+    holes: Holes | None = None
 
     def score(self, boxes: Boxes, score: Score) -> BoxScores:
         """Score each box; NaN if it has no observed cell."""
@@ -102,7 +100,7 @@ def layer_moments(weight: float, loadings: tuple[Floats, ...], partition: Partit
         values, clusters = vector[labels >= 0], labels[labels >= 0]
         means.append(np.bincount(clusters, values) / size)
         variances.append(np.bincount(clusters, (values - means[-1][clusters]) ** 2) / size)
-    mean, variance = np.array(weight, dtype=np.float64), np.zeros(())
+    mean, variance = weight * outer([]), 0 * outer([])
     for m, v in zip(means, variances, strict=True):
         # The variance of a product of independent factors, as a sum of positive terms.
         mean, variance = outer([mean, m]), outer([variance, m**2 + v]) + outer([mean**2, v])
