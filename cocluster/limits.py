@@ -1,7 +1,12 @@
 """The sizes past which input is refused."""
 
+from collections.abc import Mapping
+from math import prod
+
 from pydantic import PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from cocluster.errors import InputError
 
 
 class Limits(BaseSettings):
@@ -24,3 +29,20 @@ class Limits(BaseSettings):
     max_upload_bytes: PositiveInt = 16 * 10**9
     max_unpacked_bytes: PositiveInt = 16 * 10**9
     max_cells: PositiveInt = 250_000_000
+
+    def check_shape(self, sizes: Mapping[str, int]) -> None:
+        """Refuse a tensor with too many cells, given the length of each named mode."""
+        n_cells = prod(sizes.values())
+        if n_cells > self.max_cells:
+            modes = " × ".join(f"{n:,} ({mode})" for mode, n in sizes.items())
+            raise InputError(
+                f"{modes} makes {n_cells:,} cells; the limit is {self.max_cells:,} (COCLUSTER_MAX_CELLS). "
+                "Check that none of these modes is an id or a measurement."
+            )
+
+    def check_unpacked(self, name: str, n_bytes: int) -> None:
+        """Refuse a file that holds too many bytes."""
+        if n_bytes > self.max_unpacked_bytes:
+            raise InputError(
+                f"{name} holds more than the limit of {self.max_unpacked_bytes:,} bytes (COCLUSTER_MAX_UNPACKED_BYTES)."
+            )

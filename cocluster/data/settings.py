@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from cocluster.options import Options
 
@@ -33,6 +33,15 @@ class ReadOptions(Options):
     aggregate: Aggregate | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            " ".encode("utf-8" if encoding is None else encoding)
+        except LookupError:
+            raise ValueError(f"There is no encoding {encoding!r}. Examples are utf-8, cp1252 and utf-16.") from None
+        return encoding
 
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> Self:

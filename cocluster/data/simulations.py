@@ -82,7 +82,7 @@ def planted_blocks(
         raise InputError(f"Each share must be above 0 and at most 1; got {tuple(shares)}.")
     rng = np.random.default_rng(random_state)
     sizes = [max(1, round(n * shares[min(mode, len(shares) - 1)])) for mode, n in enumerate(shape)]
-    truth = [
+    truth: list[tuple[Ints, ...]] = [
         tuple(np.sort(rng.choice(n, size, replace=False)) for n, size in zip(shape, sizes, strict=True))
         for _ in strengths
     ]

@@ -1,0 +1,72 @@
+"""The order of labels, and what is worth pointing out about them."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+# A hyphen is a minus sign only where it cannot join two words: "IL-2" comes before "IL-10".
+_NUMBER = re.compile(r"((?:(?<![^\s_=(])-)?(?:\d+(?:[.,]\d+)?|(?<!\w)\.\d+)(?:e[+-]?\d{1,3}(?!\w))?)")
+_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
+_SECONDS = {"s sec": 1, "min mins": 60, "h hr hrs hour hours": 3600, "d day days": 86400, "wk week weeks": 604800}
+_UNIT_FAMILIES: list[dict[str, float]] = [
+    {name: size for names, size in _SECONDS.items() for name in names.split()},
+    *({prefix + unit: size for prefix, size in _PREFIXES.items()} for unit in ("m", "g", "g/ml")),
+]
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(
+    rf"\d\d?[- ]{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d\d?/\d\d?/\d\d"
+)
+_N_SHOWN = 6
+
+
+def natural_order(labels: Sequence[str]) -> list[int]:
+    """Return the positions that sort labels as a person would: numbers by size, doses and times across units.
+
+    >>> labels = ["10 uM", "500 nM", "3.33 uM"]
+    >>> [labels[i] for i in natural_order(labels)]
+    ['500 nM', '3.33 uM', '10 uM']
+    """
+    keys = [_pieces(label) for label in labels]
+    units = {str(key[2]) for key in keys if _is_quantity(key)} - {""}
+    family = next((family for family in _UNIT_FAMILIES if units <= family.keys()), None)
+    if units and family:
+        keys = [("", float(k[1]) * family.get(str(k[2]), 0), "") if _is_quantity(k) else k for k in keys]
+    return sorted(range(len(labels)), key=lambda i: (keys[i], labels[i]))
+
+
+def label_notes(name: str, labels: Sequence[str]) -> list[str]:
+    """Point out labels that a spreadsheet turned into dates, and labels that may be one label spelled twice."""
+    notes = []
+    dates = [label for label in labels if _DATE.fullmatch(label.lower())]
+    if 0 < len(dates) < len(labels):
+        notes.append(f"In {name!r}, a spreadsheet may have turned names into dates: {listing(dates)}.")
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[re.sub(r"\.0*$", "", _folded(label)).replace(" ", "")].append(label)
+    alike = [label for group in spellings.values() if len(group) > 1 for label in group]
+    if alike:
+        notes.append(f"In {name!r}, these labels look alike but are kept apart: {listing(alike)}.")
+    return notes
+
+
+def listing(names: Sequence[str], n_shown: int = _N_SHOWN) -> str:
+    """Quote the first few names, and count the rest."""
+    shown = ", ".join(repr(name[:60]) for name in names[:n_shown])
+    return shown if len(names) <= n_shown else f"{shown} and {len(names) - n_shown:,} more"
+
+
+def _folded(label: str) -> str:
+    """Drop differences of case and typography."""
+    return unicodedata.normalize("NFKC", label).casefold().replace("−", "-")
+
+
+def _pieces(label: str) -> tuple[str | float, ...]:
+    """Split a label into text, number, text and so on."""
+    pieces = _NUMBER.split(_folded(label))
+    return tuple(float(piece.replace(",", ".")) if i % 2 else piece.strip() for i, piece in enumerate(pieces))
+
+
+def _is_quantity(pieces: tuple[str | float, ...]) -> bool:
+    """Tell whether a label is a number, with or without a unit."""
+    return len(pieces) == 3 and pieces[0] == ""

@@ -1,0 +1,162 @@
+"""A table of cells: what every tabular format is read into, before any column has a role."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from cocluster.data.labels import listing
+from cocluster.data.numerals import guess_decimal, is_missing, parse_numbers
+from cocluster.errors import InputError
+from cocluster.tensor import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    """A column of measurements, too varied to keep as text.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows,)
+        NaN where a cell is missing or is not a number.
+    stray : (int, str) or None
+        The position and text of the first cell that is neither a number nor missing.
+    unclear : str or None
+        A cell, such as "1,234", whose decimal mark the column leaves open.
+    """
+
+    name: str
+    values: Floats
+    stray: tuple[int, str] | None = None
+    unclear: str | None = None
+
+    def numbers(self) -> Self:
+        """Return the column as numbers."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class TextColumn:
+    """A column kept exactly as text: row i holds ``texts[codes[i]]``, and a blank cell is the empty text.
+
+    `decimal` (None if it is to be guessed) and the file's `separator` say how to read the texts as numbers.
+    """
+
+    name: str
+    codes: Ints
+    texts: pl.Series
+    decimal: str | None = None
+    separator: str = ","
+
+    @classmethod
+    def of(cls, name: str, cells: pl.Series, decimal: str | None = None, separator: str = ",") -> Self:
+        """Code a Categorical series. Padding and the two ways to store an accent do not make labels differ."""
+        cells = cells.fill_null("")
+        raw = cells.unique()
+        tidy = raw.cast(pl.String).str.strip_chars().str.strip_chars("\0\u200b\ufeff").str.normalize("NFC")
+        texts, ids = tidy.unique().sort(), raw.to_physical().to_numpy()
+        lookup = np.zeros(ids.max() + 1, np.min_scalar_type(len(texts)))
+        lookup[ids] = texts.search_sorted(tidy).to_numpy()
+        codes = np.concatenate([lookup[chunk.to_numpy()] for chunk in cells.to_physical().get_chunks()])
+        return cls(name, codes, texts, decimal, separator)
+
+    @property
+    def n_distinct(self) -> int:
+        """The number of different texts."""
+        return len(self.texts)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each text."""
+        return np.bincount(self.codes, minlength=self.n_distinct)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most cells that are not missing are numbers."""
+        present = ~is_missing(self.texts).to_numpy()
+        parsed = parse_numbers(self.texts, ".").is_not_null() | parse_numbers(self.texts, ",").is_not_null()
+        numeric = parsed.to_numpy() & present
+        return bool(numeric.any() and 2 * self.counts[numeric].sum() > self.counts[present].sum())
+
+    def numbers(self) -> NumberColumn:
+        """Return the column as numbers."""
+        decimal, unclear = (self.decimal, None) if self.decimal else guess_decimal(self.texts, self.separator)
+        parsed = parse_numbers(self.texts, decimal)
+        stray = None
+        if parsed.has_nulls():
+            position = int(parsed.is_null().to_numpy()[self.codes].argmax())
+            stray = position, self.text_at(position)
+        return NumberColumn(self.name, parsed.to_numpy()[self.codes], stray, unclear)
+
+    def text_at(self, position: int) -> str:
+        """Return one cell."""
+        return self.texts[int(self.codes[position])]
+
+    def per_label(self, mode: "TextColumn") -> Ints | None:
+        """Return this column's code for each text of `mode`, or None if some text of `mode` has several."""
+        if self.n_distinct > mode.n_distinct:
+            return None
+        found = np.zeros(mode.n_distinct, self.codes.dtype)
+        # A thin sample of the rows rules out most pairs.
+        for rows in (slice(None, None, 101), slice(None)):
+            found[mode.codes[rows]] = self.codes[rows]
+            if not np.array_equal(found[mode.codes[rows]], self.codes[rows]):
+                return None
+        return found
+
+
+Column = NumberColumn | TextColumn
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of equal length.
+
+    Attributes
+    ----------
+    name : str
+        The file's name, without its folder.
+    columns : tuple of NumberColumn or TextColumn
+    n_rows : int
+    first_row : int
+        The row of the file, counted from 1, that follows the header.
+    blank_rows : sequence of int
+        The rows of the file below the header that were blank and are not in the columns, in order.
+    notes : tuple of str
+        What is worth telling the analyst about how the file was read.
+    """
+
+    name: str
+    columns: tuple[Column, ...]
+    n_rows: int
+    first_row: int = 2
+    blank_rows: Sequence[int] = ()
+    notes: tuple[str, ...] = ()
+
+    def column(self, name: str) -> Column:
+        """Find a column by its name."""
+        names = [column.name for column in self.columns]
+        if name not in names:
+            raise InputError(f"{self.name} has no column {name!r}. Its columns are: {listing(names, 30)}.")
+        return self.columns[names.index(name)]
+
+    def text_column(self, name: str) -> TextColumn:
+        """Find a column of labels by its name."""
+        column = self.column(name)
+        if isinstance(column, NumberColumn):
+            raise InputError(f"Column {name!r} holds measurements, so it cannot be a mode.")
+        return column
+
+    def row(self, position: int) -> int:
+        """Return the row, as a spreadsheet would number it, of a position in the columns."""
+        row = self.first_row + position
+        for blank in self.blank_rows:
+            row += blank <= row
+        return row
+
+    def place(self, position: int, column: str) -> str:
+        """Say where a cell is, to start a message."""
+        return f"{self.name}, row {self.row(position):,}, column {column!r}"
