@@ -19,7 +19,7 @@ from cocluster.data.table import Column, NumberColumn, Table, TextColumn
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
-_BLOCK_CHARS = 1 << 23
+_BLOCK_CHARS = 1 << 22
 _MAX_LINE_CHARS = 1 << 22
 _HEAD_LINES = 200
 _MAX_QUOTED_LINES = 100

@@ -78,7 +78,7 @@ def _design(table: Table, columns: Sequence[Column]) -> list[TextColumn]:
     # Counts recur too, but unevenly. They go first, lest one seem to determine a mode by chance.
     kept = _without_redundant(kept, [c for c in kept if c.is_numeric and _evenness(c) < 1])
     recurring = list(kept)
-    for column in sorted(kept[::-1], key=lambda column: not column.is_numeric):
+    for column in sorted(kept, key=lambda column: (not column.is_numeric, -recurring.index(column))):
         if _described_mode(column, [other for other in kept if other is not column]):
             kept.remove(column)
     factors = {factor for column in kept for factor in _factors(column, recurring)}
@@ -110,7 +110,9 @@ def _evenness(column: TextColumn) -> float:
 def _without_redundant(columns: list[TextColumn], suspects: list[TextColumn]) -> list[TextColumn]:
     """Drop each suspect that tells no rows apart, those least like a mode first."""
     n_combinations = _n_combinations(columns) if suspects else 0
-    for suspect in sorted(suspects[::-1], key=lambda c: (_evenness(c) == 1, not c.is_numeric, _evenness(c))):
+    suspects = [c for c in suspects if _volume(columns) // c.n_distinct >= n_combinations]
+    suspects.reverse()  # of two that are alike, the earlier stays
+    for suspect in sorted(suspects, key=lambda c: (_evenness(c) == 1, not c.is_numeric, _evenness(c))):
         rest = [column for column in columns if column is not suspect]
         if _volume(rest) >= n_combinations and _n_combinations(rest) == n_combinations:
             columns = rest

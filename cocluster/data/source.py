@@ -14,7 +14,8 @@ from cocluster.errors import InputError
 from cocluster.limits import Limits
 
 _SAMPLE_BYTES = 1 << 16
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+# A few labels cannot tell code pages apart: given the choice, "5 µg" is taken for Korean.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @contextmanager
