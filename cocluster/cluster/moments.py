@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from cocluster.cluster.boxes import Boxes, ratio
+from cocluster.cluster.boxes import Boxes, Flags, ratio
 from cocluster.cluster.holes import Holes
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.scores import without_rounding
@@ -80,12 +80,17 @@ class Moments:
         return explained
 
 
-def _quadratic_forms(held: np.ndarray, gram: Floats) -> Floats:
+def _quadratic_forms(held: Flags, gram: Floats) -> Floats:
     """Sum the Gram matrix over the rows and columns that each row of flags picks."""
-    if held.sum() == len(held):
-        return gram.diagonal()[held.argmax(axis=1)]
-    picks = held.astype(np.float64)
-    return np.einsum("ij,ij->i", picks @ gram, picks)
+    forms, lengths = np.empty(len(held)), np.count_nonzero(held, axis=1)
+    # Most boxes are small: looking up their few entries beats multiplying by the whole matrix.
+    few = lengths <= len(gram) // 100
+    for length in np.unique(lengths[few]):
+        picked = np.flatnonzero(held[lengths == length]).reshape(-1, length) % len(gram)
+        forms[lengths == length] = gram[picked[:, :, None], picked[:, None, :]].sum(axis=(1, 2))
+    picks = held[~few].astype(np.float64)
+    forms[~few] = np.einsum("ij,ij->i", picks @ gram, picks)
+    return forms
 
 
 def outer(vectors: list[np.ndarray]) -> Floats:

@@ -18,8 +18,8 @@ MAX_BLOCKS = 2000
 """The most blocks in one layer: the product of the numbers of clusters."""
 
 _AUTO_LEVELS = 8
-_AUTO_HANDFUL = 4
-_AUTO_BLOCKS = 150
+_AUTO_HANDFUL = {2: 4, 3: 4, 4: 3, 5: 2, 6: 2}  # by order
+_AUTO_BLOCKS = 216
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +103,9 @@ def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, error: floa
     cuts = ("auto",) * len(trees) if n_clusters == "auto" else n_clusters
     if len(cuts) != len(trees):
         raise InputError(f"Give one number of clusters for each of the {len(trees)} modes; there are {len(cuts)}.")
+    handful = _AUTO_HANDFUL[len(trees)]
     counts = [
-        _automatic_count(tree, error) if isinstance(cut, str) else min(cut, tree.max_clusters)
+        _automatic_count(tree, error, handful) if isinstance(cut, str) else min(cut, tree.max_clusters)
         for tree, cut in zip(trees, cuts, strict=True)
     ]
     if max(counts) > MAX_CLUSTERS:
@@ -125,7 +126,7 @@ def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, error: floa
     return counts
 
 
-def _automatic_count(tree: Dendrogram, error: float) -> int:
+def _automatic_count(tree: Dendrogram, error: float, handful: int) -> int:
     """Return the number of levels that the loadings take or, for a continuum, a handful that sums it up."""
     if tree.max_clusters <= 1:
         return tree.max_clusters
@@ -136,10 +137,10 @@ def _automatic_count(tree: Dendrogram, error: float) -> int:
         clusters = np.split(tree.values, np.sort(splits[: count - 1]) + 1)
         spreads.append(sum(len(cluster) * cluster.var() for cluster in clusters))
         if all(_is_one_level(cluster, error) for cluster in clusters):
-            if count <= _AUTO_HANDFUL or (spreads[-1] < spreads[-2] / 4 and 2 * count <= len(tree.values)):
+            if count <= handful or (spreads[-1] < spreads[-2] / 4 and 2 * count <= len(tree.values)):
                 return count
             break
-    return min(1 + sum(int(spread > 0.05 * spreads[0]) for spread in spreads), _AUTO_HANDFUL)
+    return min(1 + sum(int(spread > 0.05 * spreads[0]) for spread in spreads), handful)
 
 
 def _is_one_level(values: Floats, error: float) -> bool:

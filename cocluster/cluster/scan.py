@@ -1,5 +1,6 @@
 """The one pass over the tensor that a cut needs."""
 
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -20,9 +21,8 @@ def data_moments(values: Floats, partition: Partition) -> Moments:
     """Return the moments of the data in every block, reading the non-zero box once, a few rows at a time."""
     scan = _Scan(values, partition)
     with np.errstate(invalid="ignore", over="ignore"):
-        for cluster, (start, size) in enumerate(zip(_starts(scan.sizes[0]), scan.sizes[0], strict=True)):
-            for first in range(start, start + size, scan.step):
-                scan.add(cluster, slice(first, min(first + scan.step, start + size)))
+        for cluster, rows in scan.chunks():
+            scan.add(cluster, rows)
     if not np.isfinite(scan.column_squares).all():
         raise InputError(INFINITE)
     return scan.moments()
@@ -56,7 +56,6 @@ class _Scan:
         self.by_group = np.argsort(self.groups, kind="stable")
         self.columns = np.ravel_multi_index(np.ix_(*indices), self.values.shape[1:]).ravel()[self.by_group]
         self.widths = np.bincount(self.groups)
-        self.step = max(1, CHUNK_CELLS // self.values[0].size)
         n_rows, n_clusters, n_columns = len(self.rows), len(self.sizes[0]), len(self.columns)
         self.shift = np.full((n_clusters, len(self.widths)), np.nan)
         self.row_sums, self.row_missing = np.zeros((2, n_rows, len(self.widths)))
@@ -65,6 +64,13 @@ class _Scan:
 
     def _by_block(self, columns: np.ndarray) -> Floats:
         return np.add.reduceat(columns, _starts(self.widths), axis=-1, dtype=np.float64)
+
+    def chunks(self) -> Iterator[tuple[int, slice]]:
+        """Yield the rows a few at a time, with the cluster that they share."""
+        step = max(1, CHUNK_CELLS // self.values[0].size)
+        for cluster, (start, size) in enumerate(zip(_starts(self.sizes[0]), self.sizes[0], strict=True)):
+            for first in range(start, start + size, step):
+                yield cluster, slice(first, min(first + step, start + size))
 
     def add(self, cluster: int, rows: slice) -> None:
         """Read some rows of one cluster."""
@@ -91,8 +97,8 @@ class _Scan:
         excess = ratio(self._by_block(self.column_sums), count)
         mean = np.nan_to_num(self.shift) + excess
         squares = np.maximum(self._by_block(self.column_squares) - count * excess**2, 0.0)
-        for rows, start, size in zip(excess, _starts(self.sizes[0]), self.sizes[0], strict=True):
-            self.row_sums[start : start + size] -= rows * (self.widths - self.row_missing[start : start + size])
+        for cluster, rows in self.chunks():
+            self.row_sums[rows] -= excess[cluster] * (self.widths - self.row_missing[rows])
         column_sums = self._on_grid(self.column_sums - column_counts * np.repeat(excess, self.widths, axis=1))
         grams = [self._column_grams(column_sums, axis) for axis in range(1, len(self.sizes))]
         grams.insert(self.tall, _grams(self.row_sums, self.sizes[0]))

@@ -7,6 +7,7 @@ the scores as defined, but they are placed by the variance that each score impli
 import numpy as np
 
 from cocluster.cluster.blocks import Blocks
+from cocluster.cluster.boxes import Boxes, ratio
 from cocluster.cluster.merge import MergeTree
 from cocluster.cluster.settings import Score
 from cocluster.tensor import Floats
@@ -15,8 +16,10 @@ _ELBOW = 2.0
 """The least jump in the sorted scores that counts as an elbow."""
 _OUTLYING = 3.0
 """How many times the typical variance an incoherent block has, at the least."""
-_WORTH_A_BOX = 0.02
-"""The share of the layer's squares that one more co-cluster must explain."""
+_SURE = 6.0
+"""The standard errors from zero past which a block has a sign. The largest of many noisy indices can reach 5."""
+_WORTH_A_BOX = 0.04
+"""Over the root of the number of blocks, the share of the layer's squares that one more co-cluster must explain."""
 
 
 def automatic_filter(blocks: Blocks, score: Score) -> float:
@@ -38,8 +41,8 @@ def automatic_filter(blocks: Blocks, score: Score) -> float:
         tail = np.sort(scores[scores >= found.score[judged][~incoherent].max()])
         elbows = np.flatnonzero(tail[1:] > _ELBOW * tail[:-1])
         if len(elbows):
-            return _line_above(tail[elbows[0]], tail)
-    return _line_above(scores.max(initial=0.0), scores)
+            return _line_above(blocks, tail[elbows[0]], tail)
+    return _line_above(blocks, scores.max(initial=0.0), scores)
 
 
 def automatic_merge(blocks: Blocks, tree: MergeTree) -> float:
@@ -50,21 +53,30 @@ def automatic_merge(blocks: Blocks, tree: MergeTree) -> float:
     within = squares[unmerged].sum()
     variance = within / max(freedom[unmerged].sum(), 1)
     signal = float(np.sum(blocks.scored.count * blocks.scored.mean**2))
-    price = max(4 * variance, _WORTH_A_BOX * min(signal, within))
+    price = max(4 * variance, _WORTH_A_BOX * min(signal, within) / np.sqrt(max(len(unmerged), 1)))
     lives = tree.born < tree.absorbed
-    cost = (squares - 2 * variance * freedom + price)[lives]
+    cost = (squares - 2 * variance * freedom + price + _cancelled(blocks, tree.boxes))[lives]
     enters, leaves = (np.searchsorted(levels, ends[lives]) for ends in (tree.born, tree.absorbed))
     totals = np.cumsum(np.bincount(enters, cost, len(levels) + 1) - np.bincount(leaves, cost, len(levels) + 1))[:-1]
     best = np.flatnonzero(totals <= totals.min() + 1e-9 * np.abs(totals).max())[0]
     # Thresholds that change nothing share a total; the line stands just under the next change.
     changes = tree.born[lives]
     following = changes[changes > levels[best]]
-    return _line_above(levels[best] if len(following) else levels[-1], following)
+    return _line_above(blocks, levels[best] if len(following) else levels[-1], following)
 
 
-def _line_above(level: float, scores: Floats) -> float:
+def _cancelled(blocks: Blocks, boxes: Boxes) -> Floats:
+    """Return the squares that each box's mean loses to blocks of opposite sign, which the MSR does not mind."""
+    counts = boxes.pick(blocks.scored.count)
+    sums = counts * boxes.pick(blocks.scored.mean)
+    sums[np.abs(sums) < _SURE * blocks.noise * np.sqrt(counts)] = 0.0
+    return ratio(boxes.total(np.abs(sums)) ** 2 - boxes.total(sums) ** 2, boxes.total(counts))
+
+
+def _line_above(blocks: Blocks, level: float, scores: Floats) -> float:
     """Return a line between a level and the next score, midway on a log scale, or just above the level if none."""
     higher = scores[scores > level]
     if not len(higher):
-        return float(1.05 * level)
+        # Even above scores of 0 the line needs a place on a log scale, in the units of the data.
+        return float(1.05 * level or 1e-6 * np.max(blocks.scored.mean**2, initial=0.0))
     return float(np.sqrt(level) * np.sqrt(higher.min()) if level > 0 else higher.min() / 2)

@@ -77,3 +77,10 @@ def test_bad_tensors(one_layer, blocks_of):
         blocks_of(x.T, model)
     with pytest.raises(InputError, match="infinite"):
         blocks_of(np.where(x == 6, np.inf, x), model)
+
+
+def test_many_small_blocks(one_layer, blocks_of):
+    rng = np.random.default_rng(0)
+    layer, model = one_layer([rng.normal(size=n) for n in (3, 40, 30)])
+    x = layer + rng.normal(size=layer.shape)
+    assert_scores_match(blocks_of(x, model, (1, 20, 15)), x)

@@ -148,3 +148,27 @@ def test_settings_survive_json():
     settings = LayerSettings.of(n_clusters=[2, "auto"], msq_filter=None, msq_merge=0.5)
     assert LayerSettings.model_validate_json(settings.model_dump_json()) == settings
     assert settings.thresholds("msq") == (None, 0.5)
+
+
+def test_automatic_merging_keeps_up_and_down_apart(one_layer):
+    layer, model = one_layer([np.repeat([-2, 2], 30), np.ones(20)], noise=1.0)
+    x = layer + np.random.default_rng(0).normal(size=layer.shape)
+    assert sorted(round(c.mean) for c in find_coclusters(x, model).coclusters) == [-2, 2]
+
+
+def test_a_stray_row_of_noise_is_no_cocluster_of_its_own(one_layer):
+    layer, model = one_layer([np.append(np.full(120, 20), -0.4), np.ones(100)], noise=1.0)
+    x = layer + np.random.default_rng(0).normal(size=layer.shape)
+    assert len(find_coclusters(x, model).coclusters) == 1
+
+
+def test_strength_is_the_z_score_of_the_mean(one_layer):
+    x, model = one_layer([np.append(np.ones(100), 5), np.ones(4)], noise=0.5)
+    result = find_coclusters(x, model, merge_threshold=None)
+    assert [(c.mean, c.strength) for c in result.coclusters] == [(1, pytest.approx(40)), (5, pytest.approx(20))]
+
+
+def test_automatic_lines_stand_above_scores_of_zero(one_layer):
+    result = find_coclusters(*one_layer([[1, 1, 2, 2], [1, 1]]))
+    assert result.filter_threshold > result.found_scores[-1] == 0
+    assert result.merge_threshold > result.merge_scores[-1] == 0
