@@ -131,6 +131,9 @@ def _automatic_count(tree: Dendrogram, error: float, handful: int) -> int:
     if tree.max_clusters <= 1:
         return tree.max_clusters
     error = max(error, 1e-6 * np.abs(tree.values).max())  # a fit in single precision is no more exact than this
+    solid = tree.values[np.abs(tree.values) > 5 * error]
+    if len(solid) >= 0.9 * len(tree.values) and _is_one_level(solid, error):
+        return 1  # a few indices that passed the fit's threshold by chance are no level of their own
     splits = tree.splits(_AUTO_LEVELS)
     spreads: list[float] = []
     for count in range(1, len(splits) + 2):

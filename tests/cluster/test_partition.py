@@ -62,3 +62,8 @@ def test_limits(one_layer):
             cut(model, n_clusters)
     with pytest.raises(InputError, match="from 0 to 0"):
         layer_trees(model, 1)
+
+
+def test_a_loading_within_noise_of_zero_is_no_level(one_layer):
+    assert cut(one_layer([np.append(np.full(40, 100), 2), [1]], noise=1.0)[1]).n_clusters == (1, 1)
+    assert cut(one_layer([np.append(np.full(40, 100), 20), [1]], noise=1.0)[1]).n_clusters == (2, 1)
