@@ -8,6 +8,9 @@ import numpy as np
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
+ROUNDING = 1e-13
+"""Relative differences below this are rounding."""
+
 BLOCK_CELLS = 2**17
 """Cells multiplied at a time: few enough to stay in the processor's cache while they are converted and masked."""
 
@@ -46,6 +49,8 @@ class Unfolding:
         The sum of squares of each slice of the longest mode.
     total : float
         The sum of squares of the tensor.
+    floor : float
+        The least residual sum of squares that can be told from zero.
     n_observed : int
         The number of cells that are not missing.
     """
@@ -64,6 +69,7 @@ class Unfolding:
             self.energy = self._slice_energy()
             self.n_observed = round(sum(float(block.sum()) for _, block in self._blocks(mask=True)))
         self.total = float(self.energy.sum())
+        self.floor = ROUNDING * self.total
 
     def check(self) -> None:
         """Refuse a tensor that no decomposition can use."""

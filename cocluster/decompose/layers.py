@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cocluster.decompose.contract import Unfolding
-from cocluster.decompose.threshold import ROUNDING, Rule
+from cocluster.decompose.threshold import Rule
 from cocluster.tensor import Floats, Ints
 
 MIN_COVERAGE = 1e-3
@@ -22,6 +22,11 @@ class Layers:
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @property
+    def n_loadings(self) -> int:
+        """The number of loadings that are not zero."""
+        return sum(int(np.count_nonzero(factor)) for factor in self.factors)
 
     def loadings(self, layer: int) -> list[Floats]:
         """Return one layer's vector for each mode."""
@@ -72,25 +77,34 @@ class Descent:
     """Whether all layers move, or only the last."""
     max_iter: int
 
-    def run(self, layers: Layers, tolerance: float, report: Callable[[int], None]) -> Fit:
+    def run(self, layers: Layers, tolerance: float, report: Callable[[], None]) -> Fit:
         """Sweep until a sweep moves the model by less than `tolerance` times the residual, both as sums of squares."""
         lead = self.data.lead
         # The longest mode comes first, since a start leaves it open, and last, since it gives `slice_residuals`.
         modes = [*range(lead + 1, len(self.rules)), *range(lead + 1)]
         fit, _ = self._update(layers, lead)
-        for sweep in range(self.max_iter):
-            report(sweep)
+        residuals: list[float] = []
+        for _ in range(self.max_iter):
+            report()
             moved = 0.0
             for mode in modes:
                 fit, step = self._update(fit.layers, mode)
                 moved += step
-            if moved <= tolerance * fit.residual:
+            # BIC with shrinkage can take a loading in and out for ever; a residual seen before marks that cycle.
+            cycling = np.isclose(residuals[:-1], fit.residual, rtol=0, atol=1e-6 * moved).any()
+            if moved <= tolerance * fit.residual or (cycling and fit.residual > self.data.floor):
                 return fit
+            residuals.append(fit.residual)
         return replace(fit, converged=False)
+
+    def readmit(self, fit: Fit) -> Fit:
+        """Refit the longest mode leniently, once. Its loadings rest on the fewest cells, so BIC loses most there."""
+        lenient = replace(self, rules=tuple(replace(rule, lenient=True) for rule in self.rules))
+        return replace(lenient._update(fit.layers, self.data.lead)[0], converged=fit.converged)
 
     def _update(self, layers: Layers, mode: int) -> tuple[Fit, float]:
         """Refit one mode of each free layer; also return the sum of squares by which the layers moved."""
-        data, floor = self.data, ROUNDING * self.data.total
+        data, floor = self.data, self.data.floor
         products, gram = data.contract(layers.factors, mode), data.gram(layers.factors, mode)
         scaled = layers.factors[mode] * layers.weights
         explained = _explained(scaled, products, gram)
@@ -114,7 +128,7 @@ class Descent:
         # Dividing by the root of the coverage gives every index the same noise, however many of its cells are missing.
         root = np.sqrt(np.where(coverage > MIN_COVERAGE * coverage.max(), coverage, np.inf))
         scores = target / root
-        kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, ROUNDING * self.data.total)
+        kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, self.data.floor)
         return kept / root * (kept @ scores / (kept @ kept)) if kept.any() else kept
 
 

@@ -2,27 +2,23 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from cocluster.decompose.canonical import canonical
-from cocluster.decompose.contract import Unfolding
+from cocluster.decompose.contract import ROUNDING, Unfolding
+from cocluster.decompose.grow import grow
 from cocluster.decompose.layers import Descent, Fit
 from cocluster.decompose.model import CPModel
 from cocluster.decompose.settings import FitSettings
-from cocluster.decompose.starts import best_start
-from cocluster.decompose.threshold import ROUNDING, Rule, evidence
+from cocluster.decompose.threshold import Rule
 from cocluster.decompose.variance import cumulative_variance
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.tensor import Progress, Tensor, values_of
 
 T = TypeVar("T")
-
-ROUGH, FINE = 1e-4, 1e-6
-"""Tolerances of `Descent.run`: for layers that will be refitted with the next one, and for final ones."""
 
 
 def sparse_cp(
@@ -94,9 +90,9 @@ def sparse_cp(
     data = Unfolding(values)
     data.check()
     descent = Descent(data, rules, settings.refine, settings.max_iter)
-    fit = _grow(descent, settings, report)
-    if settings.refine:
-        fit = _refine(descent, fit, report)
+    fit = grow(descent, settings, report)
+    if settings.refine and len(fit.layers):
+        fit = descent.readmit(fit)
     model = _model(data, fit, settings)
     if not model.converged:
         warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
@@ -117,59 +113,14 @@ def _one_a_mode(name: str, value: T | tuple[T, ...], order: int) -> tuple[T, ...
     return entries
 
 
-def _grow(descent: Descent, settings: FitSettings, report: Progress) -> Fit:
-    """Add layers until there are enough, or the next one does not beat the empty layer."""
-    data, rng = descent.data, np.random.default_rng(settings.random_state)
-    fit, span = Fit.empty(data), 0.8 / settings.n_layers
-    for layer in range(settings.n_layers):
-        if fit.residual <= ROUNDING * data.total:
-            break
-        on_sweep = _sweep_reporter(report, layer * span, span, f"Fitting layer {layer + 1} of {settings.n_layers}")
-        on_sweep(0)
-        start = best_start(data, fit, settings.n_starts, rng)
-        grown = descent.run(fit.layers.extended(start), ROUGH if settings.refine else FINE, on_sweep)
-        gain = min(fit.residual - grown.residual, grown.energies[-1])
-        if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
-            break
-        fit = replace(grown, converged=grown.converged and fit.converged)
-    return fit
-
-
-def _refine(descent: Descent, fit: Fit, report: Progress) -> Fit:
-    """Refit the layers together, drop any that the others have made needless, and put the strongest first."""
-    data, layers = descent.data, fit.layers
-    on_sweep = _sweep_reporter(report, 0.8, 0.2, "Refining the layers together")
-    while len(layers):
-        fit = descent.run(layers, FINE, on_sweep)
-        merits = [
-            evidence(fit.layers.loadings(r), energy, fit.residual, data.n_observed)
-            for r, energy in enumerate(fit.energies)
-        ]
-        if min(merits) > 0:
-            order = np.argsort(-fit.layers.weights, kind="stable")
-            return replace(fit, layers=fit.layers.subset(order), energies=fit.energies[order])
-        layers = fit.layers.subset(np.argsort(merits)[1:])
-    return Fit.empty(data)
-
-
-def _sweep_reporter(report: Progress, begin: float, span: float, text: str) -> Callable[[int], None]:
-    """Report sweeps, whose number is not known ahead, as a share that nears the end of the span and never falls."""
-    done = 0
-
-    def on_sweep(sweep: int) -> None:
-        nonlocal done
-        done = max(done, sweep)
-        report(begin + span * done / (done + 10), text)
-
-    return on_sweep
-
-
 def _model(data: Unfolding, fit: Fit, settings: FitSettings) -> CPModel:
-    exact = fit.residual <= ROUNDING * data.total
+    exact = fit.residual <= data.floor
     # An exact fit stops with its loadings known to about the root of the rounding error.
     layers = canonical(fit.layers, 1e-8 if exact else ROUNDING)
+    if settings.refine:
+        layers = layers.subset(np.argsort(-layers.weights, kind="stable"))
     padding = (0, settings.n_layers - len(layers))
-    n_parameters = sum(np.count_nonzero(factor) for factor in layers.factors) - len(layers) * (len(data.shape) - 1)
+    n_parameters = layers.n_loadings - len(layers) * (len(data.shape) - 1)
     return CPModel(
         weights=np.pad(layers.weights, padding),
         factors=tuple(np.pad(factor, ((0, 0), padding)) for factor in layers.factors),

@@ -7,10 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from cocluster.decompose.contract import ROUNDING
 from cocluster.tensor import Floats
-
-ROUNDING = 1e-13
-"""Relative differences below this are rounding. A residual sum of squares is never taken as a smaller share."""
 
 FALSE_ALARM = 1e-3
 
@@ -54,6 +52,20 @@ def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float
     return float(bandwidths[distinct[np.argmin(bic)]])
 
 
+def midway_bandwidth(scores: Floats, bandwidth: float, unexplained: float, n_cells: int) -> float:
+    """Lower a bandwidth to where a score is as likely to belong with those above it as to be noise.
+
+    BIC asks the same of every loading, about 4 standard deviations, and so loses half of a block whose loadings are
+    about that size. Under a strong block the midway point lies above the bandwidth, which then stays.
+    """
+    kept = np.abs(scores[np.abs(scores) > bandwidth])
+    if len(kept) == 0:
+        return bandwidth
+    variance = max(unexplained - kept @ kept, 0.0) / n_cells
+    odds = max(len(scores) / len(kept) - 1, 1.0)
+    return min(bandwidth, float(kept.mean() / 2 + variance * math.log(odds) / kept.mean()))
+
+
 def share_bandwidth(scores: Floats, share: float) -> float:
     """Return the bandwidth that zeroes a share of the loadings. One always stays, and so do all that tie with it."""
     sizes = np.sort(np.abs(scores))
@@ -68,6 +80,13 @@ class Rule:
     bandwidth: Literal["bic"] | float
     share: float | None
     shrink: bool
+    lenient: bool = False
+    """Whether BIC's bandwidth gives way to `midway_bandwidth` where that is lower."""
+
+    @property
+    def automatic(self) -> bool:
+        """Whether the data choose the sparsity."""
+        return self.share is None and self.bandwidth == "bic"
 
     def apply(self, scores: Floats, unexplained: float, n_cells: int, floor: float) -> Floats:
         """Threshold the scores; `bic_bandwidth` describes the arguments."""
@@ -75,6 +94,8 @@ class Rule:
             bandwidth = share_bandwidth(scores, self.share)
         elif self.bandwidth == "bic":
             bandwidth = bic_bandwidth(scores, unexplained, n_cells, floor, shrink=self.shrink)
+            if self.lenient:
+                bandwidth = midway_bandwidth(scores, bandwidth, unexplained, n_cells)
         else:
             return soft_threshold(scores, self.bandwidth)
         return soft_threshold(scores, bandwidth) if self.shrink else np.where(np.abs(scores) > bandwidth, scores, 0.0)

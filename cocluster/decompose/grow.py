@@ -1,0 +1,93 @@
+"""The loop over layers, and their joint refinement."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cocluster.decompose.layers import Descent, Fit, Layers
+from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.starts import best_start
+from cocluster.decompose.threshold import evidence
+from cocluster.decompose.unmix import unmixed
+from cocluster.tensor import Progress
+
+ROUGH, FINE, ALONE = 1e-4, 1e-5, 1e-8
+"""Tolerances of `Descent.run`: for layers that will be refitted, for final ones, and for one layer on its own."""
+
+CANCELLING, CANCELLING_PRICE = 0.2, 0.05
+"""Layers that cancel more than this share of what they explain must repay that much of it in a lower residual."""
+
+
+def grow(descent: Descent, settings: FitSettings, progress: Progress) -> Fit:
+    """Add layers until there are enough, or the next one does not beat the empty layer; then refine them."""
+    data, rng = descent.data, np.random.default_rng(settings.random_state)
+    fit, span = Fit.empty(data), 0.8 / settings.n_layers
+    for layer in range(settings.n_layers):
+        if fit.residual <= data.floor:
+            break
+        report = _reporter(progress, layer * span, span, f"Fitting layer {layer + 1} of {settings.n_layers}")
+        report()
+        layers = fit.layers.extended(best_start(data, fit, settings.n_starts, rng))
+        grown = _add(descent, layers, report)
+        gain = min(fit.residual - grown.residual, grown.energies[-1])
+        if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
+            break
+        fit = replace(grown, converged=grown.converged and fit.converged)
+        if descent.joint and all(rule.automatic for rule in descent.rules):
+            fit = _unmix(descent, fit, report)
+    return _refine(descent, fit, _reporter(progress, 0.8, 0.2, "Refining the layers")) if descent.joint else fit
+
+
+def _add(descent: Descent, layers: Layers, report: Callable[[], None]) -> Fit:
+    """Fit the last layer, together with the others unless that only makes them cancel."""
+    if not descent.joint:
+        return descent.run(layers, ALONE, report)
+    joint = descent.run(layers, ROUGH, report)
+    return _unless_cancelling(descent, joint, lambda: replace(descent, joint=False).run(layers, ALONE, report))
+
+
+def _unless_cancelling(descent: Descent, fit: Fit, alternative: Callable[[], Fit]) -> Fit:
+    """Refuse CP's drift towards large opposed layers, which fit hardly better and mean nothing one at a time."""
+
+    def cancelled(candidate: Fit) -> float:
+        return max(candidate.energies.sum() - (descent.data.total - candidate.residual), 0.0)
+
+    if cancelled(fit) <= CANCELLING * (descent.data.total - fit.residual):
+        return fit
+    return min(fit, alternative(), key=lambda candidate: candidate.residual + CANCELLING_PRICE * cancelled(candidate))
+
+
+def _unmix(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
+    """Take a sparser way of writing the layers if, once refitted, it has the lower BIC."""
+    n_cells = descent.data.n_observed
+    layers = unmixed(fit.layers, math.sqrt(fit.residual * math.log(n_cells) / n_cells))
+    if layers is fit.layers:
+        return fit
+    refit = descent.run(layers, ROUGH, report)
+    return min(fit, refit, key=lambda f: n_cells * math.log(f.residual) + math.log(n_cells) * f.layers.n_loadings)
+
+
+def _refine(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
+    """Refit the layers together, and drop any that the others have made needless."""
+    data, rough = descent.data, fit
+    if len(fit.layers):
+        fit = _unless_cancelling(descent, descent.run(rough.layers, FINE, report), lambda: rough)
+    while len(fit.layers):
+        merits = [
+            evidence(fit.layers.loadings(r), energy, fit.residual, data.n_observed)
+            for r, energy in enumerate(fit.energies)
+        ]
+        if min(merits) > 0:
+            break
+        layers = fit.layers.subset(np.argsort(merits)[1:])
+        fit = descent.run(layers, FINE, report) if len(layers) else Fit.empty(data)
+    return fit
+
+
+def _reporter(progress: Progress, begin: float, span: float, text: str) -> Callable[[], None]:
+    """Report steps, whose number is not known ahead, as a share that nears the end of the span."""
+    steps = itertools.count()
+    return lambda: progress(begin + span * (1 - 10 / (next(steps) + 10)), text)

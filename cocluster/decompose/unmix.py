@@ -1,0 +1,67 @@
+"""Separating two layers that the data alone cannot tell apart.
+
+Layers that differ in only two modes, as all layers of a matrix do, can be traded against each other without changing
+the model: a∘b + c∘d = (a − t c)∘b + c∘(d + t b). Refitting one layer at a time never makes that move.
+"""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+from cocluster.decompose.layers import Layers
+from cocluster.tensor import Floats
+
+MAX_ROUNDS = 8
+PARALLEL = 0.99
+MIN_SAVING = 0.03
+"""The share of a pair's loadings that a trade must clear. Chance alone clears a few."""
+
+MAX_GROWTH = 1.5
+"""The most that the trades may multiply the layers' sums of squares by. Beyond it the layers mainly cancel."""
+
+
+def unmixed(layers: Layers, cut: float) -> Layers:
+    """Make the trades that leave clearly fewer loadings above `cut`, in the data's units. With none, give `layers`."""
+    traded = layers
+    for _ in range(MAX_ROUNDS):
+        before, traded = traded, _trade_all(traded, cut)
+        if traded is before:
+            break
+    return traded if np.sum(traded.weights**2) <= MAX_GROWTH * np.sum(layers.weights**2) else layers
+
+
+def _trade_all(layers: Layers, cut: float) -> Layers:
+    modes = range(len(layers.factors))
+    for pair in permutations(range(len(layers)), 2):
+        cosines = np.array([factor[:, pair[0]] @ factor[:, pair[1]] for factor in layers.factors])
+        for p, q in combinations(modes, 2):
+            alike = np.prod(np.delete(cosines, [p, q]))
+            if abs(alike) > PARALLEL and layers.weights[list(pair)].all():
+                layers = _traded(layers, pair, (p, q), np.sign(alike), cut)
+    return layers
+
+
+def _traded(layers: Layers, pair: tuple[int, ...], modes: tuple[int, int], sign: float, cut: float) -> Layers:
+    """Make the best trade between two layers, if it is worth making."""
+    (r, s), (p, q) = pair, modes
+    a, b = layers.weights[r] * layers.factors[p][:, r], layers.factors[q][:, r]
+    c, d = layers.factors[p][:, s], layers.weights[s] * layers.factors[q][:, s]
+    # A useful amount clears many loadings at once, so it is among the common ratios.
+    ratios = [top[bottom != 0] / bottom[bottom != 0] for top, bottom in ((a, c), (-sign * d, b))]
+    amounts = np.append(0.0, [np.quantile(ratio, np.linspace(0.05, 0.95, 19)) for ratio in ratios])
+    new_a, new_d = a - np.outer(amounts, c), d + sign * np.outer(amounts, b)
+    size_a, size_d = np.linalg.norm(new_a, axis=1), np.linalg.norm(new_d, axis=1)
+    counts = sum(_count(part, cut) for part in (new_a, new_d, np.outer(size_a, b), np.outer(size_d, c)))
+    counts = np.where(np.minimum(size_a, size_d) > 0, counts, np.inf)
+    best = int(np.argmin(counts))
+    if counts[best] >= (1 - MIN_SAVING) * counts[0]:
+        return layers
+    weights, factors = layers.weights.copy(), tuple(factor.copy() for factor in layers.factors)
+    weights[r], weights[s] = size_a[best], size_d[best]
+    factors[p][:, r], factors[q][:, s] = new_a[best] / weights[r], new_d[best] / weights[s]
+    return Layers(weights, factors)
+
+
+def _count(loadings: Floats, cut: float) -> Floats:
+    """Count each row's loadings as BIC does: one above the cut costs 1, and a smaller one the misfit of dropping it."""
+    return np.minimum((loadings / cut) ** 2, 1.0).sum(axis=1)
