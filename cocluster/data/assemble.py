@@ -6,13 +6,16 @@ import numpy as np
 import polars as pl
 import xarray as xr
 
-from cocluster.data.labels import label_notes, listing, natural_order
+from cocluster.data.labels import label_notes, listing, look_alikes, natural_order
 from cocluster.data.roles import Roles, is_row_number
 from cocluster.data.settings import Aggregate
 from cocluster.data.table import Table, TextColumn
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints
+
+# In a sparser table, two labels may well never meet by chance.
+_MAX_CELLS_PER_ROW = 3
 
 
 def assemble(table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits) -> xr.DataArray:
@@ -25,6 +28,9 @@ def assemble(table: Table, roles: Roles, aggregate: Aggregate | None, limits: Li
     limits.check_shape({mode.name: mode.n_distinct for mode in modes})
     orders = {mode.name: natural_order(mode.texts.to_list()) for mode in modes}
     cells, notes = _fill(table, modes, _flat_positions(modes, orders), values, aggregate)
+    if cells.size < _MAX_CELLS_PER_ROW * table.n_rows:
+        for mode in modes:
+            _check_spelling(table, mode, [other for other in modes if other is not mode])
     coords = {mode.name: (mode.name, mode.texts.gather(orders[mode.name]).to_numpy()) for mode in modes}
     for name, mode_name in roles.annotations.items():
         column = table.text_column(name)
@@ -72,6 +78,27 @@ def _check_labels(table: Table, mode: TextColumn) -> None:
     if (blank := mode.texts.index_of("")) is not None:
         place = table.place(int((mode.codes == blank).argmax()), mode.name)
         raise InputError(f"{place}: the label is blank. Fill it in, or delete the row if it is a total or a remark.")
+
+
+def _check_spelling(table: Table, mode: TextColumn, others: list[TextColumn]) -> None:
+    """Refuse labels that look alike and only fill each other's gaps: they are one label, spelled in several ways."""
+    labels = mode.texts.to_list()
+    groups = look_alikes(labels)
+    if not groups:
+        return
+    group_of = np.full(mode.n_distinct, -1, np.int32)
+    for number, group in enumerate(groups):
+        group_of[group] = number
+    rows = np.flatnonzero(group_of[mode.codes] >= 0)
+    keys = [group_of[mode.codes[rows]], *(other.codes[rows] for other in others)]
+    spelled = pl.DataFrame({f"key {n}": key for n, key in enumerate(keys)} | {"label": mode.codes[rows]}).unique()
+    meeting = set(spelled.filter(spelled.drop("label").is_duplicated())["key 0"])
+    for group in (group for number, group in enumerate(groups) if number not in meeting):
+        rarest = min(group, key=lambda code: mode.counts[code])
+        raise InputError(
+            f"{table.place(int((mode.codes == rarest).argmax()), mode.name)}: {listing([labels[i] for i in group])} "
+            "seem to be one label. Spell it the same way in every row."
+        )
 
 
 def _flat_positions(modes: list[TextColumn], orders: dict[str, list[int]]) -> Ints:

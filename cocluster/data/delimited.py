@@ -111,12 +111,12 @@ def _parse(block: str, dialect: Dialect, name: str, first_row: int) -> pl.DataFr
 
 
 def _blank_rows(cells: pl.DataFrame) -> pl.Series:
-    """Mark the rows that hold nothing but spaces. The last column rules out nearly all, so it goes first."""
-    is_blank = pl.repeat(True, len(cells), eager=True)
+    """Mark the rows that hold nothing but spaces. A look at the start of the last cell rules out nearly all."""
+    is_blank = (cells[:, -1] < "!").fill_null(True)
     for column in reversed(cells.get_columns()):
-        is_blank &= column.fill_null("").str.strip_chars() == ""
         if not is_blank.any():
             break
+        is_blank &= column.fill_null("").str.strip_chars() == ""
     return is_blank
 
 

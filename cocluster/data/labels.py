@@ -41,13 +41,18 @@ def label_notes(name: str, labels: Sequence[str]) -> list[str]:
     dates = [label for label in labels if _DATE.fullmatch(label.lower())]
     if 0 < len(dates) < len(labels):
         notes.append(f"In {name!r}, a spreadsheet may have turned names into dates: {listing(dates)}.")
-    spellings = defaultdict(list)
-    for label in labels:
-        spellings[re.sub(r"\.0*$", "", _folded(label)).replace(" ", "")].append(label)
-    alike = [label for group in spellings.values() if len(group) > 1 for label in group]
+    alike = [labels[i] for group in look_alikes(labels) for i in group]
     if alike:
         notes.append(f"In {name!r}, these labels look alike but are kept apart: {listing(alike)}.")
     return notes
+
+
+def look_alikes(labels: Sequence[str]) -> list[list[int]]:
+    """Group the positions of labels that differ only in case, spacing, typography or a final "." or ".0"."""
+    spellings = defaultdict(list)
+    for position, label in enumerate(labels):
+        spellings["".join(re.sub(r"\.0*$", "", _folded(label)).split())].append(position)
+    return [group for group in spellings.values() if len(group) > 1]
 
 
 def listing(names: Sequence[str], n_shown: int = _N_SHOWN) -> str:

@@ -5,6 +5,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from typing import TextIO
 
@@ -14,7 +15,7 @@ from cocluster.errors import InputError
 from cocluster.limits import Limits
 
 _SAMPLE_BYTES = 1 << 16
-# A few labels cannot tell code pages apart: given the choice, "5 µg" is taken for Korean.
+# The first that fits is taken. Labels are too little like prose to rank by: "5 µg" scores best as Korean.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -25,8 +26,8 @@ def open_text(path: Path, encoding: str | None, limits: Limits) -> Iterator[Text
         limits.check_unpacked(path.name, path.stat().st_size)
         sample = _scan(path, limits)
         if encoding is None:
-            guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-            encoding = guess.encoding if guess else "utf_8"
+            matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+            encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
         with _open_bytes(path) as stream, io.TextIOWrapper(stream, encoding) as text:
             yield text
     except UnicodeError:

@@ -1,10 +1,11 @@
 import gzip
+import unicodedata
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cocluster.data import delimited
@@ -147,6 +148,8 @@ def test_thousands_and_decimals(read, texts, separator, options, first):
         (lines("a,b", "x,1", "y,2"), "2 to 6 modes"),
         (bytes(range(256)) * 9, "text|not a table"),
         (gzip.compress(CLEAN.encode())[:-20], "incomplete gzip"),
+        (CLEAN.replace("aspirin", "Aspirin", 1), "row 2, column 'drug': 'Aspirin', 'aspirin' seem to be one"),
+        (CLEAN.replace(",2,", ",2.0,", 1), "row 3, column 'dose': '2', '2.0' seem to be one"),
         (with_value("1,5"), "row 13 has 5 fields"),
         (with_value('"1.5'), "row 13 has a quotation mark"),
         (CLEAN + "Total,,,12\n", "row 20, column 'drug': the label is blank"),
@@ -190,7 +193,15 @@ def test_replicates_are_combined_without_the_missing(read, aggregate):
 
 def test_doubtful_labels_are_pointed_out(read):
     assert "dates: '1-Mar'" in read(CLEAN.replace("IL-2", "1-Mar")).notes[0]
-    assert "'Aspirin', 'aspirin'" in read(CLEAN.replace("aspirin", "Aspirin", 1)).notes[-1]
+    assert "'Aspirin', 'aspirin'" in read(CLEAN.replace("caffeine", "Aspirin")).notes[-1]
+
+
+@given(st.text(st.characters(categories=["L"], min_codepoint=128), min_size=1))
+@example("Guë Vésô-Duçfäsö")
+def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, label):
+    path = tmp_path_factory.mktemp("utf8") / "data.csv"
+    path.write_bytes(CLEAN.replace("Café", label).encode())
+    assert unicodedata.normalize("NFC", label) in read_tensor(path).gene.values.tolist()
 
 
 def test_an_accent_far_down_a_windows_file(read):
