@@ -1,0 +1,115 @@
+"""The parts of the main screen."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dash import Patch, html
+
+from callbacks.actions.lines import most_clusters
+from callbacks.page import Tab
+from callbacks.paint import Part, Screen, children, fixed
+from cocluster.data.examples import EXAMPLES
+from cocluster.figures.dendrogram import cut_share
+from cocluster.figures.style import counted
+from cocluster.findings import THRESHOLDS, Findings
+from cocluster.tensor import shape_text
+from layouts import ids, lines, sidebar, workbench
+from layouts.controls import Props
+
+
+def screen(tab: Tab) -> Screen:
+    """Return the screen for the open analysis."""
+    findings = tab.findings
+    names = findings.fitted.names
+    return Screen(("workbench", names), lambda: workbench.layout(names), _parts(tab, findings))
+
+
+def _parts(tab: Tab, findings: Findings) -> Iterator[Part]:
+    settings = findings.lines
+    layer = (repr(findings.analysis.recipe), findings.layer)
+    trees = (*layer, settings.method, settings.linkage)
+    blocks = (*trees, findings.n_clusters, settings.score_on)
+    result = (*blocks, settings.score, findings.result.block_labels.tobytes())
+    yield from _results(findings, blocks, result)
+    for mode in range(findings.fitted.x.ndim):
+        yield from _cut(findings, mode, trees)
+    for name in THRESHOLDS:
+        yield from _threshold(findings, name, blocks)
+    yield from _frame(tab, findings, layer)
+
+
+def _results(findings: Findings, blocks: object, result: object) -> Iterator[Part]:
+    view, found = findings.analysis.view, findings.result
+    drawn = (blocks, view, (result, findings.colours) if view.show == "coclusters" else None)
+    yield Part(ids.HEATMAP, drawn, lambda: {"figure": findings.heatmap()}, (result, lambda: _outlines(findings)))
+    n, n_blocks = len(found.coclusters), len(found.found_scores)
+    n_filtered = n_blocks - int((found.block_labels > 0).sum())
+    summary = f"from {counted(n_blocks, 'block')}" + f", {n_filtered:,} filtered out" * bool(n_filtered)
+    yield fixed(ids.COUNT, {"children": str(n)})
+    yield fixed(ids.SUMMARY, {"children": [f" co-cluster{'s' * (n != 1)} ", html.Small(summary if n_blocks else "")]})
+    yield Part(ids.TABLE, (result, findings.colours), lambda: {"rowData": _rows(findings)}, live=False)
+
+
+def _outlines(findings: Findings) -> Props:
+    figure = Patch()
+    figure["layout"]["shapes"] = findings.outlines()
+    return {"figure": figure}
+
+
+def _rows(findings: Findings) -> list[dict[str, Any]]:
+    return [
+        {"number": n, "colour": colour, "shape": shape_text(c.shape)}
+        | {name: getattr(c, name) for name in ("mean", "msr", "msq", "strength")}
+        for n, (c, colour) in enumerate(zip(findings.result.coclusters, findings.colours, strict=True), 1)
+    ]
+
+
+def _cut(findings: Findings, mode: int, trees: object) -> Iterator[Part]:
+    line, n, given = f"cut_{mode}", findings.n_clusters[mode], findings.lines.n_clusters
+    is_cut = findings.lines.method == "hierarchical" and n > 0
+    share = cut_share(findings.trees[mode], n) if is_cut else None
+    yield Part(ids.graph(line), (trees, n), lambda: {"figure": findings.dendrogram(mode)})
+    yield fixed(ids.slider(line), lines.position(share, n, (1, most_clusters(findings, mode)), counted(n, "cluster")))
+    yield fixed(ids.card(line), {"className": "line" if is_cut else "line idle"})
+    label = f"Clusters of {findings.fitted.names[mode]}"
+    yield children(ids.entry(line), lines.entry, line, label, str(n), given == "auto" or given[mode] == "auto")
+
+
+def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
+    curve, (score, step) = findings.curve(name), name.split("_")
+    threshold, scale, is_idle = curve.threshold, curve.scale, not curve.scores.size
+    words = "off" if threshold is None else f"{scale.rounded(threshold, extra=2):g}"
+    # A filter that is off keeps everything, and merging that is off joins nothing.
+    share = float(step == "filter") if threshold is None else scale.share(threshold)
+    value = scale.value(share) if threshold is None else threshold
+    limits = (min(value, scale.value(0)), max(value, scale.value(1)))
+    yield Part(ids.graph(name), (blocks, curve.reference), lambda: {"figure": curve.figure()})
+    yield fixed(ids.slider(name), lines.position(None if is_idle else share, value, limits, words))
+    yield fixed(
+        ids.card(name), {"className": "line" + " idle" * is_idle + " inactive" * (score != findings.lines.score)}
+    )
+    label = f"Typed {score.upper()} {step} value"
+    yield children(ids.entry(name), lines.entry, name, label, words, getattr(findings.lines, name) == "auto")
+
+
+def _frame(tab: Tab, findings: Findings, layer: object) -> Iterator[Part]:
+    fitted, analysis, draft, settings = findings.fitted, findings.analysis, tab.document.draft, findings.lines
+    model, recipe, view = fitted.model, analysis.recipe, analysis.view
+    yield children(ids.TITLE, workbench.title, tab.workspace.title(recipe.data), fitted.names, fitted.x.shape)
+    yield Part(ids.LAYERS, layer, lambda: {"children": workbench.layer_tabs(model, findings.layer)})
+    yield Part(ids.METHOD, (settings.method, settings.linkage), lambda: {"children": workbench.method_tools(settings)})
+    yield Part(ids.SCORE, (settings.score, settings.score_on), lambda: {"children": workbench.score_tools(settings)})
+    yield children(ids.SHOW, workbench.show_tools, view)
+    yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels)
+    yield children(ids.FIT_NOTICES, workbench.notices, model.notices, not model.weights[findings.layer])
+    yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), recipe.preparation.steps())
+    yield children(ids.FIT_FORM, sidebar.fit_form, draft, fitted.names, model.suggested_layers)
+    yield children(ids.FIT_BUTTON, sidebar.fit_button, draft != recipe)
+
+
+def _facts(findings: Findings) -> list[str]:
+    x, n_missing, example = findings.fitted.x, findings.fitted.n_missing, EXAMPLES.get(findings.analysis.recipe.data)
+    facts = [example.credit] if example else []
+    if n_missing:
+        facts.append(f"{counted(n_missing, 'cell')} missing ({n_missing / x.size:.1%}), which the fit ignores.")
+    return facts + list(x.attrs.get("notes", ()))

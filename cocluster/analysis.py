@@ -1,0 +1,89 @@
+"""The settings that describe a whole analysis. The page, its links and the command line all use this one object."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from cocluster.cluster.settings import LayerSettings
+from cocluster.data.settings import Preparation, ReadOptions
+from cocluster.decompose.settings import FitSettings
+from cocluster.options import Options
+
+
+class Recipe(Options):
+    """All that decides a fit. `data` is the name of an example or the key of an upload."""
+
+    data: str = Field(max_length=64)
+    reading: ReadOptions = ReadOptions()
+    preparation: Preparation = Preparation()
+    fit: FitSettings = FitSettings()
+
+
+class View(Options):
+    """What the heatmap shows.
+
+    `modes` holds the modes drawn as rows, columns and slices, then any others; empty means longest first.
+    The pages count panels, and the ranges are the zoom.
+    """
+
+    layer: NonNegativeInt = 0
+    show: Literal["coclusters", "data", "layer", "residual"] = "coclusters"
+    modes: tuple[NonNegativeInt, ...] = ()
+    page_across: NonNegativeInt = 0
+    page_down: NonNegativeInt = 0
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _is_drawable(self) -> Self:
+        if sorted(self.modes) != list(range(len(self.modes))):
+            raise ValueError("The view must name each mode once.")
+        if any(window and not 0 <= window[0] < window[1] for window in (self.x_range, self.y_range)):
+            raise ValueError("A zoom must run from a lower to a higher position.")
+        return self
+
+
+class Layer(Options):
+    """One layer's lines, and the cells to which its colours are tied."""
+
+    lines: LayerSettings = LayerSettings()
+    anchors: tuple[tuple[NonNegativeInt, ...], ...] = Field(default=(), max_length=256)
+
+
+class Analysis(Options):
+    """A fit, the lines of each of its layers, and the view."""
+
+    version: Literal[1] = 1
+    recipe: Recipe
+    layers: tuple[Layer, ...]
+    view: View = View()
+
+    @model_validator(mode="after")
+    def _layers_match(self) -> Self:
+        if len(self.layers) != self.recipe.fit.n_layers or self.view.layer >= len(self.layers):
+            raise ValueError(f"This analysis has {self.recipe.fit.n_layers} layers.")
+        return self
+
+    @classmethod
+    def start(cls, recipe: Recipe, **lines: Any) -> Self:
+        """Return an analysis whose layers all have the same `lines`, automatic unless given."""
+        return cls(recipe=recipe, layers=(Layer(lines=LayerSettings.of(**lines)),) * recipe.fit.n_layers)
+
+    @property
+    def layer(self) -> Layer:
+        """The layer in view."""
+        return self.layers[self.view.layer]
+
+    def with_layer(self, **changes: Any) -> Self:
+        """Change the layer in view."""
+        layers = list(self.layers)
+        layers[self.view.layer] = self.layer.replace(**changes)
+        return self.replace(layers=layers)
+
+    def with_lines(self, **changes: Any) -> Self:
+        """Change the lines of the layer in view."""
+        return self.with_layer(lines=self.layer.lines.replace(**changes))
+
+    def with_view(self, **changes: Any) -> Self:
+        """Change the view."""
+        return self.replace(view=self.view.replace(**changes))

@@ -1,0 +1,117 @@
+"""The slicewise heatmap, drawn bin by bin as one trace, so that its size does not depend on the tensor's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocluster.cluster.result import Coclustering
+from cocluster.figures import style
+from cocluster.figures.grid import Strip, spread
+from cocluster.figures.heatmap_axes import HEIGHT, WIDTH
+from cocluster.figures.pooling import FILTERED, ZERO, pooled_labels
+from cocluster.tensor import Floats
+
+Trace = dict[str, Any]
+_LEGEND_ROOM = 16
+
+
+def cocluster_traces(result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip) -> list[Trace]:
+    """Draw each co-cluster in its colour, with its number where there is room."""
+    codes = spread(pooled_labels(result, rows, columns) - float(ZERO))
+    fills = [style.ZERO, style.FILTERED, *style.PALETTE]
+    slots = np.array([0, 1, *(fills.index(colour) for colour in colours), np.nan])
+    words = np.array(["Zero in this layer", "Filtered out", *(f"Co-cluster {n + 1}" for n in range(len(colours))), ""])
+    lookup = np.nan_to_num(codes, nan=-1).astype(int)
+    heat = _heat(slots[lookup], rows, columns, "<b>%{text}</b>") | {
+        "text": words[lookup].tolist(),
+        "zmin": -0.5,
+        "zmax": len(fills) - 0.5,
+        "colorscale": [[(n + side) / len(fills), fill] for n, fill in enumerate(fills) for side in (0, 1)],
+    }
+    return [heat, _numbers(result, colours, rows.banded(), columns.banded())]
+
+
+def value_traces(cells: Floats, rows: Strip, columns: Strip, name: str) -> list[Trace]:
+    """Draw pooled values on a scale that is white at zero."""
+    sizes = np.abs(cells[np.isfinite(cells)])
+    # A few extreme cells would otherwise wash out the rest.
+    reach = float(np.quantile(sizes, 0.995) or sizes.max()) if sizes.any() else 1.0
+    signed = bool((cells < 0).any())
+    pooled = any(strip.n_bins < len(strip.sorted.order) for strip in (rows, columns))
+    heat = _heat(spread(cells), rows, columns, f"<b>{name}{', mean' * pooled}: %{{z:.3~g}}</b>") | {
+        "zmin": -reach * signed,
+        "zmax": reach,
+        "colorscale": style.DIVERGING if signed else style.SEQUENTIAL,
+        "showscale": True,
+        "colorbar": {"thickness": 8, "len": 0.6, "outlinewidth": 0, "xref": "container", "x": 1, "xanchor": "right"},
+    }
+    return [heat, _overlay(2)]
+
+
+def heatmap_figure(
+    traces: list[Trace], axes: dict[str, Any], rows: Strip, columns: Strip, missing: NDArray[np.bool_] | None
+) -> style.Figure:
+    """Put the traces on their axes, with the `missing` bins and a legend."""
+    is_values = traces[0]["showscale"]
+    legend = {} if is_values else {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
+    if missing is not None and missing.any():
+        legend["missing"] = style.MISSING
+        cover = _heat(spread(np.where(missing, 1.0, np.nan)), rows, columns, "<b>Missing</b>")
+        base = traces[0] | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, traces[0]["z"])}
+        traces = [base, cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}, *traces[1:]]
+    keys = [f'<span style="color:{colour};font-size:15px">■</span> {words}' for words, colour in legend.items()]
+    margin = axes["margin"] | {"b": axes["margin"]["b"] + _LEGEND_ROOM, "r": axes["margin"]["r"] + 48 * is_values}
+    words = "    ".join(keys + ["outlines: co-clusters"] * is_values)
+    key = style.note(words, 1, 0, xanchor="right", yanchor="bottom", yshift=-margin["b"])
+    traces = [trace | {"z": style.packed(trace["z"])} if "z" in trace else trace for trace in traces]
+    return style.figure([*traces, _overlay(3)], **axes | {"margin": margin}, annotations=[key])
+
+
+def outlines(result: Coclustering, rows: Strip, columns: Strip, only: int | None = None) -> dict[str, Any]:
+    """Return a shape that traces the edges of every co-cluster, or of the one numbered `only`."""
+    rows, columns = rows.banded(), columns.banded()
+    numbers = np.nan_to_num(spread(pooled_labels(result, rows, columns).astype(float))).clip(FILTERED)
+    numbers = np.pad(numbers if only is None else numbers == only, 1)
+    x, y = columns.edges.round(6).tolist(), rows.edges.round(6).tolist()
+    level = [f"M{x[j]},{y[i]}H{x[j + 1]}" for i, j in np.argwhere(numbers[1:, 1:-1] != numbers[:-1, 1:-1]).tolist()]
+    upright = [f"M{x[j]},{y[i]}V{y[i + 1]}" for i, j in np.argwhere(numbers[1:-1, 1:] != numbers[1:-1, :-1]).tolist()]
+    line = {"color": "#14171f", "width": 0.75 if only is None else 2.5}
+    return {"type": "path", "path": "".join(level + upright) or "M0,0", "line": line}
+
+
+def _heat(cells: Floats, rows: Strip, columns: Strip, heading: str) -> Trace:
+    return {
+        "type": "heatmap",
+        "x": columns.edges.tolist(),
+        "y": rows.edges.tolist(),
+        "z": cells,
+        "showscale": False,
+        "hoverongaps": False,
+        "hovertemplate": heading + "<br>%{y}<br>%{x}<extra></extra>",
+    }
+
+
+def _overlay(axes: int) -> Trace:
+    """Return an empty text trace: Plotly draws only the axes that some trace uses."""
+    return {"type": "scatter", "mode": "text", "xaxis": f"x{axes}", "yaxis": f"y{axes}", "hoverinfo": "skip"}
+
+
+def _numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip) -> Trace:
+    """Write each co-cluster's number once in each panel, on its largest block, since colours repeat."""
+    numbers = spread(pooled_labels(result, rows, columns).astype(float))
+    heights, widths = np.diff(rows.edges) / rows.span * HEIGHT, np.diff(columns.edges) / columns.span * WIDTH
+    i, j = np.nonzero((numbers > 0) & (heights[:, None] >= 11) & (widths >= np.where(numbers > 9, 14, 9)))
+    largest = np.argsort(-heights[i] * widths[j], kind="stable")
+    i, j = i[largest], j[largest]
+    places = np.c_[numbers[i, j], i // (rows.n_bins + 1), j // (columns.n_bins + 1)]
+    first = np.unique(places, axis=0, return_index=True)[1]
+    i, j = i[first], j[first]
+    shown = numbers[i, j].astype(int).tolist()
+    return _overlay(2) | {
+        "x": columns.centres[j].tolist(),
+        "y": rows.centres[i].tolist(),
+        "text": [str(n) for n in shown],
+        "textfont": {"size": 10, "color": [style.ink_on(colours[n - 1]) for n in shown]},
+    }

@@ -1,0 +1,155 @@
+"""What an analysis shows for the layer in view: its co-clusters and their figures."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cocluster.analysis import Analysis
+from cocluster.cluster.dendrogram import Dendrogram
+from cocluster.cluster.result import Coclustering
+from cocluster.cluster.settings import LayerSettings
+from cocluster.errors import InputError
+from cocluster.figures import heatmap, style
+from cocluster.figures.colours import Anchors, colours, plant
+from cocluster.figures.curves import LogScale, curve_figure
+from cocluster.figures.dendrogram import dendrogram_figure
+from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, Strip, page_of_panels
+from cocluster.figures.heatmap_axes import heatmap_axes
+from cocluster.figures.pooling import pooled_layer, pooled_values
+from cocluster.fitted import Cut, Fitted
+from cocluster.tensor import Floats
+
+THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
+
+# The bins down and across. Co-clusters are redrawn at every step of a drag, so they get fewer than values.
+_BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The sorted scores on which one threshold is chosen. The threshold is None where its step is skipped."""
+
+    scores: Floats
+    threshold: float | None
+    reference: float | None
+    noun: str
+
+    @cached_property
+    def scale(self) -> LogScale:
+        """The axis. It does not depend on the threshold, so that it holds still under a drag."""
+        return LogScale.around(self.scores if self.reference is None else np.r_[self.scores, self.reference])
+
+    def figure(self, line: bool = False) -> style.Figure:
+        """Draw the curve; the page lays its own line over it."""
+        return curve_figure(self.scores, self.scale, self.noun, self.threshold if line else None, self.reference)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """An analysis applied to its fit."""
+
+    fitted: Fitted
+    analysis: Analysis
+
+    @property
+    def layer(self) -> int:
+        """The layer in view, from 0."""
+        return self.analysis.view.layer
+
+    @property
+    def lines(self) -> LayerSettings:
+        """The settings of the layer in view."""
+        return self.analysis.layer.lines
+
+    @cached_property
+    def trees(self) -> tuple[Dendrogram, ...]:
+        """A dendrogram for each mode."""
+        return self.fitted.trees(self.layer, self.lines.linkage)
+
+    @cached_property
+    def cut(self) -> Cut:
+        """The blocks."""
+        return self.fitted.cut(self.layer, self.lines)
+
+    @property
+    def n_clusters(self) -> tuple[int, ...]:
+        """The number of clusters in each mode, however it was chosen."""
+        return self.cut.blocks.partition.n_clusters
+
+    @cached_property
+    def result(self) -> Coclustering:
+        """The co-clusters by the active score."""
+        return self.fitted.result(self.layer, self.lines)
+
+    @cached_property
+    def anchors(self) -> Anchors:
+        """The layer's anchors, with new ones for co-clusters that had no colour yet."""
+        return plant(self.result, self.cut.peaks, self.analysis.layer.anchors)
+
+    @cached_property
+    def colours(self) -> list[str]:
+        """Each co-cluster's colour."""
+        return colours(self.result, self.cut.peaks, self.anchors)
+
+    @cached_property
+    def modes(self) -> tuple[int, ...]:
+        """The modes drawn as rows, columns and slices, then the others."""
+        shape = self.fitted.x.shape
+        modes = self.analysis.view.modes or tuple(sorted(range(len(shape)), key=lambda mode: -shape[mode]))
+        if len(modes) != len(shape):
+            raise InputError(f"The view names {len(modes)} modes, but the tensor has {len(shape)}.")
+        return modes
+
+    @property
+    def n_panels(self) -> tuple[int, int]:
+        """The number of panels across and down, on all pages."""
+        sizes = [self.fitted.x.shape[mode] for mode in self.modes]
+        return math.prod(sizes[2:3]), math.prod(sizes[3:])
+
+    @cached_property
+    def strips(self) -> tuple[Strip, Strip]:
+        """The heatmap's rows and columns."""
+        view, modes, ranked = self.analysis.view, self.modes, self.cut.sorted_modes
+        pooled = view.show != "coclusters"
+        n_down, n_across = _VALUE_BINS if pooled else _BLOCK_BINS
+        down = page_of_panels([ranked[mode] for mode in modes[3:]], view.page_down, PANELS_DOWN)
+        across = page_of_panels([ranked[mode] for mode in modes[2:3]], view.page_across, PANELS_ACROSS)
+        return (
+            Strip(modes[0], ranked[modes[0]], modes[3:], down, view.y_range, n_down, pooled),
+            Strip(modes[1], ranked[modes[1]], modes[2:3], across, view.x_range, n_across, pooled),
+        )
+
+    def curve(self, name: str) -> Curve:
+        """Return the curve of one of the `THRESHOLDS`."""
+        result = self.fitted.result(self.layer, self.lines, "msr" if name.startswith("msr") else "msq")
+        if name.endswith("filter"):
+            return Curve(result.found_scores, result.filter_threshold, None, "block")
+        return Curve(result.merge_scores, result.merge_threshold, result.filter_threshold, "candidate merge")
+
+    def dendrogram(self, mode: int, line: bool = False) -> style.Figure:
+        """Draw a mode's dendrogram; the page lays its own line over it."""
+        clusters = self.cut.blocks.partition.labels[mode]
+        line = line and self.lines.method == "hierarchical"
+        return dendrogram_figure(self.trees[mode], clusters, self.fitted.labels[mode], line)
+
+    def heatmap(self) -> style.Figure:
+        """Draw the slices."""
+        fitted, show, (rows, columns) = self.fitted, self.analysis.view.show, self.strips
+        missing = fitted.missing_bins(rows, columns) if fitted.n_missing else None
+        if show == "coclusters":
+            traces = heatmap.cocluster_traces(self.result, self.colours, rows, columns)
+        elif show == "layer":
+            traces = heatmap.value_traces(pooled_layer(fitted.model, self.layer, rows, columns), rows, columns, "Layer")
+        else:
+            cells = pooled_values(fitted.x.values, rows, columns, fitted.model if show == "residual" else None)
+            traces = heatmap.value_traces(cells, rows, columns, show.capitalize())
+        axes = heatmap_axes(rows, columns, fitted.names, fitted.labels)
+        figure = heatmap.heatmap_figure(traces, axes, rows, columns, missing)
+        figure["layout"]["shapes"] = self.outlines()
+        return figure
+
+    def outlines(self) -> list[dict[str, object]]:
+        """Return the shapes that mark the co-clusters on a heatmap of values."""
+        return [] if self.analysis.view.show == "coclusters" else [heatmap.outlines(self.result, *self.strips)]

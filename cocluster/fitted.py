@@ -1,0 +1,70 @@
+"""A tensor with its fit, and the steps after the fit, each remembered under its own settings."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from cocluster.cluster.blocks import Blocks, sum_blocks
+from cocluster.cluster.find import select
+from cocluster.cluster.partition import layer_trees, partition
+from cocluster.cluster.result import Coclustering
+from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method, Score, ScoreOn
+from cocluster.decompose.model import CPModel
+from cocluster.figures.colours import cluster_peaks
+from cocluster.figures.grid import SortedMode, Strip
+from cocluster.figures.pooling import pooled_values
+from cocluster.tensor import Ints, labels_of, mode_names
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A layer cut into blocks, and the order in which its modes are drawn."""
+
+    blocks: Blocks
+    sorted_modes: list[SortedMode]
+    peaks: list[Ints]
+
+
+class Fitted:
+    """Answers for any lines without a refit: a cut costs one pass over the tensor, and a threshold none."""
+
+    def __init__(self, x: xr.DataArray, model: CPModel) -> None:
+        self.x, self.model = x, model
+        self.names = mode_names(x)
+        self.labels = [labels_of(x, mode) for mode in range(x.ndim)]
+        self.trees = lru_cache(16)(partial(layer_trees, model))
+        self._cut = lru_cache(24)(self._make_cut)
+        self._select = lru_cache(128)(select)
+        self.missing_bins = lru_cache(16)(self._missing_bins)
+
+    @cached_property
+    def n_missing(self) -> int:
+        """The number of missing cells."""
+        values = self.x.values
+        if not np.isnan(values.sum()):
+            return 0
+        return sum(int(np.isnan(part).sum()) for part in np.array_split(values, 16))
+
+    def cut(self, layer: int, lines: LayerSettings) -> Cut:
+        """Return a layer's blocks."""
+        return self._cut(layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on)
+
+    def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
+        """Return a layer's co-clusters by one score, the active one unless given."""
+        score = score or lines.score
+        return self._select(self.cut(layer, lines).blocks, score, *lines.thresholds(score))
+
+    def _missing_bins(self, rows: Strip, columns: Strip) -> NDArray[np.bool_]:
+        return np.isnan(pooled_values(self.x.values, rows, columns))
+
+    def _make_cut(self, layer: int, method: Method, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn) -> Cut:
+        clusters = partition(self.model, layer, self.trees(layer, linkage), method, n_clusters)
+        modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
+        return Cut(
+            sum_blocks(self.x, self.model, layer, clusters, score_on),
+            [SortedMode.of(loadings, labels) for loadings, labels in modes],
+            [cluster_peaks(labels, loadings) for loadings, labels in modes],
+        )

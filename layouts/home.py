@@ -1,0 +1,42 @@
+"""The first screen: an upload and the examples."""
+
+from dash import html
+
+from cocluster.data.examples import EXAMPLES, Example
+from cocluster.tensor import shape_text
+from layouts.controls import attributes, button, hint
+from layouts.shell import brand
+
+
+def layout() -> list[html.Header | html.Main]:
+    """Return the screen."""
+    drop = html.Button(
+        [html.Strong("Open a data file"), html.Span("Drop it here, or click to choose: a long CSV or a .npy array")],
+        className="drop",
+        **attributes(data_upload="upload"),
+    )
+    main = [
+        html.H1("Find the blocks in your tensor"),
+        html.P(
+            "Genes by drugs by cell lines, species by sites by seasons. Fit once, then drag the cuts and thresholds "
+            "and watch the co-clusters follow.",
+            className="lead",
+        ),
+        drop,
+        html.H2("Or start from an example"),
+        html.Div([_example(name, example) for name, example in EXAMPLES.items()], className="examples"),
+    ]
+    return [html.Header(brand(), className="bar"), html.Main(main, className="home")]
+
+
+def _example(name: str, example: Example) -> html.Button:
+    tag = html.Span(
+        "Simulated" if example.simulated else "Real data", className="tag" + " real" * (not example.simulated)
+    )
+    body = [
+        html.Span([html.Strong(example.title), tag], className="row"),
+        html.Span(shape_text(example.shape), className="shape"),
+        html.Span(example.description),
+        hint(example.credit),
+    ]
+    return button(body, ["example", name], "example")

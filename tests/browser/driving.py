@@ -1,0 +1,142 @@
+"""A real server and a real Chromium, for the browser tests and the benchmarks."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+
+
+class Server:
+    """`cocluster serve` on a free port, in a process group of its own."""
+
+    def __init__(self, home, *arguments, port=0, **environment):
+        self.home = home
+        command = [Path(sys.executable).with_name("cocluster"), "serve", "--no-browser", "--port", str(port)]
+        self.process = subprocess.Popen(
+            [*command, *arguments],
+            env=os.environ | {"COCLUSTER_HOME": str(home)} | environment,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self.address = re.search(r"http://\S+", self.process.stdout.readline())[0]
+        self.url = self.address.partition("?")[0]
+        self.port = int(re.search(r":(\d+)", self.url)[1])
+
+    def stop(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.process.stdout.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+def launch(playwright):
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    return playwright.chromium.launch(executable_path=path)
+
+
+class Analyst:
+    """A browser window, and a record of its requests and console errors."""
+
+    def __init__(self, browser, server, **options):
+        self.server = server
+        self.context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
+        self.page = self.context.new_page()
+        self.errors, self.requests = [], []
+        self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("request", lambda request: self.requests.append(request))
+
+    def open(self, query=""):
+        self.page.goto(self.server.url + query)
+        if query:
+            self.wait_for_heatmap()
+        else:
+            expect(self.page.locator(".home")).to_be_visible()
+        return self
+
+    def upload(self, path):
+        with self.page.expect_file_chooser() as chooser:
+            self.page.locator("[data-upload]").first.click()
+        chooser.value.set_files(path)
+
+    def wait_for_heatmap(self):
+        expect(self.page.locator("#slice-heatmaps .hm image").first).to_be_attached()
+        self.settle()
+
+    def settle(self):
+        """Wait until the server has answered everything, and the page has had some frames to draw it."""
+        self.page.evaluate(
+            """async () => {
+                for (let calm = 0, left = 3600; calm < 5; calm = "busy" in document.body.dataset ? 0 : calm + 1) {
+                    if (!left--) throw new Error("The page stays busy.");
+                    await new Promise(requestAnimationFrame);
+                }
+            }"""
+        )
+
+    def press(self, name, exact=True):
+        self.page.get_by_role("button", name=name, exact=exact).first.click()
+        self.settle()
+
+    def choose(self, label, option):
+        self.page.locator("label", has=self.page.get_by_text(label, exact=True)).locator("button").first.click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
+    def type(self, label, words, nth=0):
+        box = self.page.get_by_role("textbox", name=label, exact=True).nth(nth)
+        box.fill(words)
+        box.press("Enter")
+        self.settle()
+
+    def line(self, label):
+        return self.page.get_by_role("slider", name=label, exact=True)
+
+    def value(self, label):
+        return float(self.line(label).get_attribute("aria-valuenow"))
+
+    def grab(self, label):
+        """Press on a line, and return a function that moves the pointer to a share of its track."""
+        line = self.line(label)
+        box, track = line.bounding_box(), line.locator("..").bounding_box()
+        x = box["x"] + box["width"] / 2
+        self.page.mouse.move(x, box["y"] + box["height"] / 2)
+        self.page.mouse.down()
+        return lambda share, steps=4: self.page.mouse.move(x, track["y"] + track["height"] * (1 - share), steps=steps)
+
+    def release(self):
+        self.page.mouse.up()
+        self.settle()
+
+    @property
+    def count(self):
+        return int(self.page.locator("#cocluster-count").inner_text())
+
+    @property
+    def picture(self):
+        return self.page.locator("#slice-heatmaps .hm image").first.get_attribute("href")
+
+    @property
+    def notice(self):
+        return self.page.locator("#notice")
+
+    @property
+    def n_jobs(self):
+        """The background jobs started so far; a poll of one carries its key in the address."""
+        bodies = [r.post_data_json for r in self.requests if "_dash-update" in r.url and "cacheKey" not in r.url]
+        return sum(body["output"] == "job-result.data" for body in bodies)
