@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -97,8 +98,9 @@ class Unfolding:
             last = self._products[mask] = side, other.copy(), product
         modes, column = self._sides[side], len(self.shape)
         partial = last[2].reshape(*(self.shape[m] for m in modes), -1)
-        operands = [item for m in modes if m != mode for item in (factors[m], [m, column])]
-        return np.einsum(partial, [*modes, column], *operands, [mode, column])
+        operands: list[Any] = [item for m in modes if m != mode for item in (factors[m], [m, column])]
+        operands += [partial, [*modes, column], [mode, column]]
+        return np.einsum(*operands)
 
     def gram(self, factors: Sequence[Floats], mode: int) -> Floats:
         """Return the (I_mode, R, R) matrices of each index's normal equations; `contract` gives their right sides."""
@@ -115,10 +117,10 @@ class Unfolding:
     def project(self, bases: Sequence[Floats], *, mask: bool = False) -> Floats:
         """Multiply each mode by the transpose of its (I_n, r_n) matrix, which gives an r_1 × ... × r_N core."""
         rows, columns = self._sides
-        kronecker = np.ones((1, 1))
+        kronecker: Floats = np.ones((1, 1))
         for m in columns:
             kronecker = np.kron(kronecker, bases[m])
-        needed = khatri_rao([bases[m].any(axis=1, keepdims=True) for m in rows])
+        needed = khatri_rao([np.abs(bases[m]).sum(axis=1, keepdims=True) for m in rows])
         core = self._right_product(kronecker, mask, self._rows_in_use(needed))
         core = core.reshape(*(self.shape[m] for m in rows), *(bases[m].shape[1] for m in columns))
         for m in rows:
@@ -164,7 +166,7 @@ class Unfolding:
     def _slice_energy(self) -> Floats:
         side = int(self.lead in self._sides[1])
         with np.errstate(over="ignore"):
-            parts = [np.einsum(block, [0, 1], block, [0, 1], [side]) for _, block in self._blocks()]
+            parts = [np.einsum("ij,ij->j" if side else "ij,ij->i", block, block) for _, block in self._blocks()]
             sums = np.sum(parts, axis=0) if side else np.concatenate(parts)
         modes = self._sides[side]
         return np.einsum(sums.reshape([self.shape[m] for m in modes]), modes, [self.lead])

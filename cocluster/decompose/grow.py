@@ -81,7 +81,7 @@ def _refine(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
             for r, energy in enumerate(fit.energies)
         ]
         if min(merits) > 0:
-            break
+            return descent.review(fit)
         layers = fit.layers.subset(np.argsort(merits)[1:])
         fit = descent.run(layers, FINE, report) if len(layers) else Fit.empty(data)
     return fit

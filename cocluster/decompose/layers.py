@@ -47,7 +47,7 @@ class Fit:
     """Layers with what they leave unexplained.
 
     `residual` is the sum of squares left in the observed cells, and `slice_residuals` its part in each slice of the
-    longest mode. `energies` is each layer's own sum of squares in the observed cells.
+    longest mode, if that was updated last. `energies` is each layer's own observed sum of squares.
     """
 
     layers: Layers
@@ -97,10 +97,13 @@ class Descent:
             residuals.append(fit.residual)
         return replace(fit, converged=False)
 
-    def readmit(self, fit: Fit) -> Fit:
-        """Refit the longest mode leniently, once. Its loadings rest on the fewest cells, so BIC loses most there."""
-        lenient = replace(self, rules=tuple(replace(rule, lenient=True) for rule in self.rules))
-        return replace(lenient._update(fit.layers, self.data.lead)[0], converged=fit.converged)
+    def review(self, fit: Fit) -> Fit:
+        """Update each mode once more, with a second look at the loadings near BIC's bandwidth."""
+        reviewer = replace(self, rules=tuple(replace(rule, review=True) for rule in self.rules))
+        reviewed = fit
+        for mode in np.roll(range(len(self.rules)), -self.data.lead).tolist():
+            reviewed, _ = reviewer._update(reviewed.layers, mode)
+        return replace(reviewed, converged=fit.converged)
 
     def _update(self, layers: Layers, mode: int) -> tuple[Fit, float]:
         """Refit one mode of each free layer; also return the sum of squares by which the layers moved."""
@@ -116,7 +119,7 @@ class Descent:
             residual += old @ (2 * target - coverage * old)
             scaled[:, r] = new = self._solve(mode, target, coverage, residual)
             residual -= new @ target
-            moved += coverage @ (new - old) ** 2
+            moved += float(coverage @ (new - old) ** 2)
         weights = np.linalg.norm(scaled, axis=0)
         factors = (*layers.factors[:mode], scaled / np.where(weights > 0, weights, 1.0), *layers.factors[mode + 1 :])
         slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)

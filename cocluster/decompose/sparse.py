@@ -3,9 +3,10 @@
 import math
 import warnings
 from collections.abc import Sequence
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cocluster.decompose.canonical import canonical
 from cocluster.decompose.contract import ROUNDING, Unfolding
@@ -17,8 +18,6 @@ from cocluster.decompose.threshold import Rule
 from cocluster.decompose.variance import cumulative_variance
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.tensor import Progress, Tensor, values_of
-
-T = TypeVar("T")
 
 
 def sparse_cp(
@@ -87,13 +86,11 @@ def sparse_cp(
     rules = _rules(settings, values.ndim)
     report = progress or (lambda share, text: None)
     report(0.0, "Reading the tensor")
-    data = Unfolding(values)
-    data.check()
-    descent = Descent(data, rules, settings.refine, settings.max_iter)
-    fit = grow(descent, settings, report)
-    if settings.refine and len(fit.layers):
-        fit = descent.readmit(fit)
-    model = _model(data, fit, settings)
+    # The products are small and bound by memory: threads gain nothing, and on a busy machine they wait on each other.
+    with threadpool_limits(1, "blas"):
+        data = Unfolding(values)
+        data.check()
+        model = _model(data, grow(Descent(data, rules, settings.refine, settings.max_iter), settings, report), settings)
     if not model.converged:
         warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
     report(1.0, "Done")
@@ -106,7 +103,7 @@ def _rules(settings: FitSettings, order: int) -> tuple[Rule, ...]:
     return tuple(Rule(b, s, shrink=not settings.refine) for b, s in zip(bandwidths, shares, strict=True))
 
 
-def _one_a_mode(name: str, value: T | tuple[T, ...], order: int) -> tuple[T, ...]:
+def _one_a_mode(name: str, value: object, order: int) -> tuple[Any, ...]:
     entries = value if isinstance(value, tuple) else (value,) * order
     if len(entries) != order:
         raise InputError(f"The {name} needs one entry for each of the tensor's {order} modes; it has {len(entries)}.")

@@ -7,7 +7,7 @@ import numpy as np
 from cocluster.decompose.contract import Unfolding, khatri_rao, zero_filled
 from cocluster.decompose.layers import Fit
 from cocluster.decompose.threshold import evidence, soft_threshold
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, Ints
 
 SAMPLE_CELLS = 2**20
 MAX_ROUNDS, STAGES, SWEEPS = 4, 6, 4
@@ -22,7 +22,8 @@ AGREEMENT = 0.9
 def best_start(data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generator) -> list[Floats]:
     """Return one vector a mode from which to fit a further layer. That of the longest mode is left at zero."""
     sample = _residual_sample(data, fit)
-    best, best_score = [np.zeros(n) for n in sample.shape], -math.inf
+    best: list[Floats] = []
+    best_score = -math.inf
     ranks = _ranks(sample.values)
     for _ in range(MAX_ROUNDS):
         start, score, agreed = _race(sample, data.lead, _draw(ranks, n_starts, rng))
@@ -49,13 +50,13 @@ def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
     return Unfolding(np.moveaxis(sample, 0, lead), np.float32)
 
 
-def _ranks(values: Floats) -> list[np.ndarray]:
+def _ranks(values: Floats) -> list[Ints]:
     """Rank each mode's indices by their sum of squares."""
     squares, modes = np.square(values), range(values.ndim)
     return [np.argsort(np.argsort(np.einsum(squares, modes, [m], dtype=np.float64))) for m in modes]
 
 
-def _draw(ranks: list[np.ndarray], n_starts: int, rng: np.random.Generator) -> list[Floats]:
+def _draw(ranks: list[Ints], n_starts: int, rng: np.random.Generator) -> list[Floats]:
     """Draw starts. Numbers are dealt by rank, not by position, so that the order of the indices does not matter."""
     factors = [rng.standard_normal((len(rank), n_starts), dtype=np.float32)[rank] for rank in ranks]
     for factor in factors:
@@ -67,7 +68,8 @@ def _draw(ranks: list[np.ndarray], n_starts: int, rng: np.random.Generator) -> l
 def _race(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[Floats], float, bool]:
     """Run the starts together; return the best, its evidence, and whether another start reached the same layer."""
     modes = [lead, *(m for m in range(len(factors)) if m != lead)]
-    bandwidths = np.resize(np.float32(LEVELS), factors[0].shape[1]) * math.sqrt(sample.total / sample.values.size)
+    bandwidths = np.resize(np.array(LEVELS, np.float32), factors[0].shape[1])
+    bandwidths *= math.sqrt(sample.total / sample.values.size)
     for _ in range(STAGES):
         for mode in modes * SWEEPS:
             scores = sample.contract(factors, mode)

@@ -52,18 +52,24 @@ def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float
     return float(bandwidths[distinct[np.argmin(bic)]])
 
 
-def midway_bandwidth(scores: Floats, bandwidth: float, unexplained: float, n_cells: int) -> float:
-    """Lower a bandwidth to where a score is as likely to belong with those above it as to be noise.
+def reviewed_bandwidth(scores: Floats, bandwidth: float, unexplained: float, n_cells: int) -> float:
+    """Move BIC's bandwidth towards the midway point, where a score is as likely to be a kept loading as to be noise.
 
-    BIC asks the same of every loading, about 4 standard deviations, and so loses half of a block whose loadings are
-    about that size. Under a strong block the midway point lies above the bandwidth, which then stays.
+    BIC asks about 4 standard deviations of every loading. So it loses half of a block whose loadings are that size,
+    and now and then adds a stray index to a strong one. The bandwidth rises only past strays: scores that noise could
+    reach, and no more of them than it would give.
     """
-    kept = np.abs(scores[np.abs(scores) > bandwidth])
-    if len(kept) == 0:
+    sizes = np.abs(scores)
+    kept = sizes[sizes > bandwidth]
+    n_zero, variance = len(sizes) - len(kept), (unexplained - kept @ kept) / n_cells
+    if len(kept) == 0 or n_zero == 0 or variance <= 0:
         return bandwidth
-    variance = max(unexplained - kept @ kept, 0.0) / n_cells
-    odds = max(len(scores) / len(kept) - 1, 1.0)
-    return min(bandwidth, float(kept.mean() / 2 + variance * math.log(odds) / kept.mean()))
+    midway = float(kept.mean() / 2 + variance * math.log(max(n_zero / len(kept), 1.0)) / kept.mean())
+    if midway <= bandwidth:
+        return midway
+    reach = min(float(kept.mean()) / 2, math.sqrt(2 * variance * math.log(n_zero / FALSE_ALARM)))
+    expected = n_zero * math.erfc(math.sqrt(math.log(n_cells) / 2))
+    return max(bandwidth, reach) if np.count_nonzero(kept <= reach) <= 2 + 3 * expected else bandwidth
 
 
 def share_bandwidth(scores: Floats, share: float) -> float:
@@ -80,8 +86,8 @@ class Rule:
     bandwidth: Literal["bic"] | float
     share: float | None
     shrink: bool
-    lenient: bool = False
-    """Whether BIC's bandwidth gives way to `midway_bandwidth` where that is lower."""
+    review: bool = False
+    """Whether BIC's bandwidth gives way to `reviewed_bandwidth`."""
 
     @property
     def automatic(self) -> bool:
@@ -94,8 +100,8 @@ class Rule:
             bandwidth = share_bandwidth(scores, self.share)
         elif self.bandwidth == "bic":
             bandwidth = bic_bandwidth(scores, unexplained, n_cells, floor, shrink=self.shrink)
-            if self.lenient:
-                bandwidth = midway_bandwidth(scores, bandwidth, unexplained, n_cells)
+            if self.review:
+                bandwidth = reviewed_bandwidth(scores, bandwidth, unexplained, n_cells)
         else:
             return soft_threshold(scores, self.bandwidth)
         return soft_threshold(scores, bandwidth) if self.shrink else np.where(np.abs(scores) > bandwidth, scores, 0.0)
@@ -105,11 +111,11 @@ def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: 
     """Say how far a layer beats the empty layer; noise stays below 0.
 
     The layer lowers the residual sum of squares of `n_cells` cells by `gain`, to `residual`. Its likelihood-ratio
-    statistic is set against what a search finds in Gaussian noise: about (Σ √k)² on a fixed support of k indices a
-    mode, and twice the logarithm of the number of such supports for the freedom to pick one.
+    statistic is set against what a search finds in Gaussian noise: up to (1 + Σ √k)² on a fixed support of k indices
+    a mode, and twice the logarithm of the number of such supports for the freedom to pick one.
     """
     kept = [(len(v), int(np.count_nonzero(v))) for v in loadings if len(v) > 1]
     freedom = n_cells - 1 - sum(k - 1 for _, k in kept)
     supports = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for n, k in kept)
-    chance = sum(math.sqrt(k) for _, k in kept) ** 2 + 2 * (supports - math.log(FALSE_ALARM))
+    chance = (1 + sum(math.sqrt(k) for _, k in kept)) ** 2 + 2 * (supports - math.log(FALSE_ALARM))
     return max(freedom, 0) * math.log1p(max(gain, 0.0) / residual) - chance

@@ -23,7 +23,7 @@ def cumulative_variance(data: Unfolding, factors: Sequence[Floats]) -> Floats:
     if data.has_missing:
         explained = _explained_where_observed(data, factors, bases, core, corners)
     else:
-        explained = [np.sum(core[corner] ** 2) for corner in corners]
+        explained = [float(np.sum(core[corner] ** 2)) for corner in corners]
     return np.maximum.accumulate(np.clip(np.array(explained) / data.total, 0.0, 1.0))
 
 
