@@ -4,9 +4,9 @@ from .cluster.result import Coclustering as Coclustering
 from .cluster.scores import msq as msq
 from .cluster.scores import msr as msr
 from .data.examples import load_example as load_example
-from .data.preparation import preprocess as preprocess
 from .data.read import read_tensor as read_tensor
 from .decompose.model import CPModel as CPModel
 from .decompose.sparse import sparse_cp as sparse_cp
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
+from .prepare.preprocess import preprocess as preprocess

@@ -5,9 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from cocluster.cluster.settings import LayerSettings
-from cocluster.data.settings import Preparation, ReadOptions
+from cocluster.data.settings import ReadOptions
 from cocluster.decompose.settings import FitSettings
 from cocluster.options import Options
+from cocluster.prepare.settings import Preparation
 
 
 class Recipe(Options):

@@ -1,5 +1,7 @@
 """The base of every settings object."""
 
+from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -34,3 +36,15 @@ def _explain(error: ValidationError) -> str:
     rules = dict.fromkeys(p["msg"].removeprefix("Input should be ") for p in problems if p["input"] is first["input"])
     field = ".".join(str(part) for part in first["loc"] if str(part).isidentifier() and part not in ("int", "float"))
     return f"Invalid {field}: {first['input']!r:.80} (expected: {', or '.join(rules)})."
+
+
+def as_several(given: Any) -> Any:
+    """Let one item stand for a list of one, and a mapping for its pairs."""
+    if isinstance(given, Mapping):
+        return tuple(given.items())
+    return (given,) if isinstance(given, str | Integral) else given
+
+
+def none_as_empty(given: Any) -> Any:
+    """Let None stand for an empty list."""
+    return () if given is None else as_several(given)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from cocluster.data.settings import Preparation
 from cocluster.errors import InputError
+from cocluster.prepare.settings import Preparation
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -18,19 +18,21 @@ class LogScale:
     low: float
     high: float
     floor: float
+    has_zero: bool
 
     @classmethod
     def around(cls, scores: Floats) -> Self:
         """Return a range with room for a line above and below every score."""
         positive = scores[scores > 0]
         least, most = np.log10([positive.min(), positive.max()]) if positive.size else (0.0, 0.0)
-        floor = least - max(1.0, (most - least) / 4) if (scores == 0).any() else least
+        has_zero = bool((scores == 0).any())
+        floor = least - has_zero * max(1.0, (most - least) / 4)
         room = max(0.14 * (most - floor), 0.02)
-        return cls(float(floor - room), float(most + room), float(10**floor))
+        return cls(float(floor - room), float(most + room), float(10**floor), has_zero)
 
     def share(self, value: float) -> float:
-        """Return how far up the axis a value lies, from 0 to 1."""
-        position = np.log10(value if value > 0 else self.floor)
+        """Return how far up the axis a threshold lies, from 0 to 1. No threshold lies below a score of zero."""
+        position = np.log10(max(value, 1.5 * self.floor if self.has_zero else 10**self.low))
         return float(np.clip((position - self.low) / (self.high - self.low), 0, 1))
 
     def value(self, share: float) -> float:
@@ -66,7 +68,7 @@ def curve_figure(
         notes.append(style.note("filter", 0, scale.share(reference), xanchor="left", yanchor="bottom", borderpad=0))
     if line is not None:
         shapes.append(style.level(scale.value(scale.share(line))))
-    ticks = _ticks(scale, has_zero=bool(scores[0] == 0), has_positive=bool(scores[-1] > 0))
+    ticks = _ticks(scale, has_positive=bool(scores[-1] > 0))
     return style.figure(
         [trace],
         xaxis=style.axis(showticklabels=False, range=[0.5 - scores.size / 50, 0.5 + scores.size * 1.02]),
@@ -79,7 +81,7 @@ def curve_figure(
     )
 
 
-def _ticks(scale: LogScale, has_zero: bool, has_positive: bool) -> dict[float, str]:
-    shares = (0.5, 0.85) if has_zero else (0.15, 0.5, 0.85)
+def _ticks(scale: LogScale, has_positive: bool) -> dict[float, str]:
+    shares = (0.5, 0.85) if scale.has_zero else (0.15, 0.5, 0.85)
     values = [scale.rounded(scale.value(share)) for share in shares] if has_positive else []
-    return {value: f"{value:.3g}" for value in values} | ({scale.floor: "0"} if has_zero else {})
+    return {value: f"{value:.3g}" for value in values} | ({scale.floor: "0"} if scale.has_zero else {})

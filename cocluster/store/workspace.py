@@ -8,13 +8,13 @@ import xarray as xr
 from cocluster.analysis import Analysis, Recipe
 from cocluster.config import Config
 from cocluster.data.examples import EXAMPLES, load_example
-from cocluster.data.preparation import preprocess
 from cocluster.data.read import read_tensor
-from cocluster.data.settings import Preparation
 from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
 from cocluster.fitted import Fitted
+from cocluster.prepare.preprocess import preprocess
+from cocluster.prepare.settings import Preparation
 from cocluster.store.cache import Cache, key_of
 from cocluster.store.library import Library
 from cocluster.tensor import Progress, labelled

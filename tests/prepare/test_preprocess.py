@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cocluster.data import preparation
-from cocluster.data.preparation import Preparation, preprocess
 from cocluster.errors import InputError
+from cocluster.prepare.preprocess import preprocess
+from cocluster.prepare.settings import Preparation
 
 modes = st.integers(0, 2)
 

@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cocluster.data.settings import Preparation
 from cocluster.errors import InputError
+from cocluster.prepare.settings import Preparation
 from cocluster.tensor import Floats, Tensor, labelled, mode_index
-
-__all__ = ["Preparation", "preprocess"]
 
 _CHUNK_CELLS = 1 << 18
 # What centring leaves of a slice is rounding noise when it is this few units in the last place of what was there.

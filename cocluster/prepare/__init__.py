@@ -1,0 +1,1 @@
+"""What is done to a tensor between reading and fitting."""
