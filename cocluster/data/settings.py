@@ -4,9 +4,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, field_validator, model_validator
 
-from cocluster.options import Options, as_several
+from cocluster.options import Options, as_several, none_as_empty
 
 Aggregate: TypeAlias = Literal["mean", "median", "sum"]
+Layout: TypeAlias = Literal["long", "wide", "slices"]
+Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(none_as_empty)]
+
+NO_SPLIT = "none"
 
 
 class ReadOptions(Options):
@@ -14,9 +18,23 @@ class ReadOptions(Options):
 
     modes: Annotated[tuple[str, ...] | None, BeforeValidator(as_several)] = None
     value: str | None = None
+    samples: str | None = None
+    split: str | None = None
+    variable: str | None = None
     aggregate: Aggregate | None = None
+    annotations: Names = ()
+    layout: Layout | None = None
+    header: bool | None = None
+    ignore: Names = ()
+    describing: Names = ()
+    measured: Names = ()
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+
+    @field_validator("modes", "value", "samples", "split", "variable", "encoding")
+    @classmethod
+    def _empty_is_guessed(cls, given: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        return given or None
 
     @field_validator("encoding")
     @classmethod
@@ -29,8 +47,8 @@ class ReadOptions(Options):
 
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> Self:
-        names = [*(self.modes or ()), self.value]
-        for name in self.modes or ():
-            if names.count(name) > 1:
-                raise ValueError(f"{name!r} is chosen twice. A column is one mode or the value.")
+        names = [*(self.modes or ()), self.value, *self.ignore, *self.describing, *self.measured]
+        for name in names:
+            if name is not None and names.count(name) > 1:
+                raise ValueError(f"{name!r} is chosen twice. A column has only one role.")
         return self

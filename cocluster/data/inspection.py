@@ -1,0 +1,123 @@
+"""How a file is understood: the one route that the page, the command line and `read_tensor` all take."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from cocluster.data.findings import Choice, Findings, Preview, QuestionError, Role
+from cocluster.data.route import load
+from cocluster.data.settings import ReadOptions
+from cocluster.errors import InputError
+from cocluster.limits import Limits
+from cocluster.tensor import annotations_of, mode_names, shape_text
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """All that was found out about a file. Only `tensor` is large, and nothing else depends on keeping it.
+
+    Attributes
+    ----------
+    tensor : DataArray or None
+    problem : str
+        Why there is no tensor, or empty.
+    format, layout : str
+        In words.
+    previews : tuple of Preview
+        The file, then its sample sheet or its own sample metadata.
+    replicates : (int, int) or None
+        The fewest and the most values in an observed cell.
+    choices : tuple of Choice
+    wants_samples : bool
+        Whether a sample sheet could apply.
+    shape, modes, missing_share, annotations, notes
+        Those of the tensor; `annotations` has the names for each mode that has any.
+    """
+
+    tensor: xr.DataArray | None
+    problem: str
+    format: str
+    layout: str
+    previews: tuple[Preview, ...]
+    replicates: tuple[int, int] | None
+    choices: tuple[Choice, ...]
+    wants_samples: bool
+    shape: tuple[int, ...] = ()
+    modes: tuple[str, ...] = ()
+    missing_share: float = 0.0
+    annotations: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def with_role(self, options: ReadOptions, column: str, role: Role) -> ReadOptions:
+        """Return the options that give one previewed column another role, and leave the other modes as they are."""
+        used = {choice.field: choice.value for choice in self.choices}
+        modes = tuple(used.get("modes") or options.modes or ())
+        lists = {"ignore": options.ignore, "describing": options.describing, "measured": options.measured}
+        if role == "mode" or column in modes:
+            lists["modes"] = modes
+        changes: dict[str, object] = {field: [n for n in names if n != column] for field, names in lists.items()}
+        if options.value == column:
+            changes["value"] = None
+        field = {"mode": "modes", "unused": "ignore", "annotation": "describing", "value": "measured"}.get(role)
+        if role == "value" and "value" in used:
+            changes["value"] = column
+        elif field:
+            changes[field] = tuple(dict.fromkeys([*lists[field], column]))
+        return options.replace(**changes)
+
+    def summary(self) -> list[str]:
+        """Describe the file in a few lines. The problem, if there is one, is not among them."""
+        lines = [f"{label}: {text}" for label, text in (("Format", self.format), ("Layout", self.layout)) if text]
+        if self.shape:
+            lines.append(f"Shape: {shape_text(self.shape)} ({' × '.join(self.modes)})")
+            share = f"{self.missing_share:.1%}" if self.missing_share >= 0.001 else "under 0.1%"
+            lines.append(f"Missing: {share} of the cells" if self.missing_share else "Missing: none")
+        if self.replicates:
+            fewest, most = self.replicates
+            counts = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+            lines.append("Replicates: none" if most == 1 else f"Replicates: {counts} values a cell")
+        lines += [f"Annotations of {mode}: {', '.join(names)}" for mode, names in self.annotations]
+        return lines + [f"Note: {note}" for note in self.notes]
+
+
+def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits | None = None) -> Inspection:
+    """Read a file as far as it can be read. Bad or ambiguous input is reported in `problem`, and not raised."""
+    findings, x, problem, asked = Findings(), None, "", ""
+    try:
+        x = load(Path(path), options, limits or Limits(), findings)
+    except InputError as error:
+        problem, asked = str(error), error.answer if isinstance(error, QuestionError) else ""
+    except OSError as error:
+        problem = f"{Path(error.filename or path).name} cannot be opened: {error.strerror}."
+    previews = tuple(
+        replace(preview, roles=tuple(findings.roles.get(name, "") for name in preview.columns))
+        for preview in findings.previews.values()
+    )
+    found = Inspection(
+        x,
+        problem,
+        findings.format,
+        findings.layout,
+        previews,
+        findings.replicates,
+        findings.choices(asked),
+        findings.wants_samples,
+    )
+    return found if x is None else _described(found, x)
+
+
+def _described(found: Inspection, x: xr.DataArray) -> Inspection:
+    """Copy the facts about the tensor that must outlive it."""
+    modes = mode_names(x)
+    return replace(
+        found,
+        shape=x.shape,
+        modes=modes,
+        missing_share=float(np.count_nonzero(np.isnan(x.values)) / x.size),
+        replicates=found.replicates or (1, 1),
+        annotations=tuple((mode, tuple(names)) for n, mode in enumerate(modes) if (names := annotations_of(x, n))),
+        notes=tuple(x.attrs.get("notes", ())),
+    )
