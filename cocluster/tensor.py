@@ -75,3 +75,8 @@ def shape_text(shape: tuple[int, ...]) -> str:
     '17,500 × 123 × 10'
     """
     return " × ".join(f"{n:,}" for n in shape)
+
+
+def noted(x: xr.DataArray, words: str) -> xr.DataArray:
+    """Add to what an analyst should be told about a tensor."""
+    return x.assign_attrs(notes=[*x.attrs.get("notes", ()), words])

@@ -1,23 +1,45 @@
 """The choices for preparing a tensor. Importing them loads no numerical library."""
 
-from typing import Annotated, TypeAlias
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
 
-from cocluster.options import Options, none_as_empty
+from cocluster.options import Options, as_several, none_as_empty
 
 Mode: TypeAlias = str | NonNegativeInt
+Modes: TypeAlias = Annotated[tuple[Mode, ...], BeforeValidator(none_as_empty)]
+Label: TypeAlias = Annotated[str, BeforeValidator(str)]
+Labels: TypeAlias = Annotated[tuple[Label, ...], BeforeValidator(as_several)]
+LabelsByMode: TypeAlias = Annotated[tuple[tuple[Mode, Labels], ...], BeforeValidator(none_as_empty)]
+
+
+def _one_pair(given: Any) -> Any:
+    """Let ``{mode: label}`` stand for the pair."""
+    return next(iter(given.items())) if isinstance(given, Mapping) and len(given) == 1 else given
 
 
 class Preparation(Options):
-    """What is done to a tensor before it is fitted: `top`, then `center`, then `scale`.
+    """What is done to a tensor before it is fitted, in the order of the attributes below.
 
     A mode is given by its name or its position. Missing cells are ignored and stay missing.
 
     Attributes
     ----------
+    keep, drop : pairs (or a dict) of mode and labels
+        Keep only these labels, or all but these.
+    cpm : mode
+        Counts per million: scale each sample so that it sums to a million over this mode, the genes.
+    log2 : bool
+        Take log2(x + 1).
+    clr : mode
+        Centred log-ratio: take logarithms, less their mean over this mode, the parts of each composition.
+    control : (mode, label)
+        Subtract this label's values from the other labels', and drop it.
     top : pairs (or a dict) of mode and count
         Keep the labels of the mode whose slices have the largest variance, in their original order.
+    center_within : modes
+        Subtract from the slice of each label of the mode its own mean.
     center : modes
         Subtract the mean across the mode, so that the values average zero over its labels at every
         combination of the other modes.
@@ -25,9 +47,22 @@ class Preparation(Options):
         Divide the slice of each label of the mode by its root mean square, so that all its labels weigh the same.
     """
 
-    center: Annotated[tuple[Mode, ...], BeforeValidator(none_as_empty)] = ()
-    scale: Annotated[tuple[Mode, ...], BeforeValidator(none_as_empty)] = ()
+    keep: LabelsByMode = ()
+    drop: LabelsByMode = ()
+    cpm: Mode | None = None
+    log2: bool = False
+    clr: Mode | None = None
+    control: Annotated[tuple[Mode, Label] | None, BeforeValidator(_one_pair)] = None
     top: Annotated[tuple[tuple[Mode, PositiveInt], ...], BeforeValidator(none_as_empty)] = ()
+    center_within: Modes = ()
+    center: Modes = ()
+    scale: Modes = ()
+
+    @model_validator(mode="after")
+    def _one_logarithm(self) -> Self:
+        if self.log2 and self.clr is not None:
+            raise ValueError("The centred log-ratio takes a logarithm already. Choose it or log2(x + 1), not both.")
+        return self
 
     def steps(self) -> list[str]:
         """Say what is applied, in order.
@@ -36,7 +71,14 @@ class Preparation(Options):
         ['Keep the top 2,000 of gene by variance', 'Centre across drug: subtract the mean over its labels']
         """
         return [
+            *(f"Keep only {_few(labels)} in {_spoken(mode)}" for mode, labels in self.keep),
+            *(f"Drop {_few(labels)} from {_spoken(mode)}" for mode, labels in self.drop),
+            *(f"Counts per million over {_spoken(mode)}" for mode in [self.cpm] if mode is not None),
+            *["log2(x + 1)"] * self.log2,
+            *(f"Centred log-ratio over {_spoken(mode)}" for mode in [self.clr] if mode is not None),
+            *([f"Subtract the control {self.control[1]} of {_spoken(self.control[0])}"] if self.control else []),
             *(f"Keep the top {n:,} of {_spoken(mode)} by variance" for mode, n in self.top),
+            *(f"Centre within {_spoken(mode)}: subtract each label's own mean" for mode in self.center_within),
             *(f"Centre across {_spoken(mode)}: subtract the mean over its labels" for mode in self.center),
             *(f"Scale within {_spoken(mode)}: give each label a root mean square of 1" for mode in self.scale),
         ]
@@ -45,3 +87,7 @@ class Preparation(Options):
 def _spoken(mode: Mode) -> str:
     """Name a mode for a reader, who counts from 1."""
     return mode if isinstance(mode, str) else f"mode {mode + 1}"
+
+
+def _few(labels: tuple[str, ...]) -> str:
+    return ", ".join(labels[:5]) + (f" and {len(labels) - 5:,} more" if len(labels) > 5 else "")

@@ -1,0 +1,43 @@
+"""Transformations for counts and compositions."""
+
+import numpy as np
+import xarray as xr
+
+from cocluster.errors import InputError
+from cocluster.prepare.means import observed_mean
+from cocluster.tensor import Floats, labels_of, noted
+
+
+def per_million(x: xr.DataArray, mode: int) -> xr.DataArray:
+    """Scale each fibre along `mode` to a sum of a million; one that is all zero stays so."""
+    values = _not_negative(x, "Counts per million")
+    totals = np.nansum(values, mode, keepdims=True)
+    return x.copy(deep=False, data=values * (1e6 / np.where(totals > 0, totals, 1)))
+
+
+def log2(x: xr.DataArray) -> xr.DataArray:
+    """Take log2(x + 1)."""
+    values = np.log1p(_not_negative(x, "log2(x + 1)"))
+    values /= np.log(2)
+    return x.copy(deep=False, data=values)
+
+
+def centred_log_ratio(x: xr.DataArray, mode: int) -> xr.DataArray:
+    """Take natural logarithms, less their mean along `mode`. A zero counts as half the smallest value."""
+    values = _not_negative(x, "The centred log-ratio")
+    least = float(values.min(where=values > 0, initial=np.inf))
+    if np.isinf(least):
+        raise InputError("The centred log-ratio needs some values above zero.")
+    logs = np.log(np.maximum(values, least / 2))
+    logs -= observed_mean(logs, (mode,))
+    result, n_zero = x.copy(deep=False, data=logs), np.count_nonzero(values == 0)
+    return noted(result, f"For the log-ratio, {n_zero:,} zeros were taken as {least / 2:.3g}.") if n_zero else result
+
+
+def _not_negative(x: xr.DataArray, step: str) -> Floats:
+    negative = x.values < 0
+    if negative.any():
+        cell = np.unravel_index(negative.argmax(), x.shape)
+        place = ", ".join(f"{dim} {labels_of(x, mode)[cell[mode]]}" for mode, dim in enumerate(x.dims))
+        raise InputError(f"{step} is for values of 0 or more, but the value at {place} is {x.values[cell]:g}.")
+    return x.values
