@@ -1,0 +1,206 @@
+"""From the named arrays of a file to one labelled tensor."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from cocluster.data.formats.opened import Opened, Shape, check_variable, shapes_text
+from cocluster.data.labels import label_notes, listing
+from cocluster.data.settings import ReadOptions
+from cocluster.errors import InputError
+from cocluster.limits import Limits
+from cocluster.tensor import MAX_ORDER, MIN_ORDER, Floats, shape_text, values_of
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """What a file says about one mode: its name, its labels and further vectors that describe it."""
+
+    name: str = ""
+    labels: NDArray[Any] | None = None
+    annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """An array that is not yet in memory.
+
+    Attributes
+    ----------
+    shape : tuple of int
+    n_bytes : int
+        What loading it takes.
+    load : callable
+    is_numeric : bool
+    axes : callable
+        Gives an `Axis` a mode, or nothing if the file does not tie vectors to modes.
+    """
+
+    shape: Shape
+    n_bytes: int
+    load: Callable[[], NDArray[Any]]
+    is_numeric: bool = True
+    axes: Callable[[], Sequence[Axis]] = tuple
+
+    @property
+    def order(self) -> int:
+        """The number of modes that are not of length 1."""
+        return sum(n != 1 for n in self.shape)
+
+
+def open_arrays(format: str, name: str, arrays: Mapping[str, Stored], options: ReadOptions, limits: Limits) -> Opened:
+    """Read the array that the options name, or the only one that can be meant."""
+    shapes = {key: array.shape for key, array in arrays.items()}
+    tensors = {key: a.shape for key, a in arrays.items() if a.is_numeric and a.order >= MIN_ORDER and all(a.shape)}
+    check_variable(name, options.variable, list(arrays), "array")
+    variable = options.variable or _evident(arrays, list(tensors))
+    if variable is None and not tensors:
+        found = f" It has: {shapes_text(shapes)}." if shapes else ""
+        raise InputError(f"{name} holds no array of real numbers with {MIN_ORDER} to {MAX_ORDER} modes.{found}")
+    if variable is None:
+        problem = f"{name} holds several arrays: {shapes_text(tensors)}. Choose one as the variable."
+        return Opened(format, tuple(tensors), None, None, problem)
+    x = load_tensor(name, arrays[variable], options, limits, arrays)
+    if options.variable is None and (others := {key: shape for key, shape in tensors.items() if key != variable}):
+        x.attrs["notes"].insert(0, f"{variable!r} was read. The file also holds {shapes_text(others)}.")
+    return Opened(format, tuple(tensors), variable, x)
+
+
+def load_tensor(
+    name: str, array: Stored, options: ReadOptions, limits: Limits, neighbours: Mapping[str, Stored] | None = None
+) -> xr.DataArray:
+    """Load an array that is within the limits. Vectors among its `neighbours` may label it."""
+    with naming(name):
+        values_of(np.broadcast_to(0.0, [min(n, 1) for n in array.shape] if all(array.shape) else array.shape))
+        limits.check_shape(dict(zip(mode_names(options, [""] * len(array.shape)), array.shape, strict=True)))
+    limits.check_unpacked(name, array.n_bytes)
+    axes, notes = array.axes(), []
+    if not axes:
+        axes, notes = _match_vectors(name, array.shape, neighbours or {}, limits)
+    with naming(name):
+        values = np.ascontiguousarray(real_values(array.load()))
+    x = xr.DataArray(values, dims=mode_names(options, [axis.name for axis in axes]), attrs={"notes": notes})
+    for mode, axis in zip(map(str, x.dims), axes, strict=True):
+        labels = as_text(np.arange(1, x.sizes[mode] + 1) if axis.labels is None else axis.labels)
+        x.coords[mode] = np.array(_distinct(labels), object)
+        if axis.labels is not None:
+            notes += _remarks(mode, labels)
+        for key in (key for key in axis.annotations if key not in x.dims):
+            x.coords[key] = mode, np.array(as_text(axis.annotations[key]), object)
+    check_values(name, values, {str(mode): x[mode].values for mode in x.dims})
+    return x
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put the file's name before the message of a check that does not know it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def real_values(values: NDArray[Any]) -> Floats:
+    """Return numbers as float32 or float64, and refuse the rest in plain words."""
+    if values.dtype.kind == "c" or set(values.dtype.names or ()) == {"real", "imag"}:
+        raise InputError("A tensor holds real numbers; these are complex. Save their real part or their magnitude.")
+    if values.dtype.kind in "SUT":
+        raise InputError("A tensor holds real numbers; this array holds text.")
+    return values_of(values)
+
+
+def check_values(name: str, values: Floats, labels: Mapping[str, Any]) -> None:
+    """Refuse an infinity, with its place among the `labels` of each mode, and an array with no value."""
+    if (infinite := np.isinf(values)).any():
+        position = np.unravel_index(infinite.argmax(), values.shape)
+        place = ", ".join(f"{mode} = {labels[mode][int(i)]}" for mode, i in zip(labels, position, strict=True))
+        raise InputError(f"{name} has an infinite value at {place}. Use NaN if it is missing.")
+    if np.isnan(values).all():
+        raise InputError(f"Every value in {name} is missing.")
+
+
+def mode_names(options: ReadOptions, own: Sequence[str]) -> list[str]:
+    """Return the names that the options give, or else the file's `own`, which may be blank."""
+    if not options.modes:
+        return _distinct([name or f"mode {n + 1}" for n, name in enumerate(own)])
+    if len(options.modes) != len(own):
+        raise InputError(f"The array has {len(own)} modes, but {len(options.modes)} names were given.")
+    return list(options.modes)
+
+
+def as_text(vector: NDArray[Any]) -> list[str]:
+    """Write labels as a person would.
+
+    >>> as_text(np.array([250.0, 0.1], np.float32)), as_text(np.array([b"IL-6 "]))
+    (['250', '0.1'], ['IL-6'])
+    """
+    vector = vector.ravel()
+    if vector.dtype.kind == "M":
+        return list(map(str, np.datetime_as_string(vector, unit="auto")))
+    if vector.dtype.kind == "f":
+        return [str(number).removesuffix(".0") for number in vector]
+    return [(item.decode(errors="replace") if isinstance(item, bytes) else str(item)).strip() for item in vector]
+
+
+def _evident(arrays: Mapping[str, Stored], tensors: Sequence[str]) -> str | None:
+    """Return the only array, the only candidate, or the largest if all the others are matrices and it is not."""
+    if len(arrays) == 1 or len(tensors) == 1:
+        return next(iter(tensors or arrays))
+    higher = [key for key in tensors if arrays[key].order > MIN_ORDER]
+    largest = max(tensors, key=lambda key: prod(arrays[key].shape), default=None)
+    return largest if higher == [largest] else None
+
+
+def _match_vectors(
+    name: str, shape: Shape, arrays: Mapping[str, Stored], limits: Limits
+) -> tuple[list[Axis], list[str]]:
+    """Tie each vector to the only mode of its length. It gives the labels if no other vector could."""
+    axes, notes = [], []
+    for length in shape:
+        fitting = {key: a for key, a in arrays.items() if a.order == 1 and prod(a.shape) == length}
+        if fitting and shape.count(length) > 1:
+            notes.append(f"Not used, since several modes of {shape_text(shape)} fit: {listing(list(fitting))}.")
+            fitting = {}
+        limits.check_unpacked(name, sum(array.n_bytes for array in fitting.values()))
+        loaded = {key.rpartition("/")[2]: array.load().ravel() for key, array in fitting.items()}
+        vectors = {key: vector for key, vector in loaded.items() if len(vector) == length}
+        keys = [key for key, vector in vectors.items() if _can_label(vector)]
+        if len(keys) == 1:
+            notes.append(f"{keys[0]!r} gives the labels of the only mode of length {length:,}.")
+            axes.append(Axis(keys[0], vectors.pop(keys[0]), vectors))
+        else:
+            axes.append(Axis(annotations=vectors))
+    return axes, list(dict.fromkeys(notes))
+
+
+def _can_label(vector: NDArray[Any]) -> bool:
+    """Tell whether a vector is an axis, such as wavelengths, or distinct names."""
+    if vector.dtype.kind in "biuf":
+        return bool((vector[1:] > vector[:-1]).all() or (vector[1:] < vector[:-1]).all())
+    return vector.dtype.kind in "SUTOM" and len(set(as_text(vector))) == len(vector)
+
+
+def _distinct(labels: Sequence[str]) -> list[str]:
+    """Number the repeats of a label."""
+    taken, counts, distinct = set(labels), Counter[str](), []
+    for label in labels:
+        counts[label] += 1
+        while counts[label] > 1 and f"{label} ({counts[label]})" in taken:
+            counts[label] += 1
+        distinct.append(label if counts[label] == 1 else f"{label} ({counts[label]})")
+    return distinct
+
+
+def _remarks(mode: str, labels: Sequence[str]) -> list[str]:
+    """Point out repeated and doubtful labels."""
+    counts = Counter(labels)
+    repeated = [label for label, count in counts.items() if count > 1]
+    notes = [f"In {mode!r}, repeated labels are kept apart and numbered: {listing(repeated)}."] if repeated else []
+    return notes + label_notes(mode, list(counts))
