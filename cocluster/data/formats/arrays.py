@@ -78,15 +78,21 @@ def load_tensor(
 ) -> xr.DataArray:
     """Load an array that is within the limits. Vectors among its `neighbours` may label it."""
     with naming(name):
-        values_of(np.broadcast_to(0.0, [min(n, 1) for n in array.shape] if all(array.shape) else array.shape))
-        limits.check_shape(dict(zip(mode_names(options, [""] * len(array.shape)), array.shape, strict=True)))
+        if options.modes and len(options.modes) != len(array.shape):
+            raise InputError(f"The array has {len(array.shape)} modes, but {len(options.modes)} names were given.")
+        check_cells(array.shape, limits)
+        values_of(np.broadcast_to(0.0, array.shape))  # checks the order without loading
     limits.check_unpacked(name, array.n_bytes)
-    axes, notes = array.axes(), []
+    axes, notes = array.axes(), list[str]()
     if not axes:
-        axes, notes = _match_vectors(name, array.shape, neighbours or {}, limits)
+        others = {key: other for key, other in (neighbours or {}).items() if other is not array}
+        axes, notes = _match_vectors(name, array.shape, others, limits)
     with naming(name):
-        values = np.ascontiguousarray(real_values(array.load()))
-    x = xr.DataArray(values, dims=mode_names(options, [axis.name for axis in axes]), attrs={"notes": notes})
+        own = _distinct([axis.name or f"mode {n + 1}" for n, axis in enumerate(axes)])
+        order = _order(own, options.modes or ())
+        values = np.ascontiguousarray(real_values(array.load()).transpose(order))
+    axes = [axes[n] for n in order]
+    x = xr.DataArray(values, dims=options.modes or own, attrs={"notes": notes})
     for mode, axis in zip(map(str, x.dims), axes, strict=True):
         labels = as_text(np.arange(1, x.sizes[mode] + 1) if axis.labels is None else axis.labels)
         x.coords[mode] = np.array(_distinct(labels), object)
@@ -126,13 +132,9 @@ def check_values(name: str, values: Floats, labels: Mapping[str, Any]) -> None:
         raise InputError(f"Every value in {name} is missing.")
 
 
-def mode_names(options: ReadOptions, own: Sequence[str]) -> list[str]:
-    """Return the names that the options give, or else the file's `own`, which may be blank."""
-    if not options.modes:
-        return _distinct([name or f"mode {n + 1}" for n, name in enumerate(own)])
-    if len(options.modes) != len(own):
-        raise InputError(f"The array has {len(own)} modes, but {len(options.modes)} names were given.")
-    return list(options.modes)
+def check_cells(shape: Shape, limits: Limits) -> None:
+    """Refuse a shape with too many cells."""
+    limits.check_shape({f"mode {n + 1}": length for n, length in enumerate(shape)})
 
 
 def as_text(vector: NDArray[Any]) -> list[str]:
@@ -147,6 +149,15 @@ def as_text(vector: NDArray[Any]) -> list[str]:
     if vector.dtype.kind == "f":
         return [str(number).removesuffix(".0") for number in vector]
     return [(item.decode(errors="replace") if isinstance(item, bytes) else str(item)).strip() for item in vector]
+
+
+def _order(own: Sequence[str], given: Sequence[str]) -> list[int]:
+    """Put the modes in the order given, if the file's `own` names are. A name never moves to another mode."""
+    if set(given) == set(own):
+        return [own.index(name) for name in given]
+    if any(name in own and name != own[n] for n, name in enumerate(given)):
+        raise InputError(f"The modes are {listing(own)}. Give all these names in any order, or new names in this one.")
+    return list(range(len(own)))
 
 
 def _evident(arrays: Mapping[str, Stored], tensors: Sequence[str]) -> str | None:
@@ -169,7 +180,7 @@ def _match_vectors(
             notes.append(f"Not used, since several modes of {shape_text(shape)} fit: {listing(list(fitting))}.")
             fitting = {}
         limits.check_unpacked(name, sum(array.n_bytes for array in fitting.values()))
-        loaded = {key.rpartition("/")[2]: array.load().ravel() for key, array in fitting.items()}
+        loaded = {key: array.load().ravel() for key, array in fitting.items()}
         vectors = {key: vector for key, vector in loaded.items() if len(vector) == length}
         keys = [key for key, vector in vectors.items() if _can_label(vector)]
         if len(keys) == 1:

@@ -36,19 +36,20 @@ def check_extent(name: str, n_rows: int, n_columns: int, n_bytes: int, limits: L
 def survey(name: str, archive: ZipFile, limits: Limits) -> dict[str, list[Merge]] | None:
     """Check a zipped workbook. For OpenDocument, return each sheet's merged cells, which calamine does not give."""
     limits.check_unpacked(name, sum(member.file_size for member in archive.infolist()))
-    if "content.xml" in archive.namelist():
-        sheets = _OpenDocument()
-        with archive.open("content.xml") as stream:
-            sheets.scan(stream)
-        for n_rows, n_columns in sheets.extents.values():
-            check_extent(name, n_rows, n_columns, archive.getinfo("content.xml").file_size, limits)
-        return sheets.merges
     if "xl/workbook.bin" in archive.namelist():
         raise InputError(f"{name} is a binary workbook (.xlsb). Save it as .xlsx.")
+    merges = None
     for member in archive.infolist():
         with archive.open(member) as stream:
-            check_extent(name, *_excel_extent(name, stream), member.file_size, limits)
-    return None
+            if member.filename == "content.xml":
+                sheets = _OpenDocument()
+                sheets.scan(stream)
+                extents, merges = list(sheets.extents.values()), sheets.merges
+            else:
+                extents = [_excel_extent(name, stream)]
+        for n_rows, n_columns in extents:
+            check_extent(name, n_rows, n_columns, member.file_size, limits)
+    return merges
 
 
 def _excel_extent(name: str, stream: IO[bytes]) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from cocluster.limits import Limits
 
 def open_npy(path: Path, options: ReadOptions, limits: Limits) -> Opened:
     """Read a file of one array."""
-    array = _stored(partial(path.open, "rb"))
+    array = _stored(lambda: path.open("rb"))
     if array is None:
         raise InputError(
             f"{path.name} holds Python objects, which are never loaded. "

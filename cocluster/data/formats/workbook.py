@@ -30,7 +30,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Opened:
             n_bytes = sum(member.file_size for member in archive.infolist())
     sheets: Sheets = {}
     names, n_cells = [], 0
-    with _load(path) as book:
+    with _load(path, is_zipped) as book:
         for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
             sheet = book.get_sheet_by_name(name, load_merged_cells=merges is None)
             if sheet.end is None:
@@ -50,9 +50,11 @@ def open_workbook(path: Path, options: ReadOptions, limits: Limits) -> Opened:
     return Opened("Excel" if merges is None else "OpenDocument", tuple(names), options.variable, sheets)
 
 
-def _load(path: Path) -> CalamineWorkbook:
+def _load(path: Path, is_zipped: bool) -> CalamineWorkbook:
     """Open a workbook by its content, since .xls and .xlsx are often mixed up."""
     try:
+        if path.suffix.lower() == ".xls" and not is_zipped:  # only this way tells a password from damage
+            return CalamineWorkbook.from_path(path)
         with path.open("rb") as stream:
             return CalamineWorkbook.from_filelike(stream)
     except Exception as error:
@@ -62,10 +64,12 @@ def _load(path: Path) -> CalamineWorkbook:
 
 
 def _fill_merged(rows: list[list[Any]], merges: Sequence[Merge]) -> None:
-    """Repeat a merged cell over its range. A title, which is alone in its row, stays one cell."""
+    """Repeat a merged cell over its range. A title, alone in its row and first in the table, stays one cell."""
     inside = [(first, last) for first, last in merges if first[0] < len(rows) and first[1] < len(rows[0])]
-    labels = [(first, last) for first, last in inside if sum(cell != "" for cell in rows[first[0]]) > 1]
-    for (top, left), (bottom, right) in labels:
+    start = min((next((n for n, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
+    for (top, left), (bottom, right) in sorted(inside):
+        if left <= start and right > left and sum(cell != "" for cell in rows[top]) == 1:
+            continue
         for row in rows[top : bottom + 1]:
             row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
 

@@ -1,0 +1,127 @@
+"""MATLAB files. Arrays keep the shape that MATLAB shows, and a field of a struct is named ``s.field``."""
+
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.io import matlab
+
+from cocluster.data.formats.arrays import Stored, open_arrays
+from cocluster.data.formats.hdf5 import n_bytes, self_contained, text_attribute
+from cocluster.data.formats.opened import Opened
+from cocluster.data.settings import ReadOptions
+from cocluster.errors import InputError
+from cocluster.limits import Limits
+
+_NUMERIC = {"double", "single", "logical", "sparse", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))}
+_HEADER_BYTES, _TAG_BYTES, _BLOCK_BYTES = 128, 8, 1 << 14
+_COMPRESSED = (b"\x0f\0\0\0", b"\0\0\0\x0f")
+
+
+def open_matlab(path: Path, options: ReadOptions, limits: Limits) -> Opened:
+    """Read one array of a file of version 5 to 7.3."""
+    if h5py.is_hdf5(path):
+        with self_contained(path) as file:
+            return open_arrays("MATLAB", path.name, dict(_hdf5_arrays(path.name, file, limits)), options, limits)
+    with path.open("rb") as stream:
+        if matlab.matfile_version(stream)[0] != 1:
+            raise InputError(f"{path.name} is not a MATLAB file of version 5 or later. Save it with the -v7 option.")
+        variables = matlab.varmats_from_mat(stream)
+    arrays: dict[str, Stored] = {}
+    n_unpacked = 0
+    for key, variable in variables:
+        # Objects, such as tables and strings, have no name at this level, and their contents are not documented.
+        if key in ("None", ""):
+            continue
+        for size in _unpacked_sizes(variable):
+            n_unpacked += size
+            limits.check_unpacked(path.name, n_unpacked)
+        arrays |= _v5_arrays(key, variable)
+    return open_arrays("MATLAB", path.name, arrays, options, limits)
+
+
+def _unpacked_sizes(variable: BytesIO) -> Iterator[int]:
+    """Unpack a variable piece by piece, keeping only the sizes. This also tests its checksum."""
+    variable.seek(_HEADER_BYTES)
+    unpacker = zlib.decompressobj() if variable.read(_TAG_BYTES).startswith(_COMPRESSED) else None
+    while block := variable.read(_BLOCK_BYTES):
+        yield len(unpacker.decompress(block) if unpacker else block)
+
+
+def _v5_arrays(key: str, variable: BytesIO) -> Iterator[tuple[str, Stored]]:
+    """List a variable, or the fields of a struct."""
+
+    def load() -> Any:
+        return matlab.loadmat(variable, spmatrix=False)[key]
+
+    ((_, shape, kind),) = matlab.whosmat(variable)
+    if kind == "struct":
+        yield from _fields(key, load())
+    elif kind in _NUMERIC or kind in ("char", "cell"):
+        yield key, Stored(shape, 0, lambda: _plain(load()), kind in _NUMERIC)
+
+
+def _fields(key: str, value: Any) -> Iterator[tuple[str, Stored]]:
+    """List the arrays in a loaded value."""
+    if not value.dtype.names:
+        yield key, Stored(value.shape, 0, partial(_plain, value), value.dtype.kind in "biufc")
+    elif value.size == 1:
+        for field in value.dtype.names:
+            yield from _fields(f"{key}.{field}", value.flat[0][field])
+
+
+def _plain(value: Any) -> NDArray[Any]:
+    """Make a sparse matrix dense, and a cell array text."""
+    if sparse.issparse(value):
+        value.check_format()
+        return value.toarray()
+    if value.dtype == object:
+        return np.array([" ".join(map(str, np.ravel(cell))) for cell in value.flat]).reshape(value.shape)
+    return value
+
+
+def _hdf5_arrays(name: str, group: h5py.Group, limits: Limits, prefix: str = "") -> Iterator[tuple[str, Stored]]:
+    """List the arrays of a version 7.3 file, which stores their modes in reverse."""
+    for key, item in group.items():
+        kind = text_attribute(item, "MATLAB_class")
+        if "MATLAB_sparse" in item.attrs and "data" in item:
+            shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
+            yield prefix + key, Stored(shape, sum(map(n_bytes, item.values())), partial(_hdf5_sparse, item, shape))
+        elif isinstance(item, h5py.Group):
+            yield from _hdf5_arrays(name, item, limits, f"{prefix}{key}.") if kind == "struct" else ()
+        elif "MATLAB_empty" in item.attrs:
+            continue
+        elif kind in _NUMERIC:
+            yield prefix + key, Stored(item.shape[::-1], n_bytes(item), partial(np.transpose, item))
+        elif kind == "char":
+            yield prefix + key, Stored(item.shape[:0:-1], n_bytes(item), partial(_hdf5_text, item), False)
+        elif kind == "cell":
+            load = partial(_hdf5_cells, name, item, limits)
+            yield prefix + key, Stored(item.shape[::-1], prod(item.shape) * 8, load, False)
+
+
+def _hdf5_sparse(group: h5py.Group, shape: tuple[int, int]) -> NDArray[Any]:
+    """Read a sparse matrix."""
+    return _plain(sparse.csc_array((group["data"][()], group["ir"][()], group["jc"][()]), shape))
+
+
+def _hdf5_text(data: h5py.Dataset) -> NDArray[np.str_]:
+    """Read each row of a character matrix."""
+    return np.array([row.astype("<u2").tobytes().decode("utf-16-le", "replace") for row in np.transpose(data)])
+
+
+def _hdf5_cells(name: str, data: h5py.Dataset, limits: Limits) -> NDArray[np.str_]:
+    """Read the texts of a cell array. Any other cell is blank."""
+    cells = [data.file[reference] for reference in np.transpose(data).flat]
+    texts = [text_attribute(c, "MATLAB_class") == "char" and "MATLAB_empty" not in c.attrs for c in cells]
+    limits.check_unpacked(name, sum(n_bytes(cell) for cell, is_text in zip(cells, texts, strict=True) if is_text))
+    labels = [" ".join(_hdf5_text(cell)) if is_text else "" for cell, is_text in zip(cells, texts, strict=True)]
+    return np.reshape(labels, data.shape[::-1])
