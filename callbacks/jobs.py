@@ -12,12 +12,11 @@ from typing import Any
 import diskcache
 import multiprocess
 import psutil
-from dash import ClientsideFunction, Dash, DiskcacheManager, Input, Output
+from dash import Dash, DiskcacheManager, Input, Output
 
-from cocluster.analysis import Recipe
 from cocluster.config import Config
 from cocluster.errors import ConvergenceWarning, InputError
-from cocluster.store.workspace import Workspace
+from cocluster.store.workspace import Job, Workspace
 from cocluster.tensor import Progress
 from layouts import ids
 
@@ -52,7 +51,7 @@ class Manager(DiskcacheManager):
 
 
 def register(app: Dash, config: Config) -> None:
-    """Run a job whenever a recipe is put in the job store."""
+    """Run a job whenever one is put in the job store."""
     _start_fork_server()
 
     @app.callback(
@@ -70,17 +69,13 @@ def register(app: Dash, config: Config) -> None:
     def job(report: Callable[[tuple[str, str]], None], order: dict[str, Any]) -> dict[str, str]:
         return _outcome(run(config, order, _throttled(report)))
 
-    app.clientside_callback(
-        ClientsideFunction("cocluster", "jobEnded"), Input(ids.JOB_RESULT, "data"), prevent_initial_call=True
-    )
-
 
 def run(config: Config, order: dict[str, Any], progress: Progress) -> str:
-    """Compute a recipe, and return what went wrong, if anything."""
+    """Do a job, and return what went wrong, if anything."""
     try:
         # The model carries the same notice to the page.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            Workspace(config).compute(Recipe.of(**order["recipe"]), progress)
+            Workspace(config).compute(Job.of(**order["job"]), progress)
     except InputError as error:
         return str(error)
     except MemoryError:

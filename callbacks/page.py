@@ -1,27 +1,40 @@
 """The state that a browser tab holds. It is sent with every request, so the server keeps nothing for a tab."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cocluster.analysis import Analysis, Recipe
 from cocluster.errors import InputError
 from cocluster.findings import Findings
 from cocluster.options import Options
-from cocluster.store.workspace import Workspace
+from cocluster.store.workspace import Job, Source, Workspace
 
 
-class Document(Options):
-    """An open analysis, the key under which it is saved (none until it is changed), and the form for its next fit."""
+class Waiting(Options):
+    """An action that is tried again when its job ends."""
 
-    analysis: Analysis
-    draft: Recipe
-    key: str | None = None
+    action: tuple[Any, ...]
+    job: Job
 
 
 class Page(Options):
-    """What is on screen, what will replace it when a job ends, and any message."""
+    """What a tab shows.
 
-    document: Document | None = None
-    waiting: Document | None = None
+    Attributes
+    ----------
+    analysis, key
+        The open analysis, and the key under which it is saved. An example has none until it is changed.
+    draft
+        The form for the next fit.
+    importing
+        Whether the import screen lies over the analysis.
+    """
+
+    analysis: Analysis | None = None
+    key: str | None = None
+    draft: Recipe | None = None
+    importing: bool = False
+    waiting: Waiting | None = None
     notice: str = ""
 
 
@@ -33,16 +46,21 @@ class Tab:
     page: Page
 
     @property
-    def document(self) -> Document:
-        """The open document."""
-        if self.page.document is None:
-            raise InputError("No analysis is open.")
-        return self.page.document
-
-    @property
     def analysis(self) -> Analysis:
         """The open analysis."""
-        return self.document.analysis
+        if self.page.analysis is None:
+            raise InputError("No analysis is open.")
+        return self.page.analysis
+
+    @property
+    def draft(self) -> Recipe:
+        """The form for the next fit."""
+        return self.page.draft or self.analysis.recipe
+
+    @property
+    def source(self) -> Source:
+        """How the draft's file was read."""
+        return self.workspace.source(self.draft)
 
     @property
     def findings(self) -> Findings:
@@ -55,12 +73,12 @@ class Tab:
 
     def with_analysis(self, analysis: Analysis) -> "Tab":
         """Change the open analysis."""
-        return self.with_page(document=self.document.replace(analysis=analysis))
+        return self.with_page(analysis=analysis)
 
     def with_draft(self, **changes: object) -> "Tab":
         """Change the form for the next fit."""
-        return self.with_page(document=self.document.replace(draft=self.document.draft.replace(**changes)))
+        return self.with_page(draft=self.draft.replace(**changes))
 
-    def opening(self, analysis: Analysis, key: str | None = None) -> "Tab":
-        """Open another analysis."""
-        return self.with_page(document=Document(analysis=analysis, draft=analysis.recipe, key=key), waiting=None)
+    def opening(self, analysis: Analysis | None, key: str | None = None) -> "Tab":
+        """Open another analysis, or none."""
+        return Tab(self.workspace, Page(analysis=analysis, key=key))

@@ -2,22 +2,23 @@
 
 import logging
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, set_props
 
 from callbacks.actions import ACTIONS
-from callbacks.page import Page, Tab
+from callbacks.page import Page, Tab, Waiting
 from callbacks.paint import paint
 from callbacks.screens import screen_of
 from cocluster.errors import InputError
-from cocluster.store.cache import key_of
 from cocluster.store.library import new_key
 from cocluster.store.workspace import NotComputedError, Workspace, example_analysis
 from layouts import ids
 from layouts.controls import Props
 
 UNEXPECTED = "That did not work, and nothing was changed. The server's log has the details."
+NO_ROOM = "The result does not fit in the server's cache. Raise COCLUSTER_CACHE_BYTES, or use less data."
 
 logger = logging.getLogger("cocluster")
 
@@ -38,82 +39,92 @@ def register(app: Dash, workspace: Workspace) -> None:
             set_props(name, props)
         return reply
 
+    def in_browser(name: str, *dependencies: Any) -> None:
+        app.clientside_callback(ClientsideFunction("cocluster", name), *dependencies, prevent_initial_call=True)
+
     control = {ids.CONTROL: MATCH}
     app.clientside_callback(ClientsideFunction("cocluster", "answered"), Input(ids.PAGE, "data"))
-    app.clientside_callback(ClientsideFunction("cocluster", "busy"), Input(ids.BUSY, "data"), prevent_initial_call=True)
-    app.clientside_callback(
-        ClientsideFunction("cocluster", "changed"),
-        Output(control, "className"),
-        Input(control, "value"),
-        State(control, "id"),
-        prevent_initial_call=True,
-    )
-    app.clientside_callback(
-        ClientsideFunction("cocluster", "zoomed"), Input(ids.HEATMAP, "relayoutData"), prevent_initial_call=True
-    )
+    in_browser("busy", Input(ids.BUSY, "data"))
+    in_browser("changed", Output(control, "className"), Input(control, "value"), State(control, "id"))
+    in_browser("zoomed", Input(ids.HEATMAP, "relayoutData"))
+    in_browser("jobEnded", Input(ids.JOB_RESULT, "data"))
 
 
 def answer(
     workspace: Workspace, request: dict[str, Any], held: dict[str, Any]
 ) -> tuple[dict[str, Props], dict[str, Any]]:
-    """Return the properties to set, and what the browser holds next. An action that fails changes nothing."""
-    before = Page.of(**held.get("page", {}))
-    tab, dragging, job = Tab(workspace, before.replace(notice="")), bool(request.get("dragging")), {}
-    for name, *arguments in request["actions"]:
-        wanted = tab
-        try:
-            wanted = ACTIONS[name](tab, *arguments)
-            tab = _settled(wanted)
-        except NotComputedError as error:
-            tab = tab.with_page(waiting=wanted.page.document)
-            job = {ids.JOB: {"data": {"recipe": error.recipe.model_dump(mode="json"), "run": secrets.token_hex(4)}}}
-        except InputError as error:
-            tab = tab.with_page(notice=str(error))
-        except Exception:
-            logger.exception("An action failed")
-            tab = tab.with_page(notice=UNEXPECTED)
-    # A refused entry is still in its box, so the boxes are drawn again.
-    shown = {k: v for k, v in held.get("shown", {}).items() if not (tab.page.notice and ids.holds_entries(k))}
-    try:
-        updates, shown = paint(screen_of(tab), shown, dragging)
-    except NotComputedError:
-        updates = {}
-    if not dragging:
-        tab = _saved(tab, held.get("saved"))
+    """Return the properties to set, and what the browser holds next."""
+    before, dragging = Page.of(**held.get("page", {})), bool(request.get("dragging"))
+    tab, shown = Tab(workspace, before.replace(notice="")), held.get("shown", {})
+    updates: dict[str, Props] = {}
+    for action in request["actions"] or [["dismiss"]]:
+        tab = _attempt(tab, action, dragging)
+        if tab.page.waiting and tab.page.waiting is not before.waiting:
+            updates[ids.JOB] = {"data": {"job": tab.page.waiting.job.model_dump(), "run": secrets.token_hex(4)}}
     page = tab.page
-    reply = {"n": request["n"], "page": page.model_dump(mode="json"), "shown": shown, "query": _query(page)}
-    reply["saved"] = held.get("saved") if dragging else _fingerprint(page)
+    if page.notice:
+        # A refused entry is still in its box, so the boxes are drawn again.
+        shown = {name: digest for name, digest in shown.items() if not ids.holds_entries(name)}
+    try:
+        painted, shown = paint(screen_of(tab), shown, dragging)
+    except (NotComputedError, InputError):
+        painted = {}
     if page.notice or before.notice or request.get("alerted"):
         updates[ids.NOTICE] = {"children": page.notice}
-    return updates | job, reply
+    reply = {"n": request["n"], "page": page.model_dump(mode="json"), "shown": shown, "query": _query(page)}
+    return painted | updates, reply
+
+
+def _attempt(tab: Tab, action: Sequence[Any], dragging: bool) -> Tab:
+    """Apply an action. One that fails changes nothing but the message, and one that needs a job waits for it."""
+    waiting, done = tab.page.waiting, None
+    if action[0] == "job_ended":
+        tab = tab.with_page(waiting=None, notice=action[1])
+        if action[1] or waiting is None:
+            return tab
+        action, done = waiting.action, waiting.job
+    try:
+        tab_after = _settled(ACTIONS[action[0]](tab, *action[1:]))
+        return tab_after if dragging else _saved(tab_after)
+    except NotComputedError as error:
+        if error.job == done:
+            return tab.with_page(notice=NO_ROOM)
+        return tab.with_page(waiting=Waiting(action=tuple(action), job=error.job))
+    except InputError as error:
+        return tab.with_page(notice=str(error))
+    except Exception:
+        logger.exception("An action failed")
+        return tab.with_page(notice=UNEXPECTED)
 
 
 def _settled(tab: Tab) -> Tab:
-    """Work out the co-clusters, which refuses settings that cannot be shown, and tie down their colours."""
-    if tab.page.document is None:
-        return tab
-    return tab.with_analysis(tab.analysis.with_layer(anchors=tab.findings.anchors))
-
-
-def _fingerprint(page: Page) -> str | None:
-    return key_of(page.document.analysis) if page.document else None
-
-
-def _saved(tab: Tab, fingerprint: str | None) -> Tab:
-    """Save the open analysis if it has changed. An example is saved only once somebody has worked on it."""
-    document = tab.page.document
-    if document is None or fingerprint == _fingerprint(tab.page):
-        return tab
-    if document.key is None:
-        if _settled(tab.opening(example_analysis(document.analysis.recipe.data))).analysis == document.analysis:
-            return tab
-        tab = tab.with_page(document=document.replace(key=new_key()))
-    tab.workspace.library.save(tab.document.key or "", document.analysis)
+    """Work out all that the screen needs, which refuses settings that cannot be shown, and tie down the colours."""
+    if tab.page.analysis and not tab.page.importing:
+        tab = tab.with_analysis(tab.analysis.with_layer(anchors=tab.findings.anchors))
+    if tab.page.analysis or tab.page.importing:
+        problem = tab.source.problem
+        if tab.page.importing and not problem:
+            tab.workspace.preview(tab.draft)
     return tab
+
+
+def _saved(tab: Tab) -> Tab:
+    """Save the open analysis. An example is saved only once somebody has worked on it."""
+    analysis, key = tab.page.analysis, tab.page.key
+    if analysis is None:
+        return tab
+    if key is None:
+        if _settled(tab.opening(example_analysis(analysis.recipe.data))).analysis == analysis:
+            return tab
+        key = new_key()
+    tab.workspace.library.save(key, analysis)
+    return tab.with_page(key=key)
 
 
 def _query(page: Page) -> str | None:
     """Return the address at which a reload finds this page again, or None to leave it while the first job runs."""
-    if page.document is None:
+    if page.importing and page.draft and (not page.analysis or page.draft.data != page.analysis.recipe.data):
+        return f"?import={page.draft.data}"
+    if page.analysis is None:
         return None if page.waiting else ""
-    return f"?analysis={page.document.key}" if page.document.key else f"?example={page.document.analysis.recipe.data}"
+    return f"?analysis={page.key}" if page.key else f"?example={page.analysis.recipe.data}"

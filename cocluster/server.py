@@ -27,7 +27,7 @@ def serve(config: Config, file: Path | None = None, open_browser: bool = False) 
     query = ""
     if file is not None:
         with file.open("rb") as stream:
-            query = "?upload=" + Library(config).add_upload(file.name, stream)
+            query = "?file=" + Library(config).add_upload(file.name, stream)
     app = load_dashboard().create_app(config)
     try:
         server: Any = waitress.create_server(

@@ -4,17 +4,14 @@ from dash import html
 
 from cocluster.data.examples import EXAMPLES, Example
 from cocluster.tensor import shape_text
-from layouts.controls import attributes, button, hint
+from layouts.controls import button, hint, upload_button
 from layouts.shell import brand
 
 
 def layout() -> list[html.Header | html.Main]:
     """Return the screen."""
-    drop = html.Button(
-        [html.Strong("Open a data file"), html.Span("Drop it here, or click to choose: a long CSV or a .npy array")],
-        className="drop",
-        **attributes(data_upload="upload"),
-    )
+    formats = "Drop it here, or click: CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData or FROSTT"
+    drop = upload_button([html.Strong("Open a data file"), html.Span(formats)], "upload", "drop")
     main = [
         html.H1("Find the blocks in your tensor"),
         html.P(

@@ -14,6 +14,8 @@ SCREEN = "screen"
 CONTROL = "action"  # assets: the key of a control's pattern-matching id
 
 TITLE = "title"
+READING = "reading"
+OUTCOME = "outcome"
 LAYERS = "layers"
 DATA_NOTES = "data-notes"
 FIT_FORM = "fit-form"
@@ -51,4 +53,4 @@ def entry(line: str) -> str:
 
 def holds_entries(name: str) -> bool:
     """Tell whether a component holds boxes that people type in."""
-    return name == FIT_FORM or name.startswith(entry(""))
+    return name in (FIT_FORM, READING) or name.startswith(entry(""))

@@ -14,7 +14,7 @@ from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from cocluster.findings import THRESHOLDS
 from cocluster.tensor import shape_text
 from layouts import ids, lines, sidebar
-from layouts.controls import attributes, button, field, hint, menu, segments
+from layouts.controls import attributes, button, field, hint, menu, segments, upload_button
 from layouts.shell import brand
 
 _SCORE_HINTS = {
@@ -35,7 +35,15 @@ _SHOW = {
 
 def layout(names: Sequence[str]) -> list[Any]:
     """Return the screen for a tensor with these modes, without the parts that change."""
-    bar = html.Header([brand(), html.Div(id=ids.TITLE, className="title"), html.Nav(id=ids.LAYERS)], className="bar")
+    bar = html.Header(
+        [
+            brand(),
+            html.Div(id=ids.TITLE, className="title"),
+            html.Nav(id=ids.LAYERS),
+            upload_button("Open a file", "upload"),
+        ],
+        className="bar",
+    )
     cuts = [
         lines.card(f"cut_{n}", name, f"Cut: {name}", f"{name}: the lower the line, the more clusters.", TREE_FOOT)
         for n, name in enumerate(names)

@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 
+from callbacks.actions.fitting import fit
+from callbacks.actions.importing import upload
 from callbacks.page import Tab
-from cocluster.analysis import Analysis, Recipe
-from cocluster.store.library import new_key
 from cocluster.store.workspace import example_analysis
 
 
 def visit(tab: Tab, query: str) -> Tab:
     """Open what the address names."""
     named = dict(parse_qsl(query.removeprefix("?")))
-    for name, action in (("analysis", saved), ("example", example), ("upload", upload)):
+    for name, action in (("analysis", saved), ("example", example), ("import", upload), ("file", _analysed)):
         if name in named:
-            return action(tab, named[name])
+            return action(home(tab), named[name])
     return home(tab)
 
 
 def home(tab: Tab) -> Tab:
     """Go to the first screen."""
-    return tab.with_page(document=None, waiting=None)
+    return tab.opening(None)
 
 
 def example(tab: Tab, name: str) -> Tab:
@@ -28,21 +28,9 @@ def example(tab: Tab, name: str) -> Tab:
     return tab.opening(example_analysis(name))
 
 
-def upload(tab: Tab, key: str) -> Tab:
-    """Analyse an uploaded file."""
-    return tab.opening(Analysis.start(Recipe.of(data=key)), new_key())
-
-
 def saved(tab: Tab, key: str) -> Tab:
     """Open a saved analysis."""
     return tab.opening(tab.workspace.library.analysis(key), key)
-
-
-def job_ended(tab: Tab, problem: str) -> Tab:
-    """Show what the job was for, or why it failed."""
-    if problem or tab.page.waiting is None:
-        return tab.with_page(waiting=None, notice=problem)
-    return tab.with_page(document=tab.page.waiting, waiting=None)
 
 
 def dismiss(tab: Tab) -> Tab:
@@ -50,4 +38,10 @@ def dismiss(tab: Tab) -> Tab:
     return tab
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (visit, home, example, upload, saved, job_ended, dismiss)
+def _analysed(tab: Tab, key: str) -> Tab:
+    """Analyse a file at once, unless it raises a question."""
+    tab = upload(tab, key)
+    return tab if tab.source.problem else fit(tab)
+
+
+ACTIONS: tuple[Callable[..., Tab], ...] = (visit, home, example, saved, dismiss)

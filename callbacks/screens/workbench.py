@@ -13,7 +13,7 @@ from cocluster.figures.dendrogram import cut_share
 from cocluster.figures.style import counted
 from cocluster.findings import THRESHOLDS, Findings
 from cocluster.tensor import shape_text
-from layouts import ids, lines, sidebar, workbench
+from layouts import form, ids, lines, sidebar, workbench
 from layouts.controls import Props
 
 
@@ -93,7 +93,7 @@ def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
 
 
 def _frame(tab: Tab, findings: Findings, layer: object) -> Iterator[Part]:
-    fitted, analysis, draft, settings = findings.fitted, findings.analysis, tab.document.draft, findings.lines
+    fitted, analysis, draft, settings = findings.fitted, findings.analysis, tab.draft, findings.lines
     model, recipe, view = fitted.model, analysis.recipe, analysis.view
     yield children(ids.TITLE, workbench.title, tab.workspace.title(recipe.data), fitted.names, fitted.x.shape)
     yield Part(ids.LAYERS, layer, lambda: {"children": workbench.layer_tabs(model, findings.layer)})
@@ -102,8 +102,12 @@ def _frame(tab: Tab, findings: Findings, layer: object) -> Iterator[Part]:
     yield children(ids.SHOW, workbench.show_tools, view)
     yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels)
     yield children(ids.FIT_NOTICES, workbench.notices, model.notices, not model.weights[findings.layer])
-    yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), recipe.preparation.steps())
-    yield children(ids.FIT_FORM, sidebar.fit_form, draft, fitted.names, model.suggested_layers)
+    yield children(
+        ids.DATA_NOTES, sidebar.data_notes, _facts(findings), recipe.preparation.steps(), recipe.data not in EXAMPLES
+    )
+    yield Part(
+        ids.FIT_FORM, (draft, recipe), lambda: {"children": form.form(draft, tab.source, model.suggested_layers)}
+    )
     yield children(ids.FIT_BUTTON, sidebar.fit_button, draft != recipe)
 
 

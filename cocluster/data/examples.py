@@ -38,9 +38,14 @@ def load_example(name: str) -> xr.DataArray:
     ----------
     name : {"covid", "il2", "screen", "constant", "slices", "fibres", "additive"}
     """
+    return example_named(name).build()
+
+
+def example_named(name: str) -> Example:
+    """Find an example."""
     if name not in EXAMPLES:
         raise InputError(f"There is no example {name!r}. The examples are: {', '.join(EXAMPLES)}.")
-    return EXAMPLES[name].build()
+    return EXAMPLES[name]
 
 
 def _covid() -> xr.DataArray:

@@ -44,8 +44,10 @@ class Library:
 
     def save(self, key: str, analysis: Analysis) -> None:
         """Save an analysis, replacing the one with this key."""
-        with _staged(self._analyses / f"{_checked(key)}.json") as path, _durable(path) as file:
-            file.write(analysis.model_dump_json().encode())
+        target, content = self._analyses / f"{_checked(key)}.json", analysis.model_dump_json().encode()
+        if not target.exists() or target.read_bytes() != content:
+            with _staged(target) as path, _durable(path) as file:
+                file.write(content)
 
     def analysis(self, key: str) -> Analysis:
         """Return a saved analysis."""

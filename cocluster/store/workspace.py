@@ -1,30 +1,57 @@
 """From a recipe to its fit, doing only the steps that the cache does not hold."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Literal
 
 import xarray as xr
 
 from cocluster.analysis import Analysis, Recipe
 from cocluster.config import Config
-from cocluster.data.examples import EXAMPLES, load_example
-from cocluster.data.read import read_tensor
+from cocluster.data.examples import EXAMPLES, example_named, load_example
+from cocluster.data.inspection import Inspection, inspect_file
 from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
 from cocluster.fitted import Fitted
+from cocluster.options import Options
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.settings import Preparation
+from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.store.cache import Cache, key_of
 from cocluster.store.library import Library
-from cocluster.tensor import Progress, labelled
+from cocluster.tensor import Progress, labelled, labels_of, mode_names
+
+MAX_LISTED_LABELS = 500
+_MAX_PREVIEW_CELLS = 5_000_000
+
+
+class Job(Options):
+    """Work that takes too long for a request."""
+
+    task: Literal["read", "fit"]
+    recipe: Recipe
 
 
 class NotComputedError(Exception):
-    """The cache lacks a result that takes too long to compute within a request."""
+    """The cache lacks the result of a job."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A data set as it was read, without its cells. `labels` lists those of each mode that is short enough to."""
+
+    inspection: Inspection | None
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    suggestions: list[Suggestion] = field(default_factory=list)
+
+    @property
+    def problem(self) -> str:
+        """Why the file gives no tensor, or empty."""
+        return self.inspection.problem if self.inspection else ""
 
 
 class Workspace:
@@ -35,47 +62,91 @@ class Workspace:
         self.library = Library(config)
         self.cache = Cache(config)
         self.fitted = lru_cache(8)(self._fitted)
+        self.preview = lru_cache(4)(self._preview)
+        self._sources = lru_cache(32)(self._source)
 
     def title(self, data: str) -> str:
         """Return the name by which people know a data set."""
         return EXAMPLES[data].title if data in EXAMPLES else self.library.upload(data).name
 
-    def compute(self, recipe: Recipe, progress: Progress) -> None:
-        """Read, prepare and fit, and store each step."""
-        x = self._cached(recipe.replace(preparation=Preparation()), lambda: self._read(recipe, progress))
-        progress(0.08, "Preparing the data")
-        x = self._cached(recipe, lambda: preprocess(x, **dict(recipe.preparation)))
+    def source(self, recipe: Recipe) -> Source:
+        """Return how a recipe's file was read."""
+        return self._sources(Recipe(data=recipe.data, reading=recipe.reading))
+
+    def compute(self, job: Job, progress: Progress) -> None:
+        """Do a job, and store each of its steps."""
+        recipe = job.recipe
+        x = self._read(recipe, progress)
+        if job.task == "read":
+            return
+        if x is None:
+            raise InputError(self.source(recipe).problem)
+        prepared = self.cache.get_tensor(_tensor_key(recipe))
+        if prepared is None:
+            progress(0.08, "Preparing the data")
+            prepared = preprocess(x, **dict(recipe.preparation))
+            self.cache.put_tensor(_tensor_key(recipe), prepared, recipe.data)
         if self.cache.get(key_of(recipe)) is None:
-            model = sparse_cp(x, **dict(recipe.fit), progress=lambda share, step: progress(0.1 + 0.9 * share, step))
+            model = sparse_cp(prepared, **dict(recipe.fit), progress=lambda at, step: progress(0.1 + 0.9 * at, step))
             self.cache.put(key_of(recipe), model, recipe.data)
 
-    def _read(self, recipe: Recipe, progress: Progress) -> xr.DataArray:
+    def _read(self, recipe: Recipe, progress: Progress) -> xr.DataArray | None:
+        x = self.cache.get_tensor(_raw_key(recipe))
+        if x is not None and self.cache.get(_source_key(recipe)) is not None:
+            return x
         progress(0.02, "Reading the data")
         if recipe.data in EXAMPLES:
-            return labelled(load_example(recipe.data))
-        return read_tensor(self.library.upload(recipe.data), **dict(recipe.reading))
-
-    def _cached(self, recipe: Recipe, make: Callable[[], xr.DataArray]) -> xr.DataArray:
-        x = self.cache.get_tensor(_tensor_key(recipe))
-        if x is None:
-            self.cache.put_tensor(_tensor_key(recipe), x := make(), recipe.data)
+            x, source = labelled(load_example(recipe.data)), Source(None)
+        else:
+            inspection = self._inspect(recipe)
+            x, source = inspection.tensor, Source(replace(inspection, tensor=None))
+        if x is not None:
+            listed: list[list[str]]
+            listed = [labels_of(x, m).tolist() if n <= MAX_LISTED_LABELS else [] for m, n in enumerate(x.shape)]
+            source = replace(source, labels=dict(zip(mode_names(x), listed, strict=True)), suggestions=suggest(x))
+            self.cache.put_tensor(_raw_key(recipe), x, recipe.data)
+        self.cache.put(_source_key(recipe), source, recipe.data)
         return x
+
+    def _inspect(self, recipe: Recipe) -> Inspection:
+        """Read an upload. A recipe names its side files by their keys, never by a path."""
+        reading, path = recipe.reading, self.library.upload
+        samples = reading.samples and str(path(reading.samples))
+        reading = reading.replace(samples=samples, annotations=[str(path(key)) for key in reading.annotations])
+        return inspect_file(path(recipe.data), reading, self.config)
+
+    def _source(self, recipe: Recipe) -> Source:
+        source = self.cache.get(_source_key(recipe))
+        if source is None:
+            raise NotComputedError(Job(task="read", recipe=recipe))
+        return source
+
+    def _preview(self, recipe: Recipe) -> xr.DataArray | None:
+        """Return the prepared tensor if it is quick to make."""
+        x = self.cache.get_tensor(_raw_key(recipe))
+        return None if x is None or x.size > _MAX_PREVIEW_CELLS else preprocess(x, **dict(recipe.preparation))
 
     def _fitted(self, recipe: Recipe) -> Fitted:
         x, model = self.cache.get_tensor(_tensor_key(recipe)), self.cache.get(key_of(recipe))
         if x is None or model is None:
-            raise NotComputedError(recipe)
+            raise NotComputedError(Job(task="fit", recipe=recipe))
         return Fitted(x, model)
 
 
 def example_analysis(name: str) -> Analysis:
     """Return the analysis with which an example opens."""
-    if name not in EXAMPLES:
-        raise InputError(f"There is no example {name!r}. The examples are: {', '.join(EXAMPLES)}.")
-    example = EXAMPLES[name]
+    example = example_named(name)
     recipe = Recipe(data=name, preparation=example.preparation, fit=FitSettings(n_layers=example.n_layers))
     return Analysis.start(recipe, score=example.score)
 
 
+def _source_key(recipe: Recipe) -> str:
+    return key_of(recipe.data, recipe.reading)
+
+
 def _tensor_key(recipe: Recipe) -> str:
     return key_of(recipe.data, recipe.reading, recipe.preparation)
+
+
+def _raw_key(recipe: Recipe) -> str:
+    return _tensor_key(recipe.replace(preparation=Preparation()))

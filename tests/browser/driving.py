@@ -69,9 +69,9 @@ class Analyst:
             expect(self.page.locator(".home")).to_be_visible()
         return self
 
-    def upload(self, path):
+    def upload(self, path, button="Open a data file"):
         with self.page.expect_file_chooser() as chooser:
-            self.page.locator("[data-upload]").first.click()
+            self.page.get_by_role("button", name=button).click()
         chooser.value.set_files(path)
 
     def wait_for_heatmap(self):
@@ -93,9 +93,9 @@ class Analyst:
         self.page.get_by_role("button", name=name, exact=exact).first.click()
         self.settle()
 
-    def choose(self, label, option):
+    def choose(self, label, option, exact=True):
         self.page.locator("label", has=self.page.get_by_text(label, exact=True)).locator("button").first.click()
-        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.get_by_role("option", name=option, exact=exact).click()
         self.settle()
 
     def type(self, label, words, nth=0):

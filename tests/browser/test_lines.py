@@ -112,6 +112,7 @@ def test_an_uploaded_long_csv_can_be_dragged(analyst, tmp_path):
     index = pd.MultiIndex.from_product(labels, names=["gene", "drug", "line"])
     pd.Series(values.ravel(), index, name="value").to_csv(tmp_path / "screen.csv")
     analyst.open().upload(tmp_path / "screen.csv")
+    analyst.press("Fit")
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#slice-heatmaps")).to_contain_text("<b>g1</b>")
     drag_changes_the_picture_before_release(analyst, "MSR filter threshold", 0.3)
@@ -130,10 +131,12 @@ def test_a_bad_file_is_explained_and_the_analysis_stays(analyst, tmp_path):
 
 def test_a_refit_applies_the_form(analyst):
     analyst.open("?example=covid")
+    for mode in ("sample", "antigen"):
+        analyst.page.locator("summary", has_text=mode).click()
     analyst.type("Keep top", "100")
     analyst.type("Zero, %", "50", nth=1)
     analyst.type("Layers", "2")
-    analyst.page.get_by_role("checkbox", name="Centre").first.click()
+    analyst.page.get_by_role("checkbox", name="Centre across").first.click()
     analyst.press("Fit")
     expect(analyst.page.locator("#title")).to_contain_text("100 × 6 × 11")
     expect(analyst.page.locator("#graph-cut_1")).to_contain_text("3 loadings, 3 zero")

@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
+from cocluster.cli import flags
 from cocluster.errors import InputError
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class _Commands(click.Group):
@@ -28,7 +27,7 @@ def main(ctx: click.Context) -> None:
 
 
 @main.command()
-@click.argument("file", type=_FILE, required=False)
+@click.argument("file", type=flags.FILE, required=False)
 @click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="The port; 0 takes a free one.  [default: 8050]")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
@@ -37,4 +36,29 @@ def serve(file: Path | None, no_browser: bool, **given: Any) -> None:
     from cocluster import server
     from cocluster.config import Config
 
-    server.serve(Config(**{name: value for name, value in given.items() if value is not None}), file, not no_browser)
+    server.serve(Config(**flags.given_for(Config, given)), file, not no_browser)
+
+
+@main.command()
+@click.argument("file", type=flags.FILE)
+@flags.reading
+@flags.preparation
+def inspect(file: Path, **given: Any) -> None:
+    """Show how FILE is understood."""
+    from cocluster.cli import batch
+
+    batch.inspect(file, given)
+
+
+@main.command()
+@click.argument("file", type=flags.FILE)
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
+@flags.reading
+@flags.preparation
+@flags.fit
+@flags.lines
+def run(file: Path, out: Path, **given: Any) -> None:
+    """Co-cluster FILE and write the results."""
+    from cocluster.cli import batch
+
+    batch.run(file, out, given)

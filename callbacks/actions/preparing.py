@@ -1,0 +1,46 @@
+"""The preparation in the form for the next fit."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+from callbacks.actions.numbers import whole
+from callbacks.page import Tab
+
+
+def prepare(tab: Tab, changes: dict[str, Any]) -> Tab:
+    """Change some steps."""
+    return tab.with_draft(preparation=tab.draft.preparation.replace(**changes))
+
+
+def prepare_option(tab: Tab, changes: str) -> Tab:
+    """Change the steps that an option of a list names, as JSON."""
+    return prepare(tab, json.loads(changes))
+
+
+def prepare_mode(tab: Tab, step: Literal["center_within", "center", "scale"], mode: str, wanted: bool) -> Tab:
+    """Centre or scale along a mode, or stop doing so."""
+    return prepare(
+        tab, {step: [other for other in getattr(tab.draft.preparation, step) if other != mode] + [mode] * wanted}
+    )
+
+
+def top(tab: Tab, mode: str, words: str) -> Tab:
+    """Keep the labels of a mode that vary most; nothing typed keeps all."""
+    return _for_mode(tab, "top", mode, words.strip() and whole(words))
+
+
+def pick_labels(tab: Tab, step: Literal["keep", "drop"], mode: str, labels: list[str] | str) -> Tab:
+    """Keep or drop labels, picked from a list or typed with commas, semicolons or tabs between them."""
+    if isinstance(labels, str):
+        labels = [label.strip() for label in re.split(r"[,;\t\n]", labels) if label.strip()]
+    return _for_mode(tab, step, mode, labels)
+
+
+def _for_mode(tab: Tab, step: str, mode: str, value: object) -> Tab:
+    by_mode = dict(getattr(tab.draft.preparation, step)) | {mode: value}
+    return prepare(tab, {step: {name: given for name, given in by_mode.items() if given}})
+
+
+ACTIONS: tuple[Callable[..., Tab], ...] = (prepare, prepare_option, prepare_mode, top, pick_labels)

@@ -1,0 +1,29 @@
+"""The parts of the import screen."""
+
+from collections.abc import Iterator
+
+from callbacks.page import Tab
+from callbacks.paint import Part, Screen, children
+from cocluster.errors import InputError
+from layouts import form, ids, importing
+from layouts.controls import hint
+
+
+def screen(tab: Tab) -> Screen:
+    """Return the screen for the draft's file."""
+    return Screen("import", importing.layout, _parts(tab))
+
+
+def _parts(tab: Tab) -> Iterator[Part]:
+    draft, source, title = tab.draft, tab.source, tab.workspace.title
+    inspection, reading = source.inspection, draft.reading
+    if inspection is None:
+        raise InputError("An example needs no import.")
+    side_files = {key: title(key) for key in filter(None, (reading.samples, *reading.annotations))}
+    x = None if source.problem else tab.workspace.preview(draft)
+    prepared, notes = ((), inspection.notes) if x is None else (x.shape, x.attrs.get("notes", ()))
+    yield children(ids.TITLE, importing.title, title(draft.data), inspection)
+    yield children(ids.READING, importing.reading, inspection, side_files, bool(reading.samples))
+    yield children(ids.OUTCOME, importing.outcome, inspection, draft.preparation.steps(), prepared, notes)
+    waiting = hint("The file must give a tensor first.")
+    yield Part(ids.FIT_FORM, draft, lambda: {"children": [waiting] if source.problem else form.form(draft, source)})

@@ -1,0 +1,90 @@
+"""The flags that stand for settings. Each is named as its field, and one that is not given keeps the default."""
+
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_SIDE_FILE = click.Path(exists=True, dir_okay=False)
+
+
+def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for names in given for name in names.split(","))
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
+    if any("=" not in pair for pair in given):
+        raise click.BadParameter("write the mode, then =, then the value, as in drug=DMSO.")
+    return [(pair.partition("=")[0], pair.partition("=")[2]) for pair in given]
+
+
+def _pair(context: click.Context, flag: click.Parameter, given: str | None) -> tuple[str, str] | None:
+    return _pairs(context, flag, (given,))[0] if given else None
+
+
+def _labels(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    pairs = _pairs(context, flag, given)
+    return {mode: _names(context, flag, tuple(labels for m, labels in pairs if m == mode)) for mode, _ in pairs}
+
+
+def _list(flag: str, words: str, metavar: str = "A,B", callback: Any = _names) -> Any:
+    return click.option(flag, multiple=True, callback=callback, metavar=metavar, help=words)
+
+
+def _all(*flags: Any) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda decorated, flag: flag(decorated), reversed(flags), command)
+
+
+reading = _all(
+    _list("--modes", "The columns that index the tensor, in order."),
+    click.option("--value", help="The column of values in a long table."),
+    click.option("--samples", type=_SIDE_FILE, help="A sample sheet that describes a matrix's columns."),
+    click.option("--split", help="The separator in column names such as IFNG_24, or 'none'."),
+    click.option("--variable", help="The sheet or array to read."),
+    click.option("--aggregate", type=click.Choice(["mean", "median", "sum"]), help="How to combine replicates."),
+    click.option("--annotations", type=_SIDE_FILE, multiple=True, help="A table to join to a mode by its labels."),
+    click.option("--layout", type=click.Choice(["long", "wide", "slices"]), help="How the values are arranged."),
+    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    _list("--ignore", "Columns to leave out."),
+    _list("--describing", "Columns that are annotations."),
+    _list("--measured", "Columns that hold values."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--encoding", help="The text encoding, such as cp1251."),
+)
+
+preparation = _all(
+    _list("--keep", "Keep only these labels.", "MODE=A,B", _labels),
+    _list("--drop", "Drop these labels.", "MODE=A,B", _labels),
+    click.option("--cpm", metavar="MODE", help="Counts per million over this mode."),
+    click.option("--log2", is_flag=True, default=None, help="Take log2(x + 1)."),
+    click.option("--clr", metavar="MODE", help="Centred log-ratio over this mode."),
+    click.option("--control", metavar="MODE=LABEL", callback=_pair, help="Subtract this control."),
+    _list("--top", "Keep the N labels that vary most.", "MODE=N", _pairs),
+    _list("--center-within", "Subtract each label's own mean.", "MODE"),
+    _list("--center", "Subtract the mean across this mode.", "MODE"),
+    _list("--scale", "Give each label a root mean square of 1.", "MODE"),
+)
+
+fit = _all(
+    click.option("--layers", "n_layers", type=int, help="The number of layers.  [default: 3]"),
+    click.option("--refine/--no-refine", default=None, help="Refit the layers jointly.  [default: refine]"),
+    click.option("--random-state", type=int, help="The seed of the starts.  [default: 0]"),
+)
+
+lines = _all(
+    click.option("--score", type=click.Choice(["msr", "msq"]), help="The score.  [default: msr]"),
+    click.option("--method", type=click.Choice(["hierarchical", "sign"]), help="[default: hierarchical]"),
+    click.option("--linkage", type=click.Choice(["ward", "average", "complete", "single"]), help="[default: ward]"),
+)
+
+
+def given_for(settings: Any, flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the flags that were given and are fields of a settings class."""
+    return {
+        name: value
+        for name, value in flags.items()
+        if name in settings.model_fields and value not in (None, (), [], {})
+    }

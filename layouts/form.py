@@ -1,0 +1,90 @@
+"""The form for the next fit: preparation, then the fit's own settings. The sidebar and the import screen share it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dash import html
+
+from cocluster.analysis import Recipe
+from cocluster.prepare.settings import Preparation
+from cocluster.store.workspace import Source
+from layouts.controls import button, field, hint, menu, tick, typed
+
+
+def form(draft: Recipe, source: Source, suggested_layers: int | None = None) -> list[Any]:
+    """Return the suggestions and the settings."""
+    steps = draft.preparation
+    suggestions = [
+        html.Div([html.P(s.reason), button(s.action, ["prepare", s.changes])], className="suggestion")
+        for s in source.suggestions
+        if s.is_open(steps)
+    ]
+    return [
+        html.Div(suggestions, className="suggestions"),
+        html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
+        *(_mode(draft, n, name, labels) for n, (name, labels) in enumerate(source.labels.items())),
+        html.Fieldset(
+            [
+                html.Legend("Fit"),
+                field("Layers", typed(draft.fit.n_layers, ["fit_setting", "n_layers"]), "Patterns to find.", "inline"),
+                hint("" if suggested_layers is None else f"The last fit suggests {suggested_layers}."),
+                tick("Refine jointly", draft.fit.refine, ["fit_setting", "refine"], "Separates overlapping layers."),
+            ]
+        ),
+    ]
+
+
+def steps_list(steps: Sequence[str]) -> html.Ol | html.P:
+    """Return the steps of a preparation."""
+    return html.Ol([html.Li(step) for step in steps], className="steps") if steps else hint("Values as they were read.")
+
+
+def _transform(steps: Preparation, names: Sequence[str]) -> html.Label:
+    def option(cpm: str | int | None = None, log2: bool = False, clr: str | int | None = None) -> str:
+        return json.dumps({"cpm": cpm, "log2": log2, "clr": clr})
+
+    options = {option(): "None", option(log2=True): "log2(x + 1)"}
+    for name in names:
+        options[option(name)] = f"Counts per million over {name}"
+        options[option(name, True)] = f"log2 counts per million over {name}"
+        options[option(clr=name)] = f"Centred log-ratio over {name}"
+    chosen = option(steps.cpm, steps.log2, steps.clr)
+    words = "For counts and compositions. Choose the mode that lists what was counted."
+    return field("Transform", menu(options, chosen, ["prepare_option"], searchable=False), words)
+
+
+def _control(steps: Preparation, labels: Mapping[str, Sequence[str]]) -> html.Label:
+    controls = {None: "None"} | {(name, one): f"{one} ({name})" for name, all_ in labels.items() for one in all_}
+    options = {json.dumps({"control": control}): words for control, words in controls.items()}
+    choice = menu(options, json.dumps({"control": steps.control}), ["prepare_option"])
+    return field("Subtract a control", choice, "Its values are subtracted from the other labels', and it is dropped.")
+
+
+def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str]) -> html.Details:
+    steps, sparsity = draft.preparation, draft.fit.sparsity and draft.fit.sparsity[n]
+    ticks = [
+        tick(label, name in getattr(steps, step), ["prepare_mode", step, name], words)
+        for step, label, words in (
+            ("center_within", "Centre within", f"Subtract each {name}'s own mean."),
+            ("center", "Centre across", f"Subtract the mean over every {name}, wherever the other modes meet."),
+            ("scale", "Scale within", f"Give each {name} the same spread."),
+        )
+    ]
+    top = typed(dict(steps.top).get(name), ["top", name], "all")
+    zeros = typed(None if sparsity is None else f"{100 * sparsity:g}", ["sparsity", n], "auto")
+    body = [
+        *ticks,
+        field("Keep top", top, "Keep only this many labels, those that vary most.", "inline"),
+        field("Zero, %", zeros, "The share of loadings held at zero. Left empty, BIC decides.", "inline"),
+        field("Keep only", _picker(steps, "keep", name, labels, "all")),
+        field("Drop", _picker(steps, "drop", name, labels, "none")),
+    ]
+    return html.Details([html.Summary(name), html.Div(body)], className="mode")
+
+
+def _picker(steps: Preparation, step: str, name: str, labels: Sequence[str], empty: str) -> Any:
+    picked, action = list(dict(getattr(steps, step)).get(name, ())), ["pick_labels", step, name]
+    if not labels:
+        return typed(", ".join(picked), action, "labels, with commas")
+    return menu({label: label for label in labels}, picked, action, multi=True, clearable=True, placeholder=empty)

@@ -1,0 +1,91 @@
+"""The import screen: how a file is read, what tensor that gives, and how it will be prepared."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dash import html
+
+from cocluster.data.findings import Choice, Preview
+from cocluster.data.inspection import Inspection
+from cocluster.tensor import shape_text
+from layouts import ids
+from layouts.controls import attributes, button, field, hint, menu, typed, upload_button
+from layouts.form import steps_list
+from layouts.shell import brand
+
+_ROLES = {"mode": "Mode", "value": "Value", "annotation": "Annotation", "unused": "Unused"}
+
+
+def layout() -> list[Any]:
+    """Return the screen without the parts that change."""
+    bar = html.Header([brand(), html.Div(id=ids.TITLE, className="title")], className="bar")
+    reading = [html.H2("1. How the file is read"), html.Div(id=ids.READING, className="reading")]
+    preparing = [html.H2("2. Prepare it"), html.Div(id=ids.FIT_FORM, className="form")]
+    steps = html.Div([html.Section(reading, className="panel"), html.Section(preparing, className="panel")])
+    return [bar, html.Main([steps, html.Aside(id=ids.OUTCOME, className="panel outcome")], className="import")]
+
+
+def title(name: str, inspection: Inspection) -> list[Any]:
+    """Return the file's name and kind."""
+    return [html.H1(name, title=name), html.Span("  ·  ".join(filter(None, (inspection.format, inspection.layout))))]
+
+
+def reading(inspection: Inspection, side_files: Mapping[str, str], has_samples: bool) -> list[Any]:
+    """Return the choices, the side files (by key) and the previews."""
+    problem = [html.P(inspection.problem, className="warning", role="alert")] if inspection.problem else []
+    files = [
+        *[upload_button("Add a sample sheet", "add_samples")] * (inspection.wants_samples and not has_samples),
+        upload_button("Add annotations", "add_annotations"),
+        *(button(f"Remove {name}", ["remove_file", key]) for key, name in side_files.items()),
+        button("Guess again", ["guess_again"]),
+    ]
+    return [
+        html.Div(problem),
+        html.Div([_choice(choice) for choice in inspection.choices], className="choices"),
+        html.Div(files, className="row wrap"),
+        *(_preview(preview) for preview in inspection.previews),
+    ]
+
+
+def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, ...], notes: Sequence[str]) -> list[Any]:
+    """Return the tensor that the choices give, and the button that fits it."""
+    if inspection.problem:
+        body: list[Any] = [hint("There is no tensor yet. The message under “How the file is read” says why.")]
+    else:
+        facts = [line for line in inspection.summary() if not line.startswith(("Format", "Layout", "Shape", "Note"))]
+        body = [
+            html.P(shape_text(inspection.shape), className="size"),
+            html.P(" × ".join(inspection.modes)),
+            *(hint(line) for line in facts),
+            *(html.P(note, className="warning") for note in notes),
+            html.H2("To be applied"),
+            steps_list(steps),
+            html.P(f"That leaves {shape_text(prepared)}." if prepared not in ((), inspection.shape) else ""),
+        ]
+    buttons = [button("Fit", ["fit"], "primary", disabled=bool(inspection.problem)), button("Back", ["leave_import"])]
+    return [html.H2("3. The tensor"), *body, html.Div(buttons, className="row")]
+
+
+def _choice(choice: Choice) -> html.Div:
+    action = ["read_as", choice.field]
+    if choice.options:
+        control: Any = menu(choice.options, choice.value, action, multi=choice.multiple, placeholder="Choose")
+    else:
+        words = ", ".join(choice.value) if isinstance(choice.value, tuple) else choice.value
+        control = typed(words, ["read_list", choice.field] if choice.multiple else action)
+    return html.Div([field(choice.label, control), hint(choice.hint)], className="asked" * choice.asked)
+
+
+def _preview(preview: Preview) -> html.Div:
+    heads = [
+        html.Th(
+            field(name, menu(_ROLES, role or None, ["set_role", name], placeholder="Role"), name),
+            className=f"role-{role}",
+        )
+        for name, role in zip(preview.columns, preview.roles, strict=True)
+    ]
+    rows = [html.Tr([html.Td(cell) for cell in row]) for row in preview.rows]
+    caption = hint(f"{preview.title}: {preview.n_rows:,} rows and {preview.n_columns:,} columns")
+    table = html.Table([html.Thead(html.Tr(heads)), html.Tbody(rows)])
+    marks = attributes(aria_label=preview.title)
+    return html.Div([caption, html.Div(table, className="preview", role="region", tabIndex=0, **marks)])
