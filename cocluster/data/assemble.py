@@ -1,46 +1,102 @@
 """A long table, with its columns' roles, as a tensor."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 import polars as pl
 import xarray as xr
+from numpy.typing import NDArray
 
+from cocluster.data.findings import Findings, QuestionError
 from cocluster.data.labels import label_notes, listing, look_alikes, natural_order
-from cocluster.data.roles import Roles, is_row_number
+from cocluster.data.roles import Roles, described_mode, is_row_number
 from cocluster.data.settings import Aggregate
-from cocluster.data.table import Table, TextColumn
+from cocluster.data.table import Column, NumberColumn, Table, TextColumn
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints
 
 # In a sparser table, two labels may well never meet by chance.
 _MAX_CELLS_PER_ROW = 3
+_CODE = r"^0\d|^\d+[eE]\d+$|^\d{16}"
 
 
-def assemble(table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits) -> xr.DataArray:
+def assemble(table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits, found: Findings) -> xr.DataArray:
     """Put each row's value in its cell. A combination of labels that no row has is missing."""
     modes = [table.text_column(name) for name in roles.modes]
     _check_header(table, modes, roles.value)
-    values = _values(table, roles.value)
+    values = checked_values(table, table.column(roles.value).numbers())
+    if np.isnan(values).all():
+        raise InputError(f"In {table.name}, every value in column {roles.value!r} is missing.")
     for mode in modes:
-        _check_labels(table, mode)
+        check_labels(table, mode)
     limits.check_shape({mode.name: mode.n_distinct for mode in modes})
     orders = {mode.name: natural_order(mode.texts.to_list()) for mode in modes}
-    cells, notes = _fill(table, modes, _flat_positions(modes, orders), values, aggregate)
+    cells, notes = _fill(table, modes, flat_positions(modes, orders), values, aggregate, found)
     if cells.size < _MAX_CELLS_PER_ROW * table.n_rows:
         for mode in modes:
-            _check_spelling(table, mode, [other for other in modes if other is not mode])
-    coords = {mode.name: (mode.name, mode.texts.gather(orders[mode.name]).to_numpy()) for mode in modes}
-    for name, mode_name in roles.annotations.items():
-        column = table.text_column(name)
-        codes = np.asarray(column.per_label(table.text_column(mode_name)))
-        coords[name] = (mode_name, column.texts.gather(codes[orders[mode_name]]).to_numpy())
-    for name, (_, labels) in coords.items():
-        notes += label_notes(name, list(dict.fromkeys(labels)))
-    if unused := [name for name in roles.unused if not is_row_number(table.column(name))]:
-        notes.append(f"These columns were not used: {listing(unused, 12)}.")
+            check_spelling(table, mode, [other for other in modes if other is not mode])
+    coords = coordinates(modes, orders, [table.text_column(name) for name in roles.annotations], notes)
+    notes += unused_note([table.column(name) for name in roles.unused])
     return xr.DataArray(cells, coords, roles.modes, name=roles.value, attrs={"notes": [*table.notes, *notes]})
+
+
+def coordinates(
+    modes: Sequence[TextColumn], orders: Mapping[str, list[int]], others: Sequence[TextColumn], notes: list[str]
+) -> dict[str, tuple[str, NDArray[Any]]]:
+    """Return the labels of the modes and those of `others` that describe one. Doubts about them are added to `notes`."""
+    coords = {mode.name: (mode.name, mode.texts.gather(orders[mode.name]).to_numpy()) for mode in modes}
+    for column in others:
+        if mode := described_mode(column, modes):
+            codes = np.asarray(column.per_label(mode))[orders[mode.name]]
+            coords[column.name] = (mode.name, annotation_values(column)[codes])
+    for name, (_, labels) in coords.items():
+        if labels.dtype == object:
+            notes += label_notes(name, list(dict.fromkeys(labels)))
+    return coords
+
+
+def annotation_values(column: TextColumn) -> NDArray[Any]:
+    """Return what each text of a column stands for: numbers if all are, and none is a code such as 007 or 1e5."""
+    if column.number_share == 1 and not column.texts.str.contains(_CODE).any():
+        numbers = replace(column, codes=np.arange(column.n_distinct)).numbers()
+        if not numbers.stray and not numbers.unclear and not np.isinf(numbers.values).any():
+            return numbers.values.astype(np.int64) if (numbers.values % 1 == 0).all() else numbers.values
+    return column.texts.to_numpy()
+
+
+def unused_note(columns: Sequence[Column]) -> list[str]:
+    """Name the columns that were left out, apart from row numbers."""
+    names = [column.name for column in columns if not is_row_number(column)]
+    return [f"These columns were not used: {listing(names, 12)}."] if names else []
+
+
+def combine(positions: Ints, values: Floats, aggregate: Aggregate) -> tuple[Ints, Floats, tuple[int, int]]:
+    """Return each position that has values, their aggregate, and the fewest and most values that a position has."""
+    rows = pl.DataFrame({"position": positions, "value": values}).drop_nans("value")
+    combined = rows.group_by("position").agg(getattr(pl.col("value"), aggregate)(), pl.len())
+    counts = combined["len"].to_numpy()
+    return combined["position"].to_numpy(), combined["value"].to_numpy(), (int(counts.min()), int(counts.max()))
+
+
+def first_repeat(positions: Ints) -> tuple[int, int]:
+    """Return two places that hold the same position."""
+    ordered = np.sort(positions)
+    first, second = np.flatnonzero(positions == ordered[(ordered[1:] == ordered[:-1]).argmax()])[:2]
+    return int(first), int(second)
+
+
+def replicates_question(places: str, values: Sequence[float], cell: Mapping[str, str]) -> QuestionError:
+    """Show two values for the same cell."""
+    labels = ", ".join(f"{mode} = {label[:60]!r}" for mode, label in cell.items())
+    return QuestionError(
+        f"{places} give two values, {values[0]:.12g} and {values[1]:.12g}, for {labels}. Choose how to aggregate "
+        "replicates (mean, median or sum), or add the column that tells them apart to the modes.",
+        "aggregate",
+    )
 
 
 def _check_header(table: Table, modes: list[TextColumn], value: str) -> None:
@@ -51,9 +107,9 @@ def _check_header(table: Table, modes: list[TextColumn], value: str) -> None:
         raise InputError(f"{table.name} has no header. Add a first row that names each column.")
 
 
-def _values(table: Table, name: str) -> Floats:
-    """Return the value column, if all its cells are finite numbers or missing."""
-    column = table.column(name).numbers()
+def checked_values(table: Table, column: NumberColumn) -> Floats:
+    """Return a column's values, if all its cells are finite numbers or missing."""
+    name = column.name
     if column.stray:
         position, text = column.stray
         raise InputError(
@@ -61,26 +117,25 @@ def _values(table: Table, name: str) -> Floats:
             "Correct it, or leave the cell blank if it is missing."
         )
     if column.unclear:
-        raise InputError(
+        raise QuestionError(
             f"In {table.name}, column {name!r}, the mark in {column.unclear!r} could set off decimals or thousands. "
-            "Choose the decimal mark, or save the numbers without thousands separators."
+            "Choose the decimal mark, or save the numbers without thousands separators.",
+            "decimal",
         )
     if (infinite := np.isinf(column.values)).any():
         place = table.place(int(infinite.argmax()), name)
         raise InputError(f"{place}: the value is infinite. Correct it, or leave the cell blank if it is missing.")
-    if np.isnan(column.values).all():
-        raise InputError(f"In {table.name}, every value in column {name!r} is missing.")
     return column.values
 
 
-def _check_labels(table: Table, mode: TextColumn) -> None:
+def check_labels(table: Table, mode: TextColumn) -> None:
     """Refuse a row that has no label, since its value has no place."""
     if (blank := mode.texts.index_of("")) is not None:
         place = table.place(int((mode.codes == blank).argmax()), mode.name)
         raise InputError(f"{place}: the label is blank. Fill it in, or delete the row if it is a total or a remark.")
 
 
-def _check_spelling(table: Table, mode: TextColumn, others: list[TextColumn]) -> None:
+def check_spelling(table: Table, mode: TextColumn, others: list[TextColumn]) -> None:
     """Refuse labels that look alike and only fill each other's gaps: they are one label, spelled in several ways."""
     labels = mode.texts.to_list()
     groups = look_alikes(labels)
@@ -101,7 +156,7 @@ def _check_spelling(table: Table, mode: TextColumn, others: list[TextColumn]) ->
         )
 
 
-def _flat_positions(modes: list[TextColumn], orders: dict[str, list[int]]) -> Ints:
+def flat_positions(modes: Sequence[TextColumn], orders: Mapping[str, list[int]]) -> Ints:
     """Return each row's position in the flattened tensor."""
     dtype = np.min_scalar_type(prod(mode.n_distinct for mode in modes))
     positions = np.zeros(len(modes[0].codes), dtype)
@@ -112,7 +167,7 @@ def _flat_positions(modes: list[TextColumn], orders: dict[str, list[int]]) -> In
 
 
 def _fill(
-    table: Table, modes: list[TextColumn], positions: Ints, values: Floats, aggregate: Aggregate | None
+    table: Table, modes: list[TextColumn], positions: Ints, values: Floats, aggregate: Aggregate | None, found: Findings
 ) -> tuple[Floats, list[str]]:
     """Return the cells, and notes on replicates and absent combinations."""
     shape = [mode.n_distinct for mode in modes]
@@ -121,27 +176,16 @@ def _fill(
     n_seen = np.count_nonzero(seen)
     notes = []
     if n_seen < table.n_rows:
+        filled, combined, found.replicates = combine(positions, values, aggregate or "sum")
         if aggregate is None:
-            raise InputError(_explain_replicates(table, modes, positions, values))
-        rows = pl.DataFrame({"position": positions, "value": values}).drop_nans("value")
-        combined = rows.group_by("position").agg(getattr(pl.col("value"), aggregate)())
-        positions, values = combined["position"].to_numpy(), combined["value"].to_numpy()
+            first, second = first_repeat(positions)
+            places = f"{table.name}, rows {table.row(first):,} and {table.row(second):,}"
+            cell = {mode.name: mode.text_at(first) for mode in modes}
+            raise replicates_question(places, [values[first], values[second]], cell)
+        positions, values = filled, combined
         notes.append(f"{table.n_rows:,} rows were combined into {n_seen:,} cells by their {aggregate}.")
     if n_seen < seen.size:
         notes.append(f"No row gives {seen.size - n_seen:,} of the {seen.size:,} cells. They are missing, not zero.")
     cells = np.full(seen.size, np.nan)
     cells[positions] = values
     return cells.reshape(shape), notes
-
-
-def _explain_replicates(table: Table, modes: list[TextColumn], positions: Ints, values: Floats) -> str:
-    """Show two rows that give the same cell."""
-    ordered = np.sort(positions)
-    repeated = ordered[(ordered[1:] == ordered[:-1]).argmax()]
-    first, second = (int(position) for position in np.flatnonzero(positions == repeated)[:2])
-    cell = ", ".join(f"{mode.name} = {mode.text_at(first)[:60]!r}" for mode in modes)
-    return (
-        f"{table.name}, rows {table.row(first):,} and {table.row(second):,} give two values, {values[first]:.12g} and "
-        f"{values[second]:.12g}, for {cell}. Choose how to aggregate replicates (mean, median or sum), "
-        "or add the column that tells them apart to the modes."
-    )

@@ -1,35 +1,50 @@
 """How a delimited file is laid out: its separator and its header."""
 
 import csv
-import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from cocluster.data.headers import has_header, number_in
 from cocluster.data.numerals import MISSING
 from cocluster.errors import InputError
 
 # In a tie the first wins: a comma inside fields is common, and a tab is not.
 _SEPARATORS = "\t;,|"
-_NUMBER = re.compile(r"[+\-−]?[\d.,]+([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """A file's separator, a unique name for each field of its rows, and the lines above and through its header."""
+    """A file's separator, the heading of each field of its rows, and the lines above and through its header."""
 
     separator: str
-    names: tuple[str, ...]
+    headings: tuple[str, ...]
     n_title_lines: int
     n_head_lines: int
 
+    @property
+    def has_header(self) -> bool:
+        """Whether the headings come from the file. Otherwise they count from 1."""
+        return self.n_head_lines > self.n_title_lines
 
-def guess_dialect(name: str, lines: list[str]) -> Dialect:
-    """Find the separator and the header from the first lines of the file called `name`."""
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """A unique name for each field."""
+        return unique_names(self.headings if self.has_header else [f"column {n}" for n in self.headings])
+
+
+def guess_separator(lines: list[str]) -> str:
+    """Return the mark that cuts the most lines into equally many fields."""
+    counts = {mark: _n_even_rows(lines, mark) for mark in _SEPARATORS if any(mark in line for line in lines)}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
+
+
+def guess_dialect(name: str, lines: list[str], headed: bool | None = None, separator: str | None = None) -> Dialect:
+    """Find the header, if there is one, and the separator from the first lines of the file called `name`."""
     if not any(line.strip() for line in lines):
         raise InputError(f"{name} is empty.")
-    separator = max(_SEPARATORS, key=lambda separator: _n_even_rows(lines, separator))
-    if not _n_even_rows(lines, separator):
-        separator = " "
+    separator = separator or guess_separator(lines)
     rows = [row for row in _split(lines, separator) if any(row.cells)]
     body = rows[len(rows) // 2 :]
     width = max((row.width for row in body), default=0)
@@ -40,10 +55,16 @@ def guess_dialect(name: str, lines: list[str]) -> Dialect:
     pairs = zip(rows, [*rows[1:], None], strict=True)
     header = next((row for row, below in pairs if _is_header(row, below, width)), rows[0])
     cells = header.cells
-    if len(cells) == n_fields - 1 and header.width == width - 1:  # R writes no name over its row names
-        cells = ["", *cells]
-    cells = cells + [""] * (n_fields - len(cells))
-    return Dialect(separator, _unique_names(cells), header.start, header.end)
+    n_fields = max(n_fields, header.width)
+    # R writes no name over its row names.
+    if len(cells) == n_fields - 1 and header.width == width - 1 and headed is not False:
+        cells, headed = ["", *cells], True
+    cells = (cells + [""] * n_fields)[:n_fields]
+    if headed is None:
+        headed = has_header(name, cells[:width], [row.cells for row in rows if row.start > header.start])
+    if not headed:
+        return Dialect(separator, tuple(str(n + 1) for n in range(n_fields)), header.start, header.start)
+    return Dialect(separator, tuple(cells), header.start, header.end)
 
 
 @dataclass(frozen=True)
@@ -54,7 +75,7 @@ class _Row:
     start: int
     end: int
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of fields, up to the last that is filled."""
         return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
@@ -82,14 +103,17 @@ def _n_even_rows(lines: list[str], separator: str) -> int:
 
 def _is_header(row: _Row, below: _Row | None, width: int) -> bool:
     """Tell the header from a title. It names all columns but perhaps one, and no fuller row of words follows it."""
-    if row.n_filled < max(2, width - 1) or row.cells[0].startswith("# "):
+    # A title is short. A row that spans the table, or holds numbers, is part of it even if it has gaps.
+    is_part = row.width >= width or sum(number_in(cell) is not None for cell in row.cells) > 1
+    n_needed = width // 2 + 1 if is_part else width - 1
+    if row.n_filled < max(2, n_needed) or row.cells[0].startswith("# "):
         return False
     if row.n_filled >= width or below is None:
         return True
-    return any(_NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in below.cells[1:width])
+    return any(number_in(cell) is not None or cell.lower() in MISSING for cell in below.cells[1:width])
 
 
-def _unique_names(cells: list[str]) -> tuple[str, ...]:
+def unique_names(cells: Sequence[str]) -> tuple[str, ...]:
     """Name a blank header cell by its position, and number those that repeat."""
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, start=1):

@@ -17,7 +17,17 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d\d?[- ]{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d\d?/\d\d?/\d\d"
 )
+_FINAL_ZERO = re.compile(r"\.0*$")
 _N_SHOWN = 6
+_MAX_SERIES = 500
+
+# Names of columns that index rows even when they hold numbers.
+KEY_NAME = re.compile(
+    r"(?:^|[\W_])(?:id|entrez\w*|gene|probe|protein|feature|name|sample|subject|patient|donor|mouse|animal|site|well"
+    r"|time(?:point)?|hours?|days?|weeks?|months?|years?|dose|conc(?:entration)?|wavelength|rep(?:licate)?)(?:$|[\W_])"
+    r"|^(?:gene|sample|probe|subject|patient)id$",
+    re.IGNORECASE,
+)
 
 
 def natural_order(labels: Sequence[str]) -> list[int]:
@@ -33,6 +43,33 @@ def natural_order(labels: Sequence[str]) -> list[int]:
     if units and family:
         keys = [("", float(k[1]) * family.get(str(k[2]), 0), "") if _is_quantity(k) else k for k in keys]
     return sorted(range(len(labels)), key=lambda i: (keys[i], labels[i]))
+
+
+def listed_order(labels: Sequence[str]) -> list[int]:
+    """Return the positions in the order given, unless the labels are a series such as doses or days, which is sorted.
+
+    >>> listed_order(["Jan", "Feb"]), listed_order(["day 10", "day 2"])
+    ([0, 1], [1, 0])
+    """
+    keys = [_pieces(label) for label in labels] if len(labels) <= _MAX_SERIES else []
+    numbered = [key for key in keys if len(key) == 3]
+    is_series = len(numbered) >= max(2, len(labels) - 1) and len({key[0] for key in numbered}) == 1
+    return natural_order(labels) if is_series else list(range(len(labels)))
+
+
+def numbered_apart(labels: Sequence[str]) -> list[str]:
+    """Make labels unique by numbering their repeats.
+
+    >>> numbered_apart(["a", "a", "a (2)"])
+    ['a', 'a (3)', 'a (2)']
+    """
+    taken, counts, unique = set(labels), dict.fromkeys(labels, 0), []
+    for label in labels:
+        counts[label] += 1
+        while counts[label] > 1 and f"{label} ({counts[label]})" in taken:
+            counts[label] += 1
+        unique.append(label if counts[label] == 1 else f"{label} ({counts[label]})")
+    return unique
 
 
 def label_notes(name: str, labels: Sequence[str]) -> list[str]:
@@ -51,7 +88,7 @@ def look_alikes(labels: Sequence[str]) -> list[list[int]]:
     """Group the positions of labels that differ only in case, spacing, typography or a final "." or ".0"."""
     spellings = defaultdict(list)
     for position, label in enumerate(labels):
-        spellings["".join(re.sub(r"\.0*$", "", _folded(label)).split())].append(position)
+        spellings["".join(_FINAL_ZERO.sub("", _folded(label)).split())].append(position)
     return [group for group in spellings.values() if len(group) > 1]
 
 

@@ -15,6 +15,12 @@ def is_missing(texts: pl.Series) -> pl.Series:
     return _tidy(texts).str.to_lowercase().is_in(MISSING)
 
 
+def is_number(texts: pl.Series) -> pl.Series:
+    """Mark the texts that are numbers with either decimal mark, or are missing."""
+    parsed = parse_numbers(texts, ".").is_not_null()
+    return parsed if parsed.all() else parsed | parse_numbers(texts, ",").is_not_null()
+
+
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
     """Convert texts to Float64: NaN for a missing value, and null for anything else that is not a number.
 

@@ -1,46 +1,63 @@
-"""From a file to a labelled tensor: file, table of cells, roles of its columns, tensor."""
+"""From a file to a labelled tensor."""
 
-import re
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
+from os import PathLike, fspath
+from typing import TypeAlias
 
 import xarray as xr
 
-from cocluster.data.arrays import read_npy
-from cocluster.data.assemble import assemble
-from cocluster.data.delimited import read_delimited
-from cocluster.data.roles import guess_roles
-from cocluster.data.settings import Aggregate, ReadOptions
+from cocluster.data.inspection import inspect_file
+from cocluster.data.settings import Aggregate, Layout, ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
-_OTHER_FORMATS = re.compile(
-    r"\.(bz2|gct|gmt|h5|h5ad|hdf5|json|mat|nc|npz|ods|parquet|pdf|pickle|pkl|png|rds|tns|xls[mx]?|xz|zip)"
-)
+File: TypeAlias = str | PathLike[str]
 
 
 def read_tensor(
-    path: str | PathLike[str],
+    path: File,
     modes: Sequence[str] | None = None,
     value: str | None = None,
-    *,
+    samples: File | None = None,
+    split: str | None = None,
+    variable: str | None = None,
     aggregate: Aggregate | None = None,
+    *,
+    annotations: File | Sequence[File] | None = (),
+    layout: Layout | None = None,
+    header: bool | None = None,
+    ignore: Sequence[str] = (),
+    describing: Sequence[str] = (),
+    measured: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
     limits: Limits | None = None,
 ) -> xr.DataArray:
-    """Read a long CSV or TSV file, which may be gzipped, or a NumPy ``.npy`` file. What is not given is guessed.
+    """Read a table, a matrix, a workbook or an array. What is not given is guessed.
 
     Parameters
     ----------
     path : str or path
     modes : sequence of str, optional
-        The columns that index the tensor, in order. For ``.npy``, names for its modes.
+        What indexes the tensor, in order: columns of the table, of the sample sheet or of the file's own sample
+        metadata. Other names go to the modes that the file leaves unnamed, such as an array's.
     value : str, optional
-        The column of values.
+        The column of values in a long table.
+    samples : str or path, optional
+        A sample sheet, with a row for each sample of the matrix.
+    split : str, optional
+        The separator in column names such as ``IFNG_24``, or "none" to keep them whole.
+    variable : str, optional
+        The sheet or array to read.
     aggregate : {"mean", "median", "sum"}, optional
-        How to combine replicates. Without it, two rows for one cell are an error that shows them.
+        How to combine replicates. Without it, two values for one cell are an error that shows them.
+    annotations : str, path or sequence of them
+        Tables that describe the labels of a mode.
+    layout : {"long", "wide", "slices"}, optional
+    header : bool, optional
+        Whether the first row names the columns.
+    ignore, describing, measured : sequence of str
+        Columns to leave out, columns that are neither modes nor values, and columns of a wide table that are values.
     decimal : {".", ","}, optional
         The decimal mark of the values.
     encoding : str, optional
@@ -51,28 +68,32 @@ def read_tensor(
     Returns
     -------
     DataArray of order 2 to 6
-        NaN marks a missing cell. Labels are text, in natural order. Columns that describe a mode are further
-        coordinates of it. ``attrs["notes"]`` lists what is worth knowing about how the file was read.
+        NaN marks a missing cell. Labels are text. Columns that describe a mode are further coordinates of it.
+        ``attrs["notes"]`` lists what is worth knowing about how the file was read.
 
     Raises
     ------
     InputError
         If the file is unreadable, ambiguous or past a limit. The message names the file but not its folder.
     """
-    options = ReadOptions.of(modes=modes, value=value, aggregate=aggregate, decimal=decimal, encoding=encoding)
-    path = Path(path)
-    try:
-        return _read(path, options, limits or Limits())
-    except OSError as error:
-        raise InputError(f"{path.name} cannot be opened: {error.strerror}.") from None
-
-
-def _read(path: Path, options: ReadOptions, limits: Limits) -> xr.DataArray:
-    """Choose the reader by the file's name."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".npy":
-        return read_npy(path, options, limits)
-    if _OTHER_FORMATS.fullmatch(suffix):
-        raise InputError(f"{path.name} is a {suffix} file. Save it as a long CSV or TSV file, or as .npy.")
-    table = read_delimited(path, options, limits)
-    return assemble(table, guess_roles(table, options), options.aggregate, limits)
+    tables = [annotations] if isinstance(annotations, str | PathLike) else annotations or ()
+    options = ReadOptions.of(
+        modes=modes,
+        value=value,
+        samples=None if samples is None else fspath(samples),
+        split=split,
+        variable=variable,
+        aggregate=aggregate,
+        annotations=[fspath(table) for table in tables],
+        layout=layout,
+        header=header,
+        ignore=ignore,
+        describing=describing,
+        measured=measured,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    inspection = inspect_file(path, options, limits)
+    if inspection.tensor is None:
+        raise InputError(inspection.problem)
+    return inspection.tensor

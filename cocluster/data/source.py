@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,12 +12,18 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
+from cocluster.data.findings import QuestionError
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
 _SAMPLE_BYTES = 1 << 16
 # The first that fits is taken. Labels are too little like prose to rank by: "5 µg" scores best as Korean.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Nearly any bytes are valid Windows-1252, but no Western word has these: three accents in a row, a capital accent
+# after a small letter, or a symbol among its letters.
+_GARBLED = re.compile(
+    r"\w{0,20}(?:[^\x00-\x7f\xa0—–…“”]{3}|[a-z]{2}[À-ÖØ-ÞŠŽŸŒ]|[^\W\d][¹³¥¿¡¯¶¼¾¸¨¤¦¬†‡ˆ˜][^\W\d]|[£¥¹³ƒ][^\W\d]{2})\w*"
+)
 
 
 @contextmanager
@@ -28,10 +35,17 @@ def open_text(path: Path, encoding: str | None, limits: Limits) -> Iterator[Text
         if encoding is None:
             matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
             encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+            if encoding == "cp1252" and (garbled := _GARBLED.search(sample.decode(encoding))):
+                raise QuestionError(
+                    f"{path.name} is neither Unicode nor Western European text: a label would read "
+                    f"{garbled[0][:40]!r}. Save it as CSV UTF-8, or give its encoding.",
+                    "encoding",
+                )
         with _open_bytes(path) as stream, io.TextIOWrapper(stream, encoding) as text:
             yield text
     except UnicodeError:
-        raise InputError(f"{path.name} is not {encoding} text. Save it as CSV UTF-8, or give its encoding.") from None
+        message = f"{path.name} is not {encoding} text. Save it as CSV UTF-8, or give its encoding."
+        raise QuestionError(message, "encoding") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{path.name} is a damaged or incomplete gzip file.") from None
 

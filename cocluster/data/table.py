@@ -1,7 +1,7 @@
 """A table of cells: what every tabular format is read into, before any column has a role."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from cocluster.data.labels import listing
-from cocluster.data.numerals import guess_decimal, is_missing, parse_numbers
+from cocluster.data.numerals import guess_decimal, is_missing, is_number, parse_numbers
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
@@ -63,6 +63,20 @@ class TextColumn:
         codes = np.concatenate([lookup[chunk.to_numpy()] for chunk in cells.to_physical().get_chunks()])
         return cls(name, codes, texts, decimal, separator)
 
+    @classmethod
+    def of_texts(cls, name: str, cells: Sequence[str] | pl.Series) -> Self:
+        """Code plain texts."""
+        return cls.of(name, pl.Series(name, cells, pl.String).cast(pl.Categorical(pl.Categories.random())))
+
+    def take(self, positions: Ints) -> Self:
+        """Return the column of some rows, with only the texts that they hold."""
+        used, codes = np.unique(self.codes[positions], return_inverse=True)
+        return replace(self, codes=codes, texts=self.texts.gather(used))
+
+    def cells(self) -> pl.Series:
+        """Return every row's text."""
+        return self.texts.gather(self.codes)
+
     @property
     def n_distinct(self) -> int:
         """The number of different texts."""
@@ -74,12 +88,22 @@ class TextColumn:
         return np.bincount(self.codes, minlength=self.n_distinct)
 
     @cached_property
+    def evenness(self) -> float:
+        """The entropy of the cells as a share of its maximum: 1 if all texts are equally common."""
+        shares = self.counts / len(self.codes)
+        return round(float(-(shares @ np.log(shares)) / np.log(len(shares))), 9) if len(shares) > 1 else 1.0
+
+    @cached_property
+    def number_share(self) -> float:
+        """The share of numbers among the cells that are not missing; NaN if all are."""
+        present = ~is_missing(self.texts).to_numpy()
+        numeric = is_number(self.texts).to_numpy() & present
+        return float(self.counts[numeric].sum() / self.counts[present].sum()) if present.any() else np.nan
+
+    @property
     def is_numeric(self) -> bool:
         """Whether most cells that are not missing are numbers."""
-        present = ~is_missing(self.texts).to_numpy()
-        parsed = parse_numbers(self.texts, ".").is_not_null() | parse_numbers(self.texts, ",").is_not_null()
-        numeric = parsed.to_numpy() & present
-        return bool(numeric.any() and 2 * self.counts[numeric].sum() > self.counts[present].sum())
+        return self.number_share > 0.5
 
     def numbers(self) -> NumberColumn:
         """Return the column as numbers."""
@@ -127,6 +151,9 @@ class Table:
         The rows of the file below the header that were blank and are not in the columns, in order.
     notes : tuple of str
         What is worth telling the analyst about how the file was read.
+    headings : mapping of str to str
+        The header's own text for each column whose name had to be made unique.
+    has_header : bool
     """
 
     name: str
@@ -135,6 +162,12 @@ class Table:
     first_row: int = 2
     blank_rows: Sequence[int] = ()
     notes: tuple[str, ...] = ()
+    headings: Mapping[str, str] = field(default_factory=dict)
+    has_header: bool = True
+
+    def without(self, names: Sequence[str]) -> Self:
+        """Return the table less some columns."""
+        return replace(self, columns=tuple(column for column in self.columns if column.name not in names))
 
     def column(self, name: str) -> Column:
         """Find a column by its name."""

@@ -175,7 +175,6 @@ def test_refusals_name_the_cause_and_no_folder(read, tmp_path, content, cause):
         ({"aggregate": "max"}, "aggregate"),
         ({"encoding": "klingon"}, "no encoding"),
         ({"encoding": "ascii"}, "not ascii text"),
-        ({"name": "data.xlsx"}, "long CSV"),
         ({"limits": Limits(max_cells=17)}, "makes 18 cells"),
     ],
 )
@@ -238,7 +237,7 @@ def test_descriptions_become_coordinates_and_sample_names_do_not_become_modes(tm
     frame.to_csv(tmp_path / "data.csv", index=False)
     x = read_tensor(tmp_path / "data.csv")
     assert x.dims == ("donor", "drug", "hours")
-    assert x.age.values.tolist() == ["24", "50", "120"]
+    assert x.age.values.tolist() == [24, 50, 120]
     assert x.notes == ["These columns were not used: 'sample', 'lab'."]
 
 

@@ -1,0 +1,1 @@
+"""Tables with many columns of values: which columns those are, and how rows and columns fold into modes."""

@@ -1,0 +1,147 @@
+"""Which columns of a table hold values and which hold labels, and so whether it is long or wide."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from cocluster.data.labels import KEY_NAME
+from cocluster.data.roles import count_combinations, described_mode, holds_numbers, is_row_number, recurs, volume
+from cocluster.data.settings import ReadOptions
+from cocluster.data.table import Column, Table, TextColumn
+
+_STATISTIC = re.compile(
+    r"(.*[ ._])?(p|q|p?[ ._-]?val(ue)?|p?adj|fdr|sd|se|sem|std(ev|err)?|error|mean|n|log2?fc|freq)", re.IGNORECASE
+)
+_DESCRIPTION = re.compile(r"(gene[ ._]?)?(length|start|end|chr(om(osome)?)?)", re.IGNORECASE)
+# Text with this share of numbers is a column of values with mistakes in it, which must be shown.
+_MIN_NUMBER_SHARE = 0.1
+_MAX_NUMERIC_IDS = 4
+_MAX_LONG_NUMBERS = 7
+_MIN_EVENNESS = 0.95
+
+
+def split_columns(
+    table: Table, options: ReadOptions, samples: Collection[str] = ()
+) -> tuple[list[Column], list[Column]]:
+    """Return the columns of labels and the columns of values. Those that `samples` lists are values."""
+    labels = {*(options.modes or ()), *options.describing}
+    forced = {*options.measured, *(c.name for c in table.columns[1:] if table.headings.get(c.name, c.name) in samples)}
+    columns = list(table.columns)
+    start = _n_leading_ids(table, labels, forced)
+    end = len(columns)
+    while end > start and columns[end - 1].name not in forced and _is_text(columns[end - 1]):
+        end -= 1
+    inside = {column.name for column in columns[start:end] if not _DESCRIPTION.fullmatch(column.name)}
+    measured = (inside | forced) - labels
+    return [c for c in columns if c.name not in measured], [c for c in columns if c.name in measured]
+
+
+def is_long(table: Table, ids: Sequence[Column], measured: Sequence[Column], options: ReadOptions) -> bool:
+    """Tell whether one column holds the values. Where several could, the long reading asks which."""
+    if len(measured) < 2:
+        return True
+    if options.samples or options.split or options.measured or len(measured) > _MAX_LONG_NUMBERS:
+        return False
+    texts = [column for column in ids if isinstance(column, TextColumn)]
+    recurring = [
+        column for column in texts if recurs(column, table.n_rows) and 3 * column.n_distinct <= 2 * table.n_rows
+    ]
+    has_key = any(3 * column.n_distinct > 2 * table.n_rows and not is_row_number(column) for column in texts)
+    n_combinations = count_combinations(recurring)
+    if len(recurring) >= 2 and n_combinations == table.n_rows:
+        varying = [column for column in measured if not described_mode(column, recurring)]
+        return len(varying) <= 2 or any(_STATISTIC.fullmatch(column.name) for column in varying)
+    numeric_modes = [c for c in measured if isinstance(c, TextColumn) and 2 * c.n_distinct <= table.n_rows]
+    if recurring and not has_key:
+        return len(numeric_modes) >= len(measured) - 2 and bool(numeric_modes or len(measured) == 2)
+    # Coordinates and a value, with or without row numbers.
+    coordinates = [column for column in numeric_modes if column is not measured[-1]]
+    is_listing = len(coordinates) == len(measured) - 1 > 1 and count_combinations(coordinates) == table.n_rows
+    return is_listing and not has_key
+
+
+def _is_text(column: Column) -> bool:
+    """Tell whether a column holds words, with hardly a number among them."""
+    return isinstance(column, TextColumn) and column.number_share < _MIN_NUMBER_SHARE and not _has_units(column)
+
+
+def _has_units(column: TextColumn) -> bool:
+    """Tell whether a column holds measurements written with a sign or unit, such as 12%."""
+    return holds_numbers(column) and not column.is_numeric
+
+
+def _n_leading_ids(table: Table, labels: Collection[str], forced: Collection[str]) -> int:
+    """Count the columns of labels on the left: those up to the last of text, and then numbers that act as labels."""
+    columns = table.columns
+    n_ids = 0
+    for position, column in enumerate(columns):
+        if column.name in forced or position - n_ids > _MAX_NUMERIC_IDS:
+            break
+        is_words = isinstance(column, TextColumn) and column.number_share <= 0.5 and (position == 0 or _is_text(column))
+        if column.name in labels or (is_words and any(map(holds_numbers, columns[position + 1 :]))):
+            n_ids = position + 1
+        elif position and _is_measurement(column, table.n_rows):
+            break
+    while n_ids < len(columns) - 1 and columns[n_ids].name not in forced and _is_numeric_id(table, n_ids):
+        n_ids += 1
+    return n_ids
+
+
+def _is_measurement(column: Column, n_rows: int) -> bool:
+    """Tell whether a column holds fractions that do not recur."""
+    return not (isinstance(column, TextColumn) and recurs(column, n_rows)) and _has_fractions(column)
+
+
+def _is_numeric_id(table: Table, position: int) -> bool:
+    """Tell whether a column of numbers, with only labels to its left, holds labels too."""
+    column, following = table.columns[position : position + 2]
+    is_named_apart = _stem(column.name) != _stem(following.name)
+    if table.has_header and is_named_apart:
+        if (position == 0 and is_row_number(column)) or (
+            KEY_NAME.search(column.name) and not re.search(r"\d", column.name)
+        ):
+            return True
+    if not isinstance(column, TextColumn):
+        return False
+    if position == 0 and column.n_distinct == table.n_rows:
+        return table.has_header and _numbers_rows(table, column, is_named_apart)
+    before = [c for c in table.columns[:position] if isinstance(c, TextColumn) and c.n_distinct > 1]
+    design = [c for c in before if c.n_distinct < table.n_rows]
+    if not design and any(not is_row_number(c) for c in before):
+        return False
+    if not 1 < column.n_distinct <= table.n_rows / 2 or column.evenness < _MIN_EVENNESS:
+        return False
+    if not design:
+        return (
+            isinstance(following, TextColumn)
+            and count_combinations([column, following]) == volume([column, following]) <= table.n_rows
+            and column.evenness == 1
+        )
+    n_combinations = count_combinations([*design, column])
+    return n_combinations > count_combinations(
+        design
+    ) and 3 * n_combinations >= 2 * column.n_distinct * count_combinations(design)
+
+
+def _numbers_rows(table: Table, column: TextColumn, is_named_apart: bool) -> bool:
+    """Tell whether a first column of different numbers names the rows, by how it stands out from the others."""
+    values, others = column.numbers().values, table.columns[1:4]
+    if column.texts.str.contains(r"^0\d").any():
+        return True
+    if not is_named_apart:
+        return False
+    steps = np.diff(values)
+    is_sorted = len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
+    is_only_whole = not _has_fractions(column) and all(map(_has_fractions, others))
+    return is_sorted or is_only_whole or (len(others) == 3 and len({_stem(other.name) for other in others}) == 1)
+
+
+def _stem(name: str) -> str:
+    """Return a name without its numbers."""
+    return re.sub(r"[\d.,]+", "", name)
+
+
+def _has_fractions(column: Column) -> bool:
+    """Tell whether any of a column's numbers is not whole."""
+    return bool((np.abs(np.modf(column.numbers().values)[0]) > 0).any())

@@ -1,0 +1,139 @@
+"""A wide table as a tensor: its rows fold into some modes, and its columns into the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from cocluster.data.assemble import (
+    check_labels,
+    check_spelling,
+    combine,
+    coordinates,
+    first_repeat,
+    flat_positions,
+    replicates_question,
+    unused_note,
+)
+from cocluster.data.findings import Findings
+from cocluster.data.labels import listing, look_alikes
+from cocluster.data.roles import volume
+from cocluster.data.settings import Aggregate, ReadOptions
+from cocluster.data.table import TextColumn
+from cocluster.data.wide.model import Wide
+from cocluster.data.wide.sides import Side, find_sides
+from cocluster.errors import InputError
+from cocluster.limits import Limits
+from cocluster.tensor import Floats, Ints
+
+_BATCH_CELLS = 1 << 20
+
+
+def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Findings) -> xr.DataArray:
+    """Put each value in its cell. A combination of labels that no row or no column has is missing."""
+    rows, columns, order = find_sides(wide, options, found)
+    modes = [*rows.modes, *columns.modes]
+    notes = [*wide.rows.notes, *rows.notes, *columns.notes]
+    coords = coordinates(rows.modes, rows.orders, rows.others, notes)
+    coords |= coordinates(columns.modes, columns.orders, columns.others, notes)
+    _record_roles(wide, rows, columns, list(coords), found)
+    _check(wide, rows, columns)
+    limits.check_shape({mode.name: mode.n_distinct for mode in modes})
+    cells = _fill(wide, rows, columns, options.aggregate, notes, found)
+    notes += unused_note([c for c in (*rows.others, *columns.others[:-1]) if c.name not in coords and c.name != "row"])
+    names = [mode.name for mode in modes]
+    cells = cells.reshape([mode.n_distinct for mode in modes]).transpose([names.index(name) for name in order])
+    return xr.DataArray(np.ascontiguousarray(cells), coords, order, attrs={"notes": notes})
+
+
+def _record_roles(wide: Wide, rows: Side, columns: Side, coords: list[str], found: Findings) -> None:
+    """Say what became of each column of labels and each field of the metadata."""
+    for side in (rows, columns):
+        found.roles |= {column.name: "annotation" if column.name in coords else "unused" for column in side.others}
+        found.roles |= {mode.name: "mode" for mode in side.modes}
+    if wide.ids:
+        found.roles.setdefault(wide.ids[0].name, found.roles.get("row", "mode"))
+
+
+def _check(wide: Wide, rows: Side, columns: Side) -> None:
+    """Refuse rows without a label, a label spelled in two ways, and a table without values."""
+    for mode in rows.modes:
+        check_labels(wide.rows, mode)
+        if len(rows.modes) > 1:
+            check_spelling(wide.rows, mode, [other for other in rows.modes if other is not mode])
+    for mode in (mode for mode in columns.modes if mode.n_distinct < len(wide.values)):
+        _check_sample_spelling(wide, mode)
+    if all(np.isnan(values).all() for values in wide.values):
+        raise InputError(f"Every value in {wide.rows.name} is missing.")
+
+
+def _check_sample_spelling(wide: Wide, mode: TextColumn) -> None:
+    """Refuse look-alike labels of samples that are unequally common, as a slip of the hand leaves them."""
+    labels = mode.texts.to_list()
+    for group in (group for group in look_alikes(labels) if len(set(mode.counts[group])) > 1):
+        rarest = min(group, key=lambda code: mode.counts[code])
+        sample = wide.headings.text_at(int((mode.codes == rarest).argmax()))
+        raise InputError(
+            f"In {mode.name!r} of sample {sample!r}: {listing([labels[code] for code in group])} seem to be one label. "
+            "Spell it the same way for every sample."
+        )
+
+
+def _fill(
+    wide: Wide, rows: Side, columns: Side, aggregate: Aggregate | None, notes: list[str], found: Findings
+) -> Floats:
+    """Return the cells as a matrix, and add notes on replicates and absent combinations."""
+    down, across = (flat_positions(side.modes, side.orders).astype(np.intp) for side in (rows, columns))
+    n_down, n_across = len(np.unique(down)), len(np.unique(across))
+    cells = np.full((volume(rows.modes), volume(columns.modes)), np.nan)
+    if (n_down, n_across) == (len(down), len(across)):
+        step = max(1, _BATCH_CELLS // len(down))
+        for start in range(0, len(across), step):
+            batch = slice(start, start + step)
+            cells[np.ix_(down, across[batch])] = np.stack(wide.values[batch], axis=1)
+    else:
+        found.replicates = _combine(wide.values, down, across, aggregate or "sum", cells)
+        if aggregate is None:
+            raise _ask(wide, rows, columns, down, across)
+        what = f"{len(down):,} rows" if n_down < len(down) else f"{len(across):,} columns"
+        n_left = n_down if n_down < len(down) else n_across
+        notes.append(f"{what} were combined into {n_left:,} by their {aggregate}.")
+    if n_absent := cells.size - n_down * n_across:
+        notes.append(f"The file does not give {n_absent:,} of the {cells.size:,} cells. They are missing, not zero.")
+    return cells
+
+
+def _combine(
+    values: Sequence[Floats], down: Ints, across: Ints, aggregate: Aggregate, cells: Floats
+) -> tuple[int, int]:
+    """Fill `cells` with the aggregate of their values, and return the fewest and most values that a cell has."""
+    rows_repeat = len(np.unique(down)) < len(down)
+    order = np.argsort(across, kind="stable")
+    extremes: list[int] = []
+    for group in np.split(order, np.flatnonzero(np.diff(across[order])) + 1):
+        block = np.array([values[n] for n in group], float)
+        counts = np.count_nonzero(~np.isnan(block), axis=0)
+        if not counts.any():
+            continue
+        if rows_repeat:
+            filled, combined, span = combine(np.tile(down, len(group)), block.ravel(), aggregate)
+        else:
+            filled, combined = down[counts > 0], getattr(np, f"nan{aggregate}")(block[:, counts > 0], axis=0)
+            span = int(counts[counts > 0].min()), int(counts.max())
+        cells[filled, across[group[0]]] = combined
+        extremes += span
+    return min(extremes), max(extremes)
+
+
+def _ask(wide: Wide, rows: Side, columns: Side, down: Ints, across: Ints) -> InputError:
+    """Show two rows, or two columns, that give the same cell."""
+    if len(np.unique(down)) < len(down):
+        (row, other), column = first_repeat(down), 0
+        places = f"rows {wide.rows.row(row):,} and {wide.rows.row(other):,}"
+        second = wide.values[column][other]
+    else:
+        (column, other), row = first_repeat(across), 0
+        places = f"columns {wide.headings.text_at(column)!r} and {wide.headings.text_at(other)!r}"
+        second = wide.values[other][row]
+    cell = {m.name: m.text_at(row) for m in rows.modes} | {m.name: m.text_at(column) for m in columns.modes}
+    return replicates_question(f"{wide.rows.name}, {places}", [wide.values[column][row], second], cell)
