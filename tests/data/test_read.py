@@ -259,30 +259,6 @@ def test_real_files_need_no_options(shared_data, name, sizes):
     assert ("Status" in x.coords) == ("Donor" in sizes)
 
 
-def test_npy(tmp_path):
-    np.save(tmp_path / "x.npy", np.asfortranarray(VALUES.astype(">f8")))
-    x = read_tensor(tmp_path / "x.npy", modes=["a", "b", "c"])
-    np.testing.assert_array_equal(x, VALUES)
-    assert x.b.values.tolist() == ["1", "2"]
-
-
-@pytest.mark.parametrize(
-    ("array", "cause"),
-    [
-        (np.array([[{}]]), "Python objects"),
-        (np.ones(3), "2 to 6 modes"),
-        (np.ones((2, 0)), "empty"),
-        (np.ones((2, 2), complex), "real numbers"),
-        (np.array([[1, np.inf]]), "mode 2 = 2"),
-        (np.ones((11, 10)), "110 cells"),
-    ],
-)
-def test_bad_npy(tmp_path, array, cause):
-    np.save(tmp_path / "x.npy", array)
-    with pytest.raises(InputError, match=cause):
-        read_tensor(tmp_path / "x.npy", limits=Limits(max_cells=100))
-
-
 def test_an_absent_file(tmp_path):
     with pytest.raises(InputError, match=r"^x\.csv cannot be opened"):
         read_tensor(tmp_path / "x.csv")

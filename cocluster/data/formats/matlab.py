@@ -1,5 +1,6 @@
 """MATLAB files. Arrays keep the shape that MATLAB shows, and a field of a struct is named ``s.field``."""
 
+import struct
 import zlib
 from collections.abc import Iterator
 from functools import partial
@@ -24,6 +25,10 @@ from cocluster.limits import Limits
 _NUMERIC = {"double", "single", "logical", "sparse", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))}
 _HEADER_BYTES, _TAG_BYTES, _BLOCK_BYTES = 128, 8, 1 << 14
 _COMPRESSED = (b"\x0f\0\0\0", b"\0\0\0\x0f")
+# From MathWorks' "MAT-File Format". An array has flags, a shape, a name and data; a sparse one also indices.
+_DATA_CODES, _MATRIX_CODE = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}, 14
+_SPARSE, _OPAQUE = 5, 17
+_N_PARTS = dict.fromkeys(range(4, 16), 4) | {_SPARSE: 6}
 
 
 def open_matlab(path: Path, options: ReadOptions, limits: Limits) -> Opened:
@@ -60,13 +65,40 @@ def _v5_arrays(key: str, variable: BytesIO) -> Iterator[tuple[str, Stored]]:
     """List a variable, or the fields of a struct."""
 
     def load() -> Any:
-        return matlab.loadmat(variable, spmatrix=False)[key]
+        whole = variable.getvalue()
+        header, body = whole[:_HEADER_BYTES], memoryview(whole)[_HEADER_BYTES:]
+        if body[:4] in _COMPRESSED:
+            body = memoryview(zlib.decompressobj().decompress(body[_TAG_BYTES:]))
+        _check_matrix(body[_TAG_BYTES:], "<" if header.endswith(b"IM") else ">")
+        return matlab.loadmat(BytesIO(header + body), spmatrix=False)[key]
 
     ((_, shape, kind),) = matlab.whosmat(variable)
     if kind == "struct":
         yield from _fields(key, load())
     elif kind in _NUMERIC or kind in ("char", "cell"):
         yield key, Stored(shape, 0, lambda: _plain(load()), kind in _NUMERIC)
+
+
+def _check_matrix(body: memoryview, endian: str) -> None:
+    """Refuse a damaged array. SciPy trusts the type codes of its parts, and a wrong one ends the process."""
+    parts, at = [], 0
+    while at < len(body):
+        code, size = struct.unpack_from(f"{endian}II", body, at)
+        size = 0 if code >> 16 else size  # a small part lies within its tag
+        parts.append((code & 0xFFFF, body[at + _TAG_BYTES : at + _TAG_BYTES + size]))
+        at += _TAG_BYTES + size + -size % 8
+    if not parts:
+        return
+    flags, _ = struct.unpack(f"{endian}II", parts[0][1])
+    kind, is_complex = flags & 0xFF, bool(flags & 0x800)
+    if kind not in (_SPARSE, _OPAQUE) and prod(np.frombuffer(parts[1][1], f"{endian}u4").tolist()) > len(body):
+        raise ValueError("An array is smaller than its shape.")
+    if kind in _N_PARTS:
+        is_whole = len(parts) == _N_PARTS[kind] + is_complex and len(parts[1][1]) >= 8
+        if not is_whole or any(code not in _DATA_CODES for code, _ in parts):
+            raise ValueError("An array has a wrong part.")
+    for inner in (inner for code, inner in parts if code == _MATRIX_CODE):
+        _check_matrix(inner, endian)
 
 
 def _fields(key: str, value: Any) -> Iterator[tuple[str, Stored]]:

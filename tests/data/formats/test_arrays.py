@@ -199,6 +199,16 @@ def test_matlab_structs_cells_and_sparse(opened, tmp_path):
     np.testing.assert_array_equal(opened(path).content, X[0])
 
 
+def test_a_wrong_type_code_in_a_matlab_file(refused, tmp_path):
+    path = tmp_path / "x.mat"
+    io.savemat(path, {"X": X})
+    path.write_bytes(path.read_bytes().replace(struct.pack("<II", 9, X.nbytes), struct.pack("<II", 99, X.nbytes)))
+    refused(path, "damaged")
+    io.savemat(path, {"s": {"X": X}})
+    path.write_bytes(path.read_bytes().replace(struct.pack("<4I", 5, 8, 1, 1), struct.pack("<4I", 5, 8, 10**9, 9)))
+    refused(path, "damaged")
+
+
 def test_a_matlab_object_does_not_hide_the_arrays(opened, tmp_path):
     path = tmp_path / "x.mat"
     io.savemat(path, {"X": X})
