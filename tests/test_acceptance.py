@@ -59,7 +59,7 @@ def test_signs_find_one_cocluster_in_the_constant_data():
 
 
 @pytest.mark.parametrize("sigmas", [1, 5, 20])
-@pytest.mark.parametrize("seed", [0, 1, 5, 12, 31])
+@pytest.mark.parametrize("seed", [0, 1, 5, 12, 23, 27, 31])
 def test_three_overlapping_blocks_come_back_as_one_cocluster_each(sigmas, seed):
     x, truth = planted_blocks((2000, 123, 10), (sigmas,) * 3, random_state=seed)
     results = analyse(x, 3)

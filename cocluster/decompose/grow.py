@@ -17,6 +17,15 @@ from cocluster.tensor import Progress
 ROUGH, FINE, ALONE = 1e-4, 1e-5, 1e-8
 """Tolerances of `Descent.run`: for layers that will be refitted, for final ones, and for one layer on its own."""
 
+DENSE, UNTURNED = 0.5, 0.999
+"""A layer is dense above this share of the cells. It has turned if its cosine with what it was is below the second."""
+
+SEPARATED = 0.5
+"""Dense layers may turn only if that cuts the residual, or the cells of some layer, to this share."""
+
+TRIAL_SWEEPS = 10
+"""Once layers are held, a refit that frees them gets this many sweeps. A blend comes apart quickly; a drift is slow."""
+
 CANCELLING, CANCELLING_PRICE = 0.2, 0.05
 """Layers that cancel more than this share of what they explain must repay that much of it in a lower residual."""
 
@@ -31,22 +40,48 @@ def grow(descent: Descent, settings: FitSettings, progress: Progress) -> Fit:
         report = _reporter(progress, layer * span, span, f"Fitting layer {layer + 1} of {settings.n_layers}")
         report()
         layers = fit.layers.extended(best_start(data, fit, settings.n_starts, rng))
-        grown = _add(descent, layers, report)
+        grown = (_add if settings.refine else _add_alone)(descent, layers, report)
         gain = min(fit.residual - grown.residual, grown.energies[-1])
         if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
             break
         fit = replace(grown, converged=grown.converged and fit.converged)
-        if descent.joint and all(rule.automatic for rule in descent.rules):
+        if settings.refine and all(rule.automatic for rule in descent.rules):
             fit = _unmix(descent, fit, report)
-    return _refine(descent, fit, _reporter(progress, 0.8, 0.2, "Refining the layers")) if descent.joint else fit
+    return _refine(descent, fit, _reporter(progress, 0.8, 0.2, "Refining the layers")) if settings.refine else fit
 
 
 def _add(descent: Descent, layers: Layers, report: Callable[[], None]) -> Fit:
-    """Fit the last layer, together with the others unless that only makes them cancel."""
-    if not descent.joint:
-        return descent.run(layers, ALONE, report)
-    joint = descent.run(layers, ROUGH, report)
-    return _unless_cancelling(descent, joint, lambda: replace(descent, joint=False).run(layers, ALONE, report))
+    """Fit the last layer together with the others, unless that only turns dense layers or makes layers cancel."""
+    trial = replace(descent, max_iter=min(TRIAL_SWEEPS, descent.max_iter)) if layers.held else descent
+    fit = trial.run(layers.holding(()), ROUGH, report)
+    if layers.held or _turned(layers, fit.layers):
+        steady = descent.run(layers.holding(_dense(layers)), ROUGH, report)
+        if not _separates(steady, fit):
+            fit = steady
+        elif layers.held and not fit.converged:
+            fit = descent.run(fit.layers, ROUGH, report)
+    return _unless_cancelling(descent, fit, lambda: _add_alone(descent, layers, report))
+
+
+def _add_alone(descent: Descent, layers: Layers, report: Callable[[], None]) -> Fit:
+    """Fit the last layer to what the others leave, as Algorithm 2.1 does."""
+    return descent.run(layers.holding(range(len(layers) - 1)), ALONE, report)
+
+
+def _dense(layers: Layers) -> list[int]:
+    return np.flatnonzero(layers.extents > DENSE).tolist()
+
+
+def _turned(before: Layers, after: Layers) -> bool:
+    """Whether a layer that was dense now points another way."""
+    cosines = np.prod([np.sum(a * b, axis=0) for a, b in zip(before.factors, after.factors, strict=True)], axis=0)
+    return bool(np.any(np.abs(cosines[_dense(before)]) < UNTURNED))
+
+
+def _separates(steady: Fit, free: Fit) -> bool:
+    """Whether freeing the dense layers undid a blend, which shows as a far smaller layer or a far smaller residual."""
+    smaller = np.any(free.layers.extents < SEPARATED * steady.layers.extents) and free.layers.weights.all()
+    return bool(smaller) or free.residual < SEPARATED * steady.residual
 
 
 def _unless_cancelling(descent: Descent, fit: Fit, alternative: Callable[[], Fit]) -> Fit:
@@ -71,7 +106,7 @@ def _unmix(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
 
 
 def _refine(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
-    """Refit the layers together, and drop any that the others have made needless."""
+    """Refit the free layers together, and drop any that the others have made needless."""
     data, rough = descent.data, fit
     if len(fit.layers):
         fit = _unless_cancelling(descent, descent.run(rough.layers, FINE, report), lambda: rough)

@@ -1,6 +1,6 @@
 """A fit in progress, and the thresholded power step that improves it (Algorithm 2.1, lines 3 to 11)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,16 +9,20 @@ from cocluster.decompose.contract import Unfolding
 from cocluster.decompose.threshold import Rule
 from cocluster.tensor import Floats, Ints
 
-MIN_COVERAGE = 1e-3
-"""An index gets no loading if its observed cells hold less of the layer than this, relative to the best index."""
+MIN_COVERAGE = 0.1
+"""A loading is damped if its observed cells hold less of the layer than this, relative to the best index.
+
+Least squares alone lets a layer grow without bound in missing cells, to fit a little noise in the cells around them.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Layers:
-    """Rank-one layers: (R,) weights and (I_n, R) unit loadings."""
+    """Rank-one layers: (R,) weights, (I_n, R) unit loadings, and which of them a refit must leave as they are."""
 
     weights: Floats
     factors: tuple[Floats, ...]
+    held: frozenset[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -28,6 +32,15 @@ class Layers:
         """The number of loadings that are not zero."""
         return sum(int(np.count_nonzero(factor)) for factor in self.factors)
 
+    @property
+    def extents(self) -> Floats:
+        """The share of the tensor's cells in which each layer is not zero."""
+        return np.prod([np.mean(factor != 0, axis=0) for factor in self.factors], axis=0)
+
+    def holding(self, layers: Iterable[int]) -> "Layers":
+        """Hold the given layers, and free the others."""
+        return replace(self, held=frozenset(layers))
+
     def loadings(self, layer: int) -> list[Floats]:
         """Return one layer's vector for each mode."""
         return [factor[:, layer] for factor in self.factors]
@@ -35,11 +48,12 @@ class Layers:
     def extended(self, start: Sequence[Floats]) -> "Layers":
         """Add a layer of weight 0 that points along `start`."""
         factors = tuple(np.column_stack(pair) for pair in zip(self.factors, start, strict=True))
-        return Layers(np.append(self.weights, 0.0), factors)
+        return Layers(np.append(self.weights, 0.0), factors, self.held)
 
     def subset(self, layers: Ints) -> "Layers":
         """Keep the given layers, in that order."""
-        return Layers(self.weights[layers], tuple(factor[:, layers] for factor in self.factors))
+        held = frozenset(new for new, old in enumerate(layers) if old in self.held)
+        return Layers(self.weights[layers], tuple(factor[:, layers] for factor in self.factors), held)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +87,6 @@ class Descent:
 
     data: Unfolding
     rules: tuple[Rule, ...]
-    joint: bool
-    """Whether all layers move, or only the last."""
     max_iter: int
 
     def run(self, layers: Layers, tolerance: float, report: Callable[[], None]) -> Fit:
@@ -112,24 +124,24 @@ class Descent:
         scaled = layers.factors[mode] * layers.weights
         explained = _explained(scaled, products, gram)
         residual, moved = data.total - explained.sum(), 0.0
-        for r in range(len(layers)) if self.joint else [len(layers) - 1]:
+        for r in sorted(set(range(len(layers))) - layers.held):
             old, coverage = scaled[:, r].copy(), gram[:, r, r]
             scaled[:, r] = 0.0
             target = products[:, r] - np.einsum("is,is->i", gram[:, r], scaled)
             residual += old @ (2 * target - coverage * old)
             scaled[:, r] = new = self._solve(mode, target, coverage, residual)
-            residual -= new @ target
+            residual -= new @ (2 * target - coverage * new)
             moved += float(coverage @ (new - old) ** 2)
         weights = np.linalg.norm(scaled, axis=0)
         factors = (*layers.factors[:mode], scaled / np.where(weights > 0, weights, 1.0), *layers.factors[mode + 1 :])
         slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)
         energies = np.einsum("irr,ir->r", gram, scaled**2)
-        return Fit(Layers(weights, factors), max(residual, floor), slices, energies), moved
+        return Fit(Layers(weights, factors, layers.held), max(residual, floor), slices, energies), moved
 
     def _solve(self, mode: int, target: Floats, coverage: Floats, unexplained: float) -> Floats:
         """Return one layer's thresholded loadings times their least-squares weight."""
         # Dividing by the root of the coverage gives every index the same noise, however many of its cells are missing.
-        root = np.sqrt(np.where(coverage > MIN_COVERAGE * coverage.max(), coverage, np.inf))
+        root = np.sqrt(np.maximum(coverage, MIN_COVERAGE * (coverage.max() or 1.0)))
         scores = target / root
         kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, self.data.floor)
         return kept / root * (kept @ scores / (kept @ kept)) if kept.any() else kept

@@ -43,8 +43,8 @@ def sparse_cp(
     bandwidth : "bic", float, or one of those a mode
         The soft threshold ξ of eq. 2.20, in the data's units; 0 keeps a mode dense. "bic" chooses it by eq. 2.22.
     refine : bool
-        Refit every layer against the others, and do not shrink the loadings that BIC or `sparsity` keeps. Layers then
-        come strongest first. False is Algorithm 2.1 as printed, with layers in the order found.
+        Refit the layers together to separate overlapping blocks, and do not shrink the loadings that BIC or `sparsity`
+        keeps. Layers then come strongest first. False is Algorithm 2.1 as printed, with layers in the order found.
     random_state : int
         Seeds the starts.
     sparsity : one float or None a mode, optional
@@ -90,7 +90,7 @@ def sparse_cp(
     with threadpool_limits(1, "blas"):
         data = Unfolding(values)
         data.check()
-        model = _model(data, grow(Descent(data, rules, settings.refine, settings.max_iter), settings, report), settings)
+        model = _model(data, grow(Descent(data, rules, settings.max_iter), settings, report), settings)
     if not model.converged:
         warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
     report(1.0, "Done")

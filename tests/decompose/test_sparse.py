@@ -1,8 +1,10 @@
 import inspect
 import math
 import tracemalloc
+from functools import reduce
 
 import numpy as np
+import pandas as pd
 import pytest
 import tensorly as tl
 from tensorly import datasets
@@ -132,6 +134,49 @@ def test_the_dense_first_layer_of_uncentred_data_survives(name):
     assert all(np.mean(v != 0) > 0.8 for v in model.loadings(0))
 
 
+@pytest.mark.parametrize("n_layers", [2, 3, 8])
+@pytest.mark.parametrize("name", ["covid", "il2"])
+def test_more_layers_leave_a_dense_first_layer_much_the_same(name, n_layers):
+    x = REAL[name]().tensor
+    alone, model = sparse_cp(x, 1), sparse_cp(x, n_layers)
+    assert math.prod(a @ b for a, b in zip(alone.loadings(0), model.loadings(0), strict=True)) > 0.98
+    assert model.cpv[0] == pytest.approx(alone.cpv[0], abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def plate(shared_data):
+    """Gene × drug × dose, less each gene's mean in DMSO."""
+    table = pd.read_csv(shared_data / "l1000_plate" / "test_l1000.gct", sep="\t", skiprows=2, index_col=0, dtype=str)
+    wells, genes = table.iloc[:35, 11:].T, table.iloc[35:].set_index("pr_gene_symbol")
+    values, control = genes[wells.index].T.astype(float), wells.pert_iname == "DMSO"
+    changes = (values[~control] - values[control].mean()).groupby([wells.pert_iname, wells.pert_idose]).mean()
+    return changes.stack().to_xarray().transpose("pr_gene_symbol", ...)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_layers": 1}, {"n_layers": 2}, {"n_layers": 6}, {"random_state": 1}])
+def test_mek_inhibitors_lead_the_l1000_plate(plate, options):
+    model = sparse_cp(plate, **options)
+    genes, drugs, _ = (plate[m].values[np.argsort(-abs(v))] for m, v in zip(plate.dims, model.loadings(0), strict=True))
+    assert plate.shape == (978, 59, 6)
+    assert model.cpv[0] == pytest.approx(0.18, abs=0.005)
+    assert set(drugs[:4]) == {"AZD-8330", "PD-0325901", "PD-184352", "trametinib"}
+    assert {"PLK1", "CCNA2", "DUSP6"} <= set(genes[:4])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("shares", "baseline"), [((0.6,), 0), ((0.06, 0.2, 0.4), 1)])
+@pytest.mark.parametrize("strength", [5, 20])
+def test_a_dense_blend_of_blocks_still_comes_apart(strength, shares, baseline, seed):
+    x, truth = planted_blocks((300, 60, 10), (strength,) * 3, shares, seed)
+    assert min(jaccards(sparse_cp(x + baseline, 4), truth)) >= 0.95
+
+
+def test_dense_layers_turn_where_that_explains_far_more():
+    rng = np.random.default_rng(0)
+    x = np.einsum("ir,jr,kr->ijk", *(0.2 + rng.random((n, 2)) for n in (40, 30, 20)))
+    assert sparse_cp(x + rng.normal(0, 1e-3, x.shape), 2).noise == pytest.approx(1e-3, rel=0.05)
+
+
 def test_a_baseline_that_dwarfs_the_blocks_does_not_hide_them():
     x, truth = planted_blocks((300, 60, 10), (5, 4))
     assert min(jaccards(sparse_cp((x + 1e4).astype(np.float32)), truth)) >= 0.95
@@ -158,6 +203,16 @@ def test_missing_cells_are_not_read_as_zero(missing):
     assert min(jaccards(model, truth)) >= 0.95
     assert model.weights == pytest.approx(np.array([20, 5, 1.5]) * math.sqrt(120 * 25 * 4), rel=0.03)
     assert model.noise == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(("seed", "bandwidth"), [(20, "bic"), (235, 2)])
+def test_a_layer_does_not_hide_in_the_missing_cells_of_sparse_counts(seed, bandwidth):
+    rng = np.random.default_rng(seed)
+    rates = reduce(np.multiply.outer, [rng.gamma(1, 1, n) for n in rng.integers(2, 9, rng.integers(2, 5))])
+    x = rng.poisson(rng.choice([1, 5, 50]) * rates).astype(float)
+    share = rng.choice([0, 0.2, 0.6])
+    x[rng.random(x.shape) < share] = np.nan
+    assert 0 < sparse_cp(x, 3, bandwidth).weights[0] < 1.5 * math.sqrt(np.nanmean(x**2) * x.size)
 
 
 def test_a_missing_slice_is_as_good_as_absent(small):
