@@ -12,18 +12,21 @@ from cocluster.store.workspace import Source
 from layouts.controls import button, field, hint, menu, tick, typed
 
 
-def form(draft: Recipe, source: Source, suggested_layers: int | None = None) -> list[Any]:
-    """Return the suggestions and the settings."""
-    steps = draft.preparation
-    suggestions = [
+def suggestions(steps: Preparation, source: Source) -> list[html.Div]:
+    """Return the steps that the data seems to call for and has yet to get."""
+    return [
         html.Div([html.P(s.reason), button(s.action, ["prepare", s.changes])], className="suggestion")
         for s in source.suggestions
         if s.is_open(steps)
     ]
+
+
+def form(draft: Recipe, source: Source, suggested_layers: int | None = None, unfolded: bool = False) -> list[Any]:
+    """Return the settings, with each mode's own `unfolded` or not."""
+    steps = draft.preparation
     return [
-        html.Div(suggestions, className="suggestions"),
         html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
-        *(_mode(draft, n, name, labels) for n, (name, labels) in enumerate(source.labels.items())),
+        *(_mode(draft, n, name, labels, unfolded) for n, (name, labels) in enumerate(source.labels.items())),
         html.Fieldset(
             [
                 html.Legend("Fit"),
@@ -61,7 +64,7 @@ def _control(steps: Preparation, labels: Mapping[str, Sequence[str]]) -> html.La
     return field("Subtract a control", choice, "Its values are subtracted from the other labels', and it is dropped.")
 
 
-def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str]) -> html.Details:
+def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], unfolded: bool) -> html.Details:
     steps, sparsity = draft.preparation, draft.fit.sparsity and draft.fit.sparsity[n]
     ticks = [
         tick(label, name in getattr(steps, step), ["prepare_mode", step, name], words)
@@ -80,7 +83,7 @@ def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str]) -> html.Detai
         field("Keep only", _picker(steps, "keep", name, labels, "all")),
         field("Drop", _picker(steps, "drop", name, labels, "none")),
     ]
-    return html.Details([html.Summary(name), html.Div(body)], className="mode")
+    return html.Details([html.Summary(name), html.Div(body)], open=unfolded, className="mode")
 
 
 def _picker(steps: Preparation, step: str, name: str, labels: Sequence[str], empty: str) -> Any:

@@ -22,7 +22,9 @@ def layout() -> list[Any]:
     reading = [html.H2("1. How the file is read"), html.Div(id=ids.READING, className="reading")]
     preparing = [html.H2("2. Prepare it"), html.Div(id=ids.FIT_FORM, className="form")]
     steps = html.Div([html.Section(reading, className="panel"), html.Section(preparing, className="panel")])
-    return [bar, html.Main([steps, html.Aside(id=ids.OUTCOME, className="panel outcome")], className="import")]
+    tensor = [html.H2("3. The tensor"), html.Div(id=ids.OUTCOME)]
+    foot = html.Div([html.Div(id=ids.SUGGESTIONS), html.Div(id=ids.FIT_BUTTON, className="row")], className="foot")
+    return [bar, html.Main([steps, html.Section([*tensor, foot], className="panel outcome")], className="import")]
 
 
 def title(name: str, inspection: Inspection) -> list[Any]:
@@ -48,22 +50,24 @@ def reading(inspection: Inspection, side_files: Mapping[str, str], has_samples: 
 
 
 def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, ...], notes: Sequence[str]) -> list[Any]:
-    """Return the tensor that the choices give, and the button that fits it."""
+    """Return the tensor that the choices give."""
     if inspection.problem:
-        body: list[Any] = [hint("There is no tensor yet. The message under “How the file is read” says why.")]
-    else:
-        facts = [line for line in inspection.summary() if not line.startswith(("Format", "Layout", "Shape", "Note"))]
-        body = [
-            html.P(shape_text(inspection.shape), className="size"),
-            html.P(" × ".join(inspection.modes)),
-            *(hint(line) for line in facts),
-            *(html.P(note, className="warning") for note in notes),
-            html.H2("To be applied"),
-            steps_list(steps),
-            html.P(f"That leaves {shape_text(prepared)}." if prepared not in ((), inspection.shape) else ""),
-        ]
-    buttons = [button("Fit", ["fit"], "primary", disabled=bool(inspection.problem)), button("Back", ["leave_import"])]
-    return [html.H2("3. The tensor"), *body, html.Div(buttons, className="row")]
+        return [hint("There is no tensor yet. The message under “How the file is read” says why.")]
+    facts = [line for line in inspection.summary() if not line.startswith(("Format", "Layout", "Shape", "Note"))]
+    return [
+        html.P(shape_text(inspection.shape), className="size"),
+        html.P(" × ".join(inspection.modes)),
+        *map(hint, facts),
+        *(html.P(note, className="warning") for note in notes),
+        html.H2("To be applied"),
+        steps_list(steps),
+        html.P(f"That leaves {shape_text(prepared)}." if prepared not in ((), inspection.shape) else ""),
+    ]
+
+
+def buttons(has_problem: bool) -> list[html.Button]:
+    """Return the ways on and back."""
+    return [button("Fit", ["fit"], "primary", disabled=has_problem), button("Back", ["leave_import"])]
 
 
 def _choice(choice: Choice) -> html.Div:

@@ -5,6 +5,7 @@ from typing import Any
 
 from dash import html
 
+from cocluster.figures.style import counted
 from layouts import ids
 from layouts.controls import button, hint
 from layouts.form import steps_list
@@ -13,14 +14,16 @@ from layouts.form import steps_list
 def layout() -> html.Details:
     """Return the sidebar, which folds away."""
     form = html.Div(id=ids.FIT_FORM, className="form")
-    body = html.Div([html.Div(id=ids.DATA_NOTES), form, html.Div(id=ids.FIT_BUTTON, className="fit")], className="body")
+    notes = [html.Div(id=ids.DATA_NOTES), html.Div(id=ids.SUGGESTIONS)]
+    body = html.Div([*notes, form, html.Div(id=ids.FIT_BUTTON, className="fit")], className="body")
     return html.Details([html.Summary("Data and fit"), body], open=True, className="sidebar")
 
 
-def data_notes(facts: Sequence[str], steps: Sequence[str], is_upload: bool) -> list[Any]:
+def data_notes(facts: Sequence[str], notes: Sequence[str], steps: Sequence[str], is_upload: bool) -> list[Any]:
     """Return what is known of the data, and what was done to it."""
     review = [button("Change how it is read", ["review_import"])] if is_upload else []
-    return [*(hint(fact) for fact in facts), *review, html.H2("Applied"), steps_list(steps)]
+    folded = html.Details([html.Summary(counted(len(notes), "note")), *map(hint, notes)], hidden=not notes)
+    return [*map(hint, facts), folded, *review, html.H2("Applied"), steps_list(steps)]
 
 
 def fit_button(is_changed: bool) -> list[Any]:

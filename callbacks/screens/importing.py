@@ -25,5 +25,11 @@ def _parts(tab: Tab) -> Iterator[Part]:
     yield children(ids.TITLE, importing.title, title(draft.data), inspection)
     yield children(ids.READING, importing.reading, inspection, side_files, bool(reading.samples))
     yield children(ids.OUTCOME, importing.outcome, inspection, draft.preparation.steps(), prepared, notes)
+    yield children(ids.FIT_BUTTON, importing.buttons, bool(source.problem))
+    yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, source)
     waiting = hint("The file must give a tensor first.")
-    yield Part(ids.FIT_FORM, draft, lambda: {"children": [waiting] if source.problem else form.form(draft, source)})
+    yield Part(
+        ids.FIT_FORM,
+        draft,
+        lambda: {"children": [waiting] if source.problem else form.form(draft, source, unfolded=True)},
+    )

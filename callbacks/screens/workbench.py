@@ -21,7 +21,9 @@ def screen(tab: Tab) -> Screen:
     """Return the screen for the open analysis."""
     findings = tab.findings
     names = findings.fitted.names
-    return Screen(("workbench", names), lambda: workbench.layout(names), _parts(tab, findings))
+    return Screen(
+        ("workbench", findings.analysis.recipe.data, names), lambda: workbench.layout(names), _parts(tab, findings)
+    )
 
 
 def _parts(tab: Tab, findings: Findings) -> Iterator[Part]:
@@ -102,9 +104,10 @@ def _frame(tab: Tab, findings: Findings, layer: object) -> Iterator[Part]:
     yield children(ids.SHOW, workbench.show_tools, view)
     yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels)
     yield children(ids.FIT_NOTICES, workbench.notices, model.notices, not model.weights[findings.layer])
-    yield children(
-        ids.DATA_NOTES, sidebar.data_notes, _facts(findings), recipe.preparation.steps(), recipe.data not in EXAMPLES
-    )
+    notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
+    yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, recipe.preparation.steps(), is_upload)
+    if is_upload:
+        yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, tab.source)
     yield Part(
         ids.FIT_FORM, (draft, recipe), lambda: {"children": form.form(draft, tab.source, model.suggested_layers)}
     )
@@ -116,4 +119,4 @@ def _facts(findings: Findings) -> list[str]:
     facts = [example.credit] if example else []
     if n_missing:
         facts.append(f"{counted(n_missing, 'cell')} missing ({n_missing / x.size:.1%}), which the fit ignores.")
-    return facts + list(x.attrs.get("notes", ()))
+    return facts

@@ -93,9 +93,9 @@ class Analyst:
         self.page.get_by_role("button", name=name, exact=exact).first.click()
         self.settle()
 
-    def choose(self, label, option, exact=True):
+    def choose(self, label, option):
         self.page.locator("label", has=self.page.get_by_text(label, exact=True)).locator("button").first.click()
-        self.page.get_by_role("option", name=option, exact=exact).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
         self.settle()
 
     def type(self, label, words, nth=0):

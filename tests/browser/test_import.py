@@ -46,7 +46,7 @@ def test_a_question_is_asked_and_a_role_can_be_changed(analyst, tmp_path):
     rows = [f"g{g},d{d},{g * d + 0.5},{g + d / 7:.3f}" for g in range(1, 7) for d in range(1, 5)]
     (tmp_path / "two.csv").write_text("\n".join(["gene,drug,fold,p", *rows]))
     analyst.open().upload(tmp_path / "two.csv")
-    analyst.choose("Layout", "Long", exact=False)
+    analyst.choose("Layout", "One column of values")
     expect(analyst.page.locator("#reading .warning")).to_contain_text("'fold', 'p'")
     analyst.choose("fold", "Value")
     expect(analyst.page.locator("#outcome .size")).to_have_text("6 × 4")
@@ -54,7 +54,7 @@ def test_a_question_is_asked_and_a_role_can_be_changed(analyst, tmp_path):
 
 def test_a_tensor_past_the_limit_is_refused(analyst, shared_data):
     analyst.open().upload(shared_data / "format_only" / "med.tns")
-    expect(analyst.page.locator("#reading .warning")).to_contain_text("2,425 × 10,816 × 29,567")
+    expect(analyst.page.locator("#reading .warning")).to_contain_text("775,506,929,600 cells; the limit is 250,000,000")
 
 
 def test_an_upload_past_the_limit_is_refused_before_it_is_sent(visit, tmp_path):
