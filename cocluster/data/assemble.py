@@ -47,7 +47,7 @@ def assemble(table: Table, roles: Roles, aggregate: Aggregate | None, limits: Li
 def coordinates(
     modes: Sequence[TextColumn], orders: Mapping[str, list[int]], others: Sequence[TextColumn], notes: list[str]
 ) -> dict[str, tuple[str, NDArray[Any]]]:
-    """Return the labels of the modes and those of `others` that describe one. Doubts about them are added to `notes`."""
+    """Return the labels of the modes and those of `others` that describe one. Doubts are added to `notes`."""
     coords = {mode.name: (mode.name, mode.texts.gather(orders[mode.name]).to_numpy()) for mode in modes}
     for column in others:
         if mode := described_mode(column, modes):

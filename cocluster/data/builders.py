@@ -25,6 +25,10 @@ class _Texts:
         self.dtype = pl.Categorical(pl.Categories.random())
         self.parts: list[pl.Series] = []
 
+    def types(self) -> dict[str, pl.DataType]:
+        """Return the type in which the next block's cells are quickest to take."""
+        return {self.name: self.dtype}
+
     def add(self, cells: pl.DataFrame) -> None:
         """Take one block's cells."""
         self.parts.append(cells[self.name].cast(self.dtype))
@@ -45,22 +49,34 @@ class _Numbers:
         self.assumed: str | None = None
         self.unclear: dict[int, str] = {}
 
+    def types(self) -> dict[str, pl.DataType]:
+        """Return the type in which the next block's cells are quickest to take."""
+        return dict.fromkeys(self.names, pl.Float64() if self.decimal == "." else pl.String())
+
     def add(self, cells: pl.DataFrame) -> None:
         """Take one block's cells."""
+        if cells[self.names[0]].dtype == pl.Float64:
+            self.parts.append(cells[self.names].to_numpy(writable=True))
+            return
         texts = _stacked(cells[self.names])
         numbers = parse_numbers(texts, self.decimal or self._settle(texts, len(cells)))
         if numbers.has_nulls():
-            n_before = sum(part.shape[1] for part in self.parts)
+            n_before = sum(map(len, self.parts))
             is_stray = numbers.is_null().to_numpy().reshape(len(self.names), -1)
             for column in map(int, np.flatnonzero(is_stray.any(axis=1))):
                 row = int(is_stray[column].argmax())
                 self.strays.setdefault(column, (n_before + row, cells[row, self.names[column]]))
-        self.parts.append(numbers.to_numpy().reshape(len(self.names), -1))
+        self.parts.append(numbers.to_numpy().reshape(len(self.names), -1).T)
 
     def finish(self) -> list[Column]:
         """Hand over the columns."""
-        parts, self.parts = self.parts, []
-        rows = enumerate(zip(self.names, np.concatenate(parts, axis=1), strict=True))
+        end = sum(map(len, self.parts))
+        matrix = np.empty((end, len(self.names)))
+        while self.parts:  # each part is let go once it is copied
+            part = self.parts.pop()
+            matrix[end - len(part) : end] = part
+            end -= len(part)
+        rows = enumerate(zip(self.names, matrix.T, strict=True))
         return [NumberColumn(name, values, self.strays.get(n), self.unclear.get(n)) for n, (name, values) in rows]
 
     def _settle(self, texts: pl.Series, n_rows: int) -> str:
@@ -107,11 +123,11 @@ def _matrix_columns(cells: pl.DataFrame) -> list[str]:
         return []
     sample = _stacked(cells.gather_every(1 + len(cells) // _SAMPLE_ROWS))
     is_numeric = is_number(sample).to_numpy().reshape(cells.width, -1).mean(axis=1) > 0.9
-    is_blank = (sample.fill_null("").str.strip_chars() == "").to_numpy().reshape(cells.width, -1).all(axis=1)
+    is_blank = (sample.fill_null("").str.strip_chars() == "").to_numpy().reshape(cells.width, -1)
     runs = np.lib.stride_tricks.sliding_window_view(is_numeric, _MIN_RUN).all(axis=1)
     start = int(runs.argmax()) + _N_POSSIBLE_IDS if runs.any() else cells.width
     names = cells.columns
-    return [names[n] for n in range(start, cells.width) if is_numeric[n] and not is_blank[n]]
+    return [names[n] for n in range(start, cells.width) if is_numeric[n] and not is_blank[n].all()]
 
 
 def _is_measured(cells: pl.Series, is_first: bool) -> bool:

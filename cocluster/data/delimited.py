@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -65,9 +65,13 @@ def read_rows(name: str, start: str, text: TextIO, dialect: Dialect, options: Re
     first_row = row = dialect.n_head_lines + 1
     blank_rows: list[int] = []
     builders: list[Builder] = []
+    is_plain = True
     n_chars = _BLOCK_CHARS * min(1 + len(dialect.names) // _COLUMNS_PER_BLOCK, _MAX_BLOCKS_AT_ONCE)
     for block in _blocks(start, text, name, n_chars):
-        cells = _parse(block, dialect, name, row)
+        types = {column: dtype for builder in builders for column, dtype in builder.types().items()}
+        cells = _parse_strictly(block, dialect, types) if is_plain and builders else None
+        is_plain = cells is not None or not builders
+        cells = _parse(block, dialect, name, row) if cells is None else cells
         is_blank = _blank_rows(cells)
         blank_rows += (is_blank.arg_true() + row).to_list()
         row += len(cells)
@@ -110,12 +114,20 @@ def _blocks(start: str, text: TextIO, name: str, n_chars: int) -> Iterator[str]:
         yield block + "".join(more)
 
 
-def _parse(block: str, dialect: Dialect, name: str, first_row: int) -> pl.DataFrame:
-    """Split a block into text cells. Polars takes strict CSV; the rest needs Python's slower, more lenient reader."""
-    schema = dict.fromkeys(dialect.names, pl.String)
+def _parse_strictly(block: str, dialect: Dialect, types: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
+    """Split a block into cells of the given types, if it is strict CSV and they fit."""
+    schema = {name: types.get(name, pl.String()) for name in dialect.names}
     if dialect.separator != " " and not ('"' in block and f'{dialect.separator} "' in block):
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(block.encode(), has_header=False, separator=dialect.separator, schema=schema)
+    return None
+
+
+def _parse(block: str, dialect: Dialect, name: str, first_row: int) -> pl.DataFrame:
+    """Split a block into text cells. Polars takes strict CSV; the rest needs Python's slower, more lenient reader."""
+    if (strict := _parse_strictly(block, dialect, {})) is not None:
+        return strict
+    schema = dict.fromkeys(dialect.names, pl.String)
     rows: list[list[str]] = []
     try:
         for cells in csv.reader(chain(io.StringIO(block), ["\n"]), delimiter=dialect.separator, skipinitialspace=True):
@@ -135,9 +147,10 @@ def _parse(block: str, dialect: Dialect, name: str, first_row: int) -> pl.DataFr
 
 def _blank_rows(cells: pl.DataFrame) -> pl.Series:
     """Mark the rows that hold nothing but spaces. A look at the start of the last cell rules out nearly all."""
-    is_blank = (cells[:, -1] < "!").fill_null(True)
+    last = cells[:, -1]
+    is_blank = last.is_null() if last.dtype == pl.Float64 else (last.cast(pl.String) < "!").fill_null(True)
     for column in range(cells.width):
         if not is_blank.any():
             break
-        is_blank &= cells[:, column].fill_null("").str.strip_chars() == ""
+        is_blank &= cells[:, column].cast(pl.String).fill_null("").str.strip_chars() == ""
     return is_blank

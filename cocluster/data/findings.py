@@ -1,5 +1,6 @@
 """What is found out while a file is read, in terms that a page or a terminal can show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -96,9 +97,14 @@ class Findings:
         """Record that a field of the options applies to this file, with the value used and its further options."""
         self.offers[name] = used, options or {}
 
+    def assign(self, names: Iterable[str], role: Role) -> None:
+        """Record the role of some columns."""
+        self.roles.update(dict.fromkeys(names, role))
+
     def choices(self, asked: str) -> tuple[Choice, ...]:
         """Return what was offered, and what is asked for, in the order in which reading uses them."""
-        offers = {asked: (None, {})} | self.offers
+        offers = dict(self.offers)
+        offers.setdefault(asked, (None, {}))
         choices = []
         for name, (label, hint, usual) in _WORDING.items():
             if name in offers:

@@ -34,7 +34,7 @@ def read_gct(name: str, head: list[str], text: TextIO, options: ReadOptions) -> 
     try:
         next(row for row in rows if _VERSION.fullmatch(separator.join(row)))
         n_rows, n_columns, n_row_fields, n_column_fields = _sizes(name, next(rows), gct_version(head))
-        header = next(rows)
+        header = next(row for row in rows if any(row[1:]))
         metadata = [next(rows) for _ in range(n_column_fields)]
     except (StopIteration, csv.Error):
         raise InputError(f"{name} is cut short or damaged: it ends before its values begin.") from None

@@ -28,7 +28,7 @@ def has_header(name: str, first: list[str], below: list[list[str]]) -> bool:
         return True
     columns = [[row[i] for row in below if i < len(row)] for i in range(len(first))]
     if not first[0] and not n_words:
-        return _is_series(numbers) or len(set(numbers)) == len(rest) and not _has_fractions(columns[0])
+        return _is_series(numbers) or (len(set(numbers)) == len(rest) and not _has_fractions(columns[0]))
     is_whole = len(set(numbers)) == len(rest) and not _has_fractions(rest)
     are_ids = (
         is_whole and len(rest) > 2 and all(map(_has_fractions, columns[n_words:])) and _are_mostly_fractions(below)

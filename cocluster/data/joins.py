@@ -71,7 +71,8 @@ def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Match]:
     if not match.n_found:
         raise InputError(
             f"No column of {sheet} holds the names of the samples in {name}, such as "
-            f"{listing(wide.headings.cells().to_list(), 3)}. Its first column holds {listing(match.key.cells().to_list(), 3)}."
+            f"{listing(wide.headings.cells().to_list(), 3)}. "
+            f"Its column {match.key.name!r} holds {listing(match.key.cells().to_list(), 3)}."
         )
     kept = np.flatnonzero(match.rows >= 0)
     fields = [field.take(match.rows[kept]) for field in match.fields()]
@@ -80,7 +81,7 @@ def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Match]:
     listed = set(match.key.cells().gather(match.rows[kept]))
     only_sheet = [sample for sample in dict.fromkeys(match.key.cells()) if sample not in listed]
     wide = replace(
-        wide, values=[wide.values[n] for n in kept], headings=wide.headings.take(kept), sheet=(*fields, *own)
+        wide, values=[wide.values[n] for n in kept.tolist()], headings=wide.headings.take(kept), sheet=(*fields, *own)
     )
     notes = [f"{sheet}: {note}" for note in match.table.notes]
     for samples, place, other in ((only_matrix, name, sheet), (only_sheet, sheet, name)):

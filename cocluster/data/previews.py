@@ -16,7 +16,7 @@ def preview(title: str, columns: Sequence[Column], n_rows: int, n_columns: int |
     shown = columns[:_N_COLUMNS]
     rows = tuple(tuple(_cell(column, row) for column in shown) for row in range(min(n_rows, _N_ROWS)))
     return Preview(
-        title, tuple(column.name for column in shown), ("",) * len(shown), rows, n_rows, n_columns or len(columns)
+        title, tuple(column.name for column in shown), tuple("" for _ in shown), rows, n_rows, n_columns or len(columns)
     )
 
 

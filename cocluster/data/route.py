@@ -14,15 +14,17 @@ from cocluster.data.findings import Findings, QuestionError
 from cocluster.data.formats import Opened, Sheets, open_file
 from cocluster.data.gct import gct_version, read_gct
 from cocluster.data.joins import annotate, join_samples, text_columns
+from cocluster.data.labels import listing
 from cocluster.data.matrix import Matrix
 from cocluster.data.previews import preview_matrix, preview_metadata, preview_table
 from cocluster.data.roles import guess_roles
 from cocluster.data.settings import ReadOptions
-from cocluster.data.slices import read_slices
+from cocluster.data.slices import holds_values, read_slices
 from cocluster.data.source import open_text
 from cocluster.data.table import Table, TextColumn
 from cocluster.data.wide.columns import is_long, split_columns
 from cocluster.data.wide.fold import fold
+from cocluster.data.wide.margins import with_second_header, without_margins
 from cocluster.data.wide.model import Wide, wide_of, wide_of_matrix
 from cocluster.errors import InputError
 from cocluster.limits import Limits
@@ -60,10 +62,8 @@ class _Route:
             if version := gct_version(head):
                 found.format = f"GCT {version}"
                 table, wide = read_gct(path.name, head, text, options)
+                found.assign((column.name for column in table.columns[len(wide.ids) :]), "value")
                 _show(table, options, found)
-                found.roles |= {
-                    column.name: "value" for column in table.columns[len(wide.ids) :] if column.name not in found.roles
-                }
                 return self.wide(wide.noted(*notes), options, found)
             table = read_delimited(path.name, head, text, options)
         return self.table(replace(table, notes=(*table.notes, *notes)), options, found)
@@ -80,19 +80,25 @@ class _Route:
         if isinstance(content, Matrix):
             wide = wide_of_matrix(content)
             found.previews["file"] = preview_matrix(wide)
-            found.roles |= dict.fromkeys(found.previews["file"].columns[len(wide.ids) :], "value")
+            found.assign(found.previews["file"].columns[len(wide.ids) :], "value")
             return self.wide(wide, options, found)
         if isinstance(content, xr.DataArray):
             found.layout, found.wants_samples = "Array", content.ndim == 2
             found.offer("modes", mode_names(content))
             return self.wide(_unfolded(name, content), options.replace(modes=None), found) if self.sheets else content
         if len(opened.variables) > 1:
-            found.offer("variable", options.variable or "", {"": "All sheets, as slices"} | found.offers["variable"][1])
+            found.offer("variable", options.variable or "", {"": "All sheets of values"} | found.offers["variable"][1])
         return self.workbook(name, content, options, found)
 
     def workbook(self, name: str, sheets: Sheets, options: ReadOptions, found: Findings) -> xr.DataArray:
         """Read a single sheet as a table, and several as slices."""
         found.offer("decimal", options.decimal)
+        tables = {sheet: grid for sheet, grid in sheets.items() if holds_values(grid)}
+        if 0 < len(tables) < len(sheets):
+            x = self.workbook(name, tables, options, found)
+            left = listing([sheet for sheet in sheets if sheet not in tables])
+            note = f"These sheets hold no table of numbers, and were left out: {left}."
+            return x.assign_attrs(notes=[*x.attrs["notes"], note])
         if len(sheets) == 1:
             return self.table(read_grid(name, next(iter(sheets.values())), options), options, found)
         try:
@@ -116,8 +122,8 @@ class _Route:
             return self.long(table, options, found)
         found.layout, found.wants_samples = "Wide table", True
         found.offer("layout", "wide")
-        found.roles |= {column.name: "value" for column in measured}
-        return self.wide(wide_of(table, ids, measured, options), options, found)
+        found.assign((column.name for column in measured), "value")
+        return self.wide(without_margins(with_second_header(wide_of(table, ids, measured, options))), options, found)
 
     def long(self, table: Table, options: ReadOptions, found: Findings) -> xr.DataArray:
         """Read a table with one column of values. With a sample sheet, it lists features and samples."""
@@ -131,8 +137,10 @@ class _Route:
         roles = guess_roles(table, options.replace(modes=None) if self.sheets else options)
         found.offer("modes", roles.modes, labels)
         found.offer("value", roles.value, names)
-        found.roles |= dict.fromkeys(roles.unused, "unused") | dict.fromkeys(roles.annotations, "annotation")
-        found.roles |= dict.fromkeys(roles.modes, "mode") | {roles.value: "value"}
+        found.assign(roles.unused, "unused")
+        found.assign(roles.annotations, "annotation")
+        found.assign(roles.modes, "mode")
+        found.assign([roles.value], "value")
         found.wants_samples = len(roles.modes) == 2
         x = assemble(table, roles, options.aggregate, self.limits, found)
         return self.wide(_unfolded(table.name, x), options, found) if self.sheets else x
@@ -147,7 +155,7 @@ class _Route:
             found.previews["samples"] = preview_table(match.table)
         elif wide.sheet:
             found.previews["samples"] = preview_metadata(wide.sheet)
-        found.roles |= dict.fromkeys(options.ignore, "unused")
+        found.assign(options.ignore, "unused")
         used, offered = found.offers.get("ignore", (options.ignore, {}))
         found.offer("ignore", used, offered | {field.name: field.name for field in wide.sheet})
         return fold(wide, options, self.limits, found)
@@ -157,7 +165,7 @@ def _show(table: Table, options: ReadOptions, found: Findings) -> None:
     """Preview a table, and offer to leave out its columns."""
     found.previews["file"] = preview_table(table)
     found.offer("ignore", options.ignore, {column.name: column.name for column in table.columns[:_MAX_OFFERED]})
-    found.roles |= dict.fromkeys(options.ignore, "unused")
+    found.assign(options.ignore, "unused")
 
 
 def _unfolded(name: str, x: xr.DataArray) -> Wide:

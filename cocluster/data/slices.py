@@ -5,12 +5,14 @@ from collections.abc import Callable
 from math import prod
 
 import numpy as np
+import polars as pl
 import xarray as xr
 
 from cocluster.data.delimited import read_grid
 from cocluster.data.findings import Findings, QuestionError
-from cocluster.data.formats import Sheets
+from cocluster.data.formats import Grid, Sheets
 from cocluster.data.labels import listed_order, listing
+from cocluster.data.numerals import is_missing, is_number
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Table
 from cocluster.errors import InputError
@@ -18,6 +20,13 @@ from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, mode_names, shape_text
 
 SHEET = "sheet"
+_N_SAMPLED_ROWS = 1000
+
+
+def holds_values(grid: Grid) -> bool:
+    """Tell a sheet with numbers in a table from one of remarks."""
+    cells = pl.concat(grid.head(_N_SAMPLED_ROWS).get_columns(), rechunk=True)
+    return grid.width > 1 and (is_number(cells) & ~is_missing(cells)).sum() > 1
 
 
 def read_slices(
@@ -83,8 +92,7 @@ def _stack(name: str, slices: dict[str, xr.DataArray], options: ReadOptions, lim
     _check_alike(name, slices)
     labels = [list(dict.fromkeys(v for x in slices.values() for v in x[x.dims[n]].values)) for n in range(first.ndim)]
     shape = [len(slices), *map(len, labels)]
-    n_given = sum(x.size for x in slices.values())
-    if 2 * n_given <= prod(shape) and options.layout != "slices":
+    if 2 * sum(x.size for x in slices.values()) <= prod(shape) and options.layout != "slices":
         raise QuestionError(
             f"The sheets of {name} have few labels in common. Choose one: {listing(list(slices), 12)}. "
             "To stack them all the same, choose the layout of one sheet a slice.",
@@ -108,9 +116,14 @@ def _stack(name: str, slices: dict[str, xr.DataArray], options: ReadOptions, lim
                 dims[n],
                 np.array([known[label] for label in labels[n]], object if coord.dtype == object else None),
             )
-    n_absent = cells.size - n_given
-    notes = [f"The sheets differ in their labels, so {n_absent:,} cells are missing, not zero."] if n_absent else []
-    return xr.DataArray(cells, coords, [SHEET, *dims], attrs={"notes": notes})
+    return xr.DataArray(cells, coords, [SHEET, *dims], attrs={"notes": _gap_notes(list(slices.values()), labels)})
+
+
+def _gap_notes(slices: list[xr.DataArray], labels: list[list[str]]) -> list[str]:
+    """Name the labels that some sheets lack."""
+    counts = Counter((n, label) for x in slices for n, dim in enumerate(x.dims) for label in x[dim].values)
+    partial = [label for n, mode in enumerate(labels) for label in mode if counts[n, label] < len(slices)]
+    return [f"Some sheets lack these labels, and are missing there: {listing(partial)}."] if partial else []
 
 
 def _check_alike(name: str, slices: dict[str, xr.DataArray]) -> None:
@@ -123,7 +136,7 @@ def _check_alike(name: str, slices: dict[str, xr.DataArray]) -> None:
         if x.ndim != first.ndim or any(x.shape[n] != first.shape[n] and _counts(x[x.dims[n]]) for n in is_counted):
             raise QuestionError(
                 f"In {name}, sheet {first_name!r} is {shape_text(first.shape)} but sheet {sheet!r} is "
-                f"{shape_text(x.shape)}, so they are not slices of one tensor. Choose one: {listing(list(slices), 12)}.",
+                f"{shape_text(x.shape)}, so they cannot be stacked. Choose one: {listing(list(slices), 12)}.",
                 "variable",
             )
 

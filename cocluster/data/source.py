@@ -20,9 +20,10 @@ _SAMPLE_BYTES = 1 << 16
 # The first that fits is taken. Labels are too little like prose to rank by: "5 µg" scores best as Korean.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # Nearly any bytes are valid Windows-1252, but no Western word has these: three accents in a row, a capital accent
-# after a small letter, or a symbol among its letters.
+# after small letters, a symbol among its letters, or the marks that lead most Japanese characters.
 _GARBLED = re.compile(
-    r"\w{0,20}(?:[^\x00-\x7f\xa0—–…“”]{3}|[a-z]{2}[À-ÖØ-ÞŠŽŸŒ]|[^\W\d][¹³¥¿¡¯¶¼¾¸¨¤¦¬†‡ˆ˜][^\W\d]|[£¥¹³ƒ][^\W\d]{2})\w*"
+    r"\w{0,20}(?:[^\x00-\x7f\xa0—–…“”]{3}|[a-z]{2}[À-ÖØ-ÞŠŽŸŒ]|[^\W\d][¹³¥¿¡¯¶¼¾¨¤¦¬†‡][^\W\d]|[£¥¹³][^\W\d]{2}"
+    r"|[ƒ\u02c6\u02dc\u201a\xb8])\w*"
 )
 
 

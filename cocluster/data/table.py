@@ -13,6 +13,8 @@ from cocluster.data.numerals import guess_decimal, is_missing, is_number, parse_
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
+_PIECE_ROWS = 1 << 18
+
 
 @dataclass(frozen=True, eq=False)
 class NumberColumn:
@@ -85,7 +87,9 @@ class TextColumn:
     @cached_property
     def counts(self) -> Ints:
         """How many rows hold each text."""
-        return np.bincount(self.codes, minlength=self.n_distinct)
+        # Counting widens the codes, so it is done in pieces.
+        pieces = np.array_split(self.codes, 1 + len(self.codes) // _PIECE_ROWS)
+        return np.sum([np.bincount(piece, minlength=self.n_distinct) for piece in pieces], axis=0)
 
     @cached_property
     def evenness(self) -> float:
@@ -98,7 +102,9 @@ class TextColumn:
         """The share of numbers among the cells that are not missing; NaN if all are."""
         present = ~is_missing(self.texts).to_numpy()
         numeric = is_number(self.texts).to_numpy() & present
-        return float(self.counts[numeric].sum() / self.counts[present].sum()) if present.any() else np.nan
+        if not numeric.any():
+            return 0.0 if present.any() else np.nan
+        return float(self.counts[numeric].sum() / self.counts[present].sum())
 
     @property
     def is_numeric(self) -> bool:

@@ -61,6 +61,7 @@ SAVED_AS = {
     "titles": lambda text: "Screen 4, final\n\n" + text,
     "empty rows": lambda text: text.replace("\nMYC", "\n\n,,\nMYC") + "\n",
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
+    "remark below": lambda text: text + "\nSource: the second screen\n",
     "header one field short": lambda text: text.removeprefix("gene,"),
     "unnamed labels": lambda text: text.removeprefix("gene"),
     "unnamed index": lambda text: lines(*(f"{n or ''},{row}" for n, row in enumerate(text.splitlines()))),
@@ -95,10 +96,18 @@ def test_a_blank_column_is_missing_and_not_dropped(read, frame, column):
 
 
 @pytest.mark.parametrize("column", [0, -2, -1])
-@pytest.mark.parametrize("text", ["high", "<0.1", "-inf"])
+@pytest.mark.parametrize("text", ["high", "1.5x", "2 3", "-inf"])
 def test_other_text_and_infinities_are_placed(read, frame, text, column):
     with pytest.raises(InputError, match=f"row 6, column '{frame.columns[column]}'"):
         read(with_cell(frame, text, column=column))
+
+
+@pytest.mark.parametrize("summary", ["sum", "mean"])
+def test_totals_that_add_up_are_left_out(read, frame, summary):
+    edged = frame.assign(Total=frame.agg(summary, axis=1))
+    edged.loc["Total"] = edged.agg(summary)
+    np.testing.assert_array_equal(read(edged.round(2).to_csv()), frame)
+    np.testing.assert_array_equal(read(frame.rename({"EGFR": "Total"}).to_csv()), frame)
 
 
 def test_one_column_settles_the_decimal_mark_for_all(read):
@@ -165,6 +174,24 @@ def test_numeric_id_columns_and_their_annotations(read):
     assert read(frame.to_csv(index=False), modes=["protein", "t", "donor"]).dims == ("protein", "t", "donor")
 
 
+@pytest.mark.parametrize("rows", ["gene", None])
+def test_a_second_header_of_times_is_no_row_of_values(read, rows):
+    frame = matrix(4).set_axis(pd.MultiIndex.from_product([["a", "b"], [1, 24]], names=["drug", "time"]), axis=1)
+    x = read(frame.rename_axis(rows).to_csv())
+    assert x.dims == (rows or "row", "drug", "time")
+    np.testing.assert_array_equal(x, frame.to_numpy().reshape(6, 2, 2))
+
+
+def test_a_column_below_the_limit_of_detection_is_not_taken_for_labels(read, frame):
+    with pytest.raises(InputError, match="row 2, column 's1': '<LOD'"):
+        read(frame.assign(s1="<LOD").to_csv())
+
+
+def test_numeric_modes_beside_an_id_make_a_long_table(read):
+    rows = (f"w{n},{i},{j},{n / 7}" for n, (i, j) in enumerate(product([5, 6, 7], [1, 2, 4])))
+    assert read(lines("well,i,j,v", *rows)).dims == ("i", "j")
+
+
 def test_modes_in_column_names(read):
     frame = matrix(7).set_axis(["a_24h", "a_2h", "b_24h", "b_2h", "TNF_a_24h", "TNF_a_2h", "ctrl"], axis=1)
     x = read(frame.to_csv(), split="_", modes=["ligand", "time"])
@@ -221,7 +248,7 @@ def test_names_that_r_rewrote_still_match(read):
 @pytest.mark.parametrize(
     ("sheet", "options", "cause"),
     [
-        (SHEET, {"modes": ["drug", "dose"]}, "columns 's7' and 's8' give two values"),
+        (SHEET, {"modes": ["drug", "dose"]}, "columns 's9' and 's10' give two values"),
         (SHEET, {"modes": ["drug", "doze"]}, "no column 'doze'"),
         (SHEET, {"modes": ["drug", "dose", "rep"], "limits": Limits(max_cells=71)}, "makes 72 cells"),
         (SHEET.drop(columns="id"), {}, "No column of samples.csv holds the names"),
@@ -248,8 +275,8 @@ def test_annotations_are_joined_by_label(read):
 
 
 GCT = lines(
-    "#1.3", "2\t5\t1\t2", "id\tgene_symbol\ta\tb\tc\td\te", "drug\tna\tDMSO\tx\tx\ty\ty", "dose\tna\t-666\t10\t2\t10\t2",
-    "007\tNA\t1\t2\t3\t4\t5.5", "1e5\t-666\t6\t7\tNA\t9\t-666",
+    "#1.3", "2\t5\t1\t2", "id\tgene_symbol\ta\tb\tc\td\te", "drug\tna\tDMSO\tx\tx\ty\ty",
+    "dose\tna\t-666\t10\t2\t10\t2", "007\tNA\t1\t2\t3\t4\t5.5", "1e5\t-666\t6\t7\tNA\t9\t-666",
 )  # fmt: skip
 
 
@@ -263,7 +290,9 @@ def test_gct(read, text):
 
 
 def test_gct_1_2(read):
-    x = read(lines("#1.2", "2\t2", "Name\tDescription\ta\tb", "g1\tone\t1\t2", "g2\ttwo\t3\t4"))
+    text = lines("#1.2", "2\t2", "Name\tDescription\ta\tb", "g1\tone\t1\t2", "g2\ttwo\t3\t4")
+    assert read(text, ignore=["gene", "Description"]).dims == ("row", "column")
+    x = read(text)
     assert x.values.tolist() == [[1, 2], [3, 4]]
     assert x.Description.values.tolist() == ["one", "two"]
 
@@ -295,7 +324,8 @@ def save_workbook(path, sheets, **options):
 )
 def test_sheets_are_slices(tmp_path, options):
     sheets = {"24 h": matrix(5), "2 h": matrix(5) * 2, "4 h": matrix(5) + 1}
-    x = read_tensor(save_workbook(tmp_path / "x.xlsx", sheets, **options))
+    remarks = {"Read me": pd.DataFrame({"About": ["Made in May"]})}
+    x = read_tensor(save_workbook(tmp_path / "x.xlsx", remarks | sheets, **options))
     assert x.sheet.values.tolist() == ["2 h", "4 h", "24 h"]
     np.testing.assert_allclose(x, [sheets[name] for name in x.sheet.values])
 

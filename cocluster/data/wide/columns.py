@@ -9,16 +9,17 @@ from cocluster.data.labels import KEY_NAME
 from cocluster.data.roles import count_combinations, described_mode, holds_numbers, is_row_number, recurs, volume
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, Table, TextColumn
+from cocluster.data.wide.design import MIN_EVENNESS
 
 _STATISTIC = re.compile(
     r"(.*[ ._])?(p|q|p?[ ._-]?val(ue)?|p?adj|fdr|sd|se|sem|std(ev|err)?|error|mean|n|log2?fc|freq)", re.IGNORECASE
 )
 _DESCRIPTION = re.compile(r"(gene[ ._]?)?(length|start|end|chr(om(osome)?)?)", re.IGNORECASE)
+_BEYOND_RANGE = r"(?i)^([<>] ?(l?l?o[dq]|u?lo[dq])|n\.?d\.?|bdl|oor ?[<>]?)$"
 # Text with this share of numbers is a column of values with mistakes in it, which must be shown.
 _MIN_NUMBER_SHARE = 0.1
 _MAX_NUMERIC_IDS = 4
 _MAX_LONG_NUMBERS = 7
-_MIN_EVENNESS = 0.95
 
 
 def split_columns(
@@ -58,7 +59,7 @@ def is_long(table: Table, ids: Sequence[Column], measured: Sequence[Column], opt
     # Coordinates and a value, with or without row numbers.
     coordinates = [column for column in numeric_modes if column is not measured[-1]]
     is_listing = len(coordinates) == len(measured) - 1 > 1 and count_combinations(coordinates) == table.n_rows
-    return is_listing and not has_key
+    return is_listing and (not has_key or volume(coordinates) == table.n_rows)
 
 
 def _is_text(column: Column) -> bool:
@@ -67,8 +68,8 @@ def _is_text(column: Column) -> bool:
 
 
 def _has_units(column: TextColumn) -> bool:
-    """Tell whether a column holds measurements written with a sign or unit, such as 12%."""
-    return holds_numbers(column) and not column.is_numeric
+    """Tell whether a column holds measurements written with a sign or unit, such as 12% or <LOD."""
+    return not column.is_numeric and (holds_numbers(column) or column.texts.str.contains(_BEYOND_RANGE).any())
 
 
 def _n_leading_ids(table: Table, labels: Collection[str], forced: Collection[str]) -> int:
@@ -97,31 +98,28 @@ def _is_numeric_id(table: Table, position: int) -> bool:
     """Tell whether a column of numbers, with only labels to its left, holds labels too."""
     column, following = table.columns[position : position + 2]
     is_named_apart = _stem(column.name) != _stem(following.name)
-    if table.has_header and is_named_apart:
-        if (position == 0 and is_row_number(column)) or (
-            KEY_NAME.search(column.name) and not re.search(r"\d", column.name)
-        ):
-            return True
+    is_key_name = KEY_NAME.search(column.name) and not re.search(r"\d", column.name)
+    if table.has_header and is_named_apart and (is_key_name or (position == 0 and is_row_number(column))):
+        return True
     if not isinstance(column, TextColumn):
         return False
     if position == 0 and column.n_distinct == table.n_rows:
         return table.has_header and _numbers_rows(table, column, is_named_apart)
+    return _crosses(table, position, column)
+
+
+def _crosses(table: Table, position: int, column: TextColumn) -> bool:
+    """Tell whether numbers recur evenly, and cross the labels to their left or, if there are none, the next column."""
+    if not 1 < column.n_distinct <= table.n_rows / 2 or column.evenness < MIN_EVENNESS:
+        return False
     before = [c for c in table.columns[:position] if isinstance(c, TextColumn) and c.n_distinct > 1]
-    design = [c for c in before if c.n_distinct < table.n_rows]
-    if not design and any(not is_row_number(c) for c in before):
+    if design := [c for c in before if c.n_distinct < table.n_rows]:
+        n_before, n_with = count_combinations(design), count_combinations([*design, column])
+        return n_with > n_before and 3 * n_with >= 2 * column.n_distinct * n_before
+    following = table.columns[position + 1]
+    if not all(map(is_row_number, before)) or column.evenness < 1 or not isinstance(following, TextColumn):
         return False
-    if not 1 < column.n_distinct <= table.n_rows / 2 or column.evenness < _MIN_EVENNESS:
-        return False
-    if not design:
-        return (
-            isinstance(following, TextColumn)
-            and count_combinations([column, following]) == volume([column, following]) <= table.n_rows
-            and column.evenness == 1
-        )
-    n_combinations = count_combinations([*design, column])
-    return n_combinations > count_combinations(
-        design
-    ) and 3 * n_combinations >= 2 * column.n_distinct * count_combinations(design)
+    return count_combinations([column, following]) == volume([column, following])
 
 
 def _numbers_rows(table: Table, column: TextColumn, is_named_apart: bool) -> bool:
@@ -144,4 +142,5 @@ def _stem(name: str) -> str:
 
 def _has_fractions(column: Column) -> bool:
     """Tell whether any of a column's numbers is not whole."""
-    return bool((np.abs(np.modf(column.numbers().values)[0]) > 0).any())
+    values = column.numbers().values
+    return any((some != np.trunc(some))[~np.isnan(some)].any() for some in (values[:1000], values))

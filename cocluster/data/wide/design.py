@@ -21,7 +21,8 @@ _PART_NAMES = {
 }
 _SEPARATORS = "_:|/ -."
 _MAX_CANDIDATES, _MAX_CROSSED = 14, 5
-_MIN_EVENNESS = 0.95
+# Numbers that are labels recur about equally often; measurements do not.
+MIN_EVENNESS = 0.95
 _MIN_SPLIT_SHARE = 0.8
 
 
@@ -35,16 +36,15 @@ def crossed_fields(fields: Sequence[TextColumn], is_aggregated: bool) -> list[Te
     n_best = 0
     for size in range(2, _MAX_CROSSED + 1):
         for crossed in combinations(candidates, size):
-            if n_best <= volume(crossed) < 2 * len(crossed[0].codes):
-                n_filled = count_combinations(crossed)
-                if (n_filled, size) > (n_best, len(best)) and 2 * n_filled > volume(crossed):
-                    if all(count_combinations(rest) < n_filled for rest in combinations(crossed, size - 1)):
-                        best, n_best = crossed, n_filled
+            n_filled = count_combinations(crossed) if n_best <= volume(crossed) < 2 * len(crossed[0].codes) else 0
+            is_better = (n_filled, size) > (n_best, len(best)) and 2 * n_filled > volume(crossed)
+            if is_better and all(count_combinations(rest) < n_filled for rest in combinations(crossed, size - 1)):
+                best, n_best = crossed, n_filled
     return list(best) or (candidates[:1] if is_aggregated else [])
 
 
 def name_parts(headings: TextColumn, split: str | None) -> tuple[list[TextColumn], str]:
-    """Split column names into the parts that vary, and return the separator. Unasked, only parts that cross are taken."""
+    """Split column names into the parts that vary, and return the separator. Unasked, the parts must cross."""
     names = headings.cells().to_list()
     if split == NO_SPLIT:
         return [], NO_SPLIT
@@ -71,7 +71,7 @@ def _candidates(fields: Sequence[TextColumn]) -> list[TextColumn]:
     standard = [field for name in _CMAP_FIELDS for field in varying if field.name == name]
     candidates: list[TextColumn] = []
     for field in standard if len(standard) > 1 else varying:
-        is_measured = field.is_numeric and field.evenness < _MIN_EVENNESS and not KEY_NAME.search(field.name)
+        is_measured = field.is_numeric and field.evenness < MIN_EVENNESS and not KEY_NAME.search(field.name)
         is_twin = any(c.n_distinct == field.n_distinct and field.per_label(c) is not None for c in candidates)
         if not is_measured and not is_twin and 3 * field.n_distinct <= 2 * len(field.codes):
             candidates.append(field)

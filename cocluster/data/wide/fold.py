@@ -26,7 +26,7 @@ from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints
 
-_BATCH_CELLS = 1 << 20
+_BATCH_CELLS, _MIN_BATCH_ROWS = 1 << 20, 256
 
 
 def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Findings) -> xr.DataArray:
@@ -40,7 +40,13 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Findings) -> x
     _check(wide, rows, columns)
     limits.check_shape({mode.name: mode.n_distinct for mode in modes})
     cells = _fill(wide, rows, columns, options.aggregate, notes, found)
-    notes += unused_note([c for c in (*rows.others, *columns.others[:-1]) if c.name not in coords and c.name != "row"])
+    notes += unused_note(
+        [
+            c
+            for c in (*rows.others, *columns.others)
+            if c.name not in (*coords, "row") and c.codes is not wide.headings.codes
+        ]
+    )
     names = [mode.name for mode in modes]
     cells = cells.reshape([mode.n_distinct for mode in modes]).transpose([names.index(name) for name in order])
     return xr.DataArray(np.ascontiguousarray(cells), coords, order, attrs={"notes": notes})
@@ -87,10 +93,10 @@ def _fill(
     n_down, n_across = len(np.unique(down)), len(np.unique(across))
     cells = np.full((volume(rows.modes), volume(columns.modes)), np.nan)
     if (n_down, n_across) == (len(down), len(across)):
-        step = max(1, _BATCH_CELLS // len(down))
-        for start in range(0, len(across), step):
+        step = max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(across))
+        for start in range(0, len(down), step):
             batch = slice(start, start + step)
-            cells[np.ix_(down, across[batch])] = np.stack(wide.values[batch], axis=1)
+            cells[np.ix_(down[batch], across)] = np.array([values[batch] for values in wide.values]).T
     else:
         found.replicates = _combine(wide.values, down, across, aggregate or "sum", cells)
         if aggregate is None:

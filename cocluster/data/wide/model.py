@@ -55,7 +55,7 @@ def wide_of(table: Table, ids: Sequence[Column], measured: Sequence[Column], opt
         raise InputError(f"{table.name} has no columns of numbers to take as the values.")
     values = [checked_values(table, column) for column in _as_numbers(measured)]
     headings = [table.headings.get(column.name) or column.name for column in measured]
-    rows = replace(table, columns=tuple(map(_as_text, ids)))
+    rows = replace(table, columns=tuple(map(as_text, ids)))
     return Wide(rows, values, TextColumn.of_texts("column", headings))
 
 
@@ -80,7 +80,7 @@ def _text_columns(frame: pl.DataFrame | None) -> tuple[TextColumn, ...]:
     return () if frame is None else tuple(TextColumn.of_texts(column.name, column) for column in frame)
 
 
-def _as_text(column: Column) -> TextColumn:
+def as_text(column: Column) -> TextColumn:
     """Write numbers that turn out to be labels back as text."""
     if isinstance(column, TextColumn):
         return column

@@ -31,7 +31,7 @@ def find_sides(wide: Wide, options: ReadOptions, found: Findings) -> tuple[Side,
     parts, split = name_parts(wide.headings, options.split) if options.split or not wide.sheet else ([], None)
     if split and wide.rows.has_header:
         found.offer("split", split, {} if split in "none _-:|./" else {split: f"At {split}"})
-    ids = [column for column in _row_labels(wide) if column.name not in options.ignore]
+    ids = _row_labels(wide, options)
     whole = replace(wide.headings, name="sample" if wide.sheet or parts else "column")
     fields = _named_apart([*parts, *wide.sheet, whole], [column.name for column in ids])
     parts, whole = fields[: len(parts)], fields[-1]
@@ -62,11 +62,12 @@ def _among(columns: Sequence[TextColumn], names: list[str]) -> list[TextColumn]:
     return [column for name in names for column in columns if column.name == name]
 
 
-def _row_labels(wide: Wide) -> list[TextColumn]:
+def _row_labels(wide: Wide, options: ReadOptions) -> list[TextColumn]:
     """Return the columns of labels, with one that counts the rows if there are none."""
-    if not wide.ids:
+    ids = [column for column in wide.ids if column.name not in options.ignore]
+    if not ids:
         return [TextColumn.of_texts("row", [str(n + 1) for n in range(wide.rows.n_rows)])]
-    first, *rest = wide.ids
+    first, *rest = ids
     is_unnamed = first.name.lower().startswith(("unnamed", "...")) or not wide.rows.has_header
     return [replace(first, name="row") if is_unnamed and "row" not in [c.name for c in rest] else first, *rest]
 
