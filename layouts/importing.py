@@ -5,8 +5,8 @@ from typing import Any
 
 from dash import html
 
-from cocluster.data.findings import Choice, Preview
 from cocluster.data.inspection import Inspection
+from cocluster.data.understanding import Choice, Preview
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import attributes, button, field, hint, menu, typed, upload_button

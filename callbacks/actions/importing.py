@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from callbacks.page import Tab
 from cocluster.analysis import Recipe
-from cocluster.data.findings import Role
 from cocluster.data.settings import ReadOptions
+from cocluster.data.understanding import Role
 from cocluster.errors import InputError
 
 

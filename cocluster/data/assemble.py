@@ -10,11 +10,11 @@ import polars as pl
 import xarray as xr
 from numpy.typing import NDArray
 
-from cocluster.data.findings import Findings, QuestionError
 from cocluster.data.labels import label_notes, listing, look_alikes, natural_order
 from cocluster.data.roles import Roles, described_mode, is_row_number
 from cocluster.data.settings import Aggregate
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
+from cocluster.data.understanding import QuestionError, Understanding
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints
@@ -24,7 +24,9 @@ _MAX_CELLS_PER_ROW = 3
 _CODE = r"^0\d|^\d+[eE]\d+$|^\d{16}"
 
 
-def assemble(table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits, found: Findings) -> xr.DataArray:
+def assemble(
+    table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits, found: Understanding
+) -> xr.DataArray:
     """Put each row's value in its cell. A combination of labels that no row has is missing."""
     modes = [table.text_column(name) for name in roles.modes]
     _check_header(table, modes, roles.value)
@@ -92,8 +94,12 @@ def first_repeat(positions: Ints) -> tuple[int, int]:
 def replicates_question(places: str, values: Sequence[float], cell: Mapping[str, str]) -> QuestionError:
     """Show two values for the same cell."""
     labels = ", ".join(f"{mode} = {label[:60]!r}" for mode, label in cell.items())
+    # Single precision would show as -0.326000005007.
+    first, second = (
+        str(np.float32(v)) if v % 1 and float(np.float32(v)) == v else f"{v:.12g}" for v in map(float, values)
+    )
     return QuestionError(
-        f"{places} give two values, {values[0]:.12g} and {values[1]:.12g}, for {labels}. Choose how to aggregate "
+        f"{places} give two values, {first} and {second}, for {labels}. Choose how to aggregate "
         "replicates (mean, median or sum), or add the column that tells them apart to the modes.",
         "aggregate",
     )
@@ -167,7 +173,12 @@ def flat_positions(modes: Sequence[TextColumn], orders: Mapping[str, list[int]])
 
 
 def _fill(
-    table: Table, modes: list[TextColumn], positions: Ints, values: Floats, aggregate: Aggregate | None, found: Findings
+    table: Table,
+    modes: list[TextColumn],
+    positions: Ints,
+    values: Floats,
+    aggregate: Aggregate | None,
+    found: Understanding,
 ) -> tuple[Floats, list[str]]:
     """Return the cells, and notes on replicates and absent combinations."""
     shape = [mode.n_distinct for mode in modes]

@@ -97,15 +97,16 @@ Builder: TypeAlias = _Texts | _Numbers
 
 
 def builders_for(
-    cells: pl.DataFrame, is_large: bool, as_text: bool, separator: str, options: ReadOptions
+    cells: pl.DataFrame, names: dict[str, str], is_large: bool, as_text: bool, separator: str, options: ReadOptions
 ) -> list[Builder]:
     """Keep columns as text, unless a file's first block shows a matrix or measurements, which would be slow to keep."""
-    labels = set(cells.columns if as_text else (*(options.modes or ()), *options.describing))
+    labels = {key for key, name in names.items() if as_text or name in (*(options.modes or ()), *options.describing)}
     may_be_wide = options.value is None and options.layout != "long" and not as_text
     matrix = [name for name in _matrix_columns(cells) if name not in labels] if may_be_wide else []
     builders: list[Builder] = [_Numbers(matrix, options.decimal, separator)] if matrix else []
     for name in sorted(set(cells.columns) - set(matrix)):
-        if is_large and name not in labels and _is_measured(cells[name], name == cells.columns[0]):
+        may_be_id = name == cells.columns[0] and not names[name].startswith("unnamed ")
+        if is_large and name not in labels and _is_measured(cells[name], may_be_id):
             builders.append(_Numbers([name], options.decimal, separator))
         else:
             builders.append(_Texts(name, options.decimal, separator))
@@ -130,14 +131,14 @@ def _matrix_columns(cells: pl.DataFrame) -> list[str]:
     return [names[n] for n in range(start, cells.width) if is_numeric[n] and not is_blank[n].all()]
 
 
-def _is_measured(cells: pl.Series, is_first: bool) -> bool:
+def _is_measured(cells: pl.Series, may_be_id: bool) -> bool:
     """Tell whether a column holds numbers too varied to be labels. A first column's whole numbers may be ids."""
     sample = cells.gather_every(max(1, len(cells) // _SAMPLE_CELLS))
     sample = sample.filter(~is_missing(sample))
     if 2 * is_number(sample).sum() <= len(sample):
         return False
     has_fractions = sample.str.contains(r"[.,]\d*[1-9]").any()
-    if is_first and not has_fractions and not cells.name.startswith("unnamed "):
+    if may_be_id and not has_fractions:
         return False
     n_distinct = cells.n_unique()
     return 2 * n_distinct > len(cells) or (n_distinct > _MAX_FRACTIONAL_LABELS and has_fractions)

@@ -12,6 +12,7 @@ import polars as pl
 
 from cocluster.data.builders import Builder, builders_for
 from cocluster.data.dialect import Dialect, guess_dialect
+from cocluster.data.headers import number_in
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table
 from cocluster.errors import InputError
@@ -51,7 +52,7 @@ def read_delimited(
     if not dialect.has_header and options.header is None:
         notes.append("The first row holds values, so there is no header. The columns count from 1.")
     table = read_rows(name, "".join(head[dialect.n_head_lines :]), text, dialect, options, as_text)
-    return replace(table, notes=tuple(notes))
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def read_grid(name: str, grid: pl.DataFrame, options: ReadOptions, as_text: bool = False) -> Table:
@@ -65,28 +66,67 @@ def read_rows(name: str, start: str, text: TextIO, dialect: Dialect, options: Re
     first_row = row = dialect.n_head_lines + 1
     blank_rows: list[int] = []
     builders: list[Builder] = []
-    is_plain = True
+    short_rows: list[int] = []
+    names, is_plain = dialect.keyed_names, True
     n_chars = _BLOCK_CHARS * min(1 + len(dialect.names) // _COLUMNS_PER_BLOCK, _MAX_BLOCKS_AT_ONCE)
     for block in _blocks(start, text, name, n_chars):
         types = {column: dtype for builder in builders for column, dtype in builder.types().items()}
         cells = _parse_strictly(block, dialect, types) if is_plain and builders else None
         is_plain = cells is not None or not builders
         cells = _parse(block, dialect, name, row) if cells is None else cells
+        short = _short_rows(block, cells, dialect)
+        if not as_text and not short_rows and _is_cut_off(block, short, len(cells)):
+            raise InputError(
+                f"{name} seems to be cut short: it ends in the middle of row {row + len(cells) - 1:,}. "
+                "Copy the file again, or complete or delete that row."
+            )
+        short_rows += [row + position for position in short]
         is_blank = _blank_rows(cells)
         blank_rows += (is_blank.arg_true() + row).to_list()
         row += len(cells)
         cells = cells.filter(~is_blank) if is_blank.any() else cells
         if len(cells):
-            builders = builders or builders_for(cells, len(block) >= n_chars, as_text, dialect.separator, options)
+            builders = builders or builders_for(
+                cells, names, len(block) >= n_chars, as_text, dialect.separator, options
+            )
             for builder in builders:
                 builder.add(cells)
     if not builders:
         raise InputError(f"{name} has a header but no rows of data.")
-    found = {column.name: column for builder in builders for column in builder.finish()}
+    found = {names[c.name]: replace(c, name=names[c.name]) for builder in builders for c in builder.finish()}
     headings = dict(zip(dialect.names, dialect.headings, strict=True))
     columns = tuple(found[n] for n in dialect.names if (headings[n] and dialect.has_header) or not _is_blank(found[n]))
     n_rows = row - first_row - len(blank_rows)
-    return Table(name, columns, n_rows, first_row, blank_rows, (), headings, dialect.has_header)
+    return Table(name, columns, n_rows, first_row, blank_rows, _short_notes(short_rows), headings, dialect.has_header)
+
+
+def _short_rows(block: str, cells: pl.DataFrame, dialect: Dialect) -> dict[int, list[str]]:
+    """Return the rows that end before the last heading, by position. Two quick counts clear nearly every block."""
+    width = max((n + 1 for n, heading in enumerate(dialect.headings) if heading), default=1)
+    last = cells[:, width - 1]
+    if not (last.has_nulls() or (last.dtype == pl.String and (last == "").any())):
+        return {}
+    if block.endswith("\n") and block.count(dialect.separator) == len(cells) * (cells.width - 1):
+        return {}
+    rows = csv.reader(io.StringIO(block), delimiter=dialect.separator, skipinitialspace=True)
+    short: dict[int, list[str]] = {}
+    with suppress(csv.Error):  # a field that is too long for this reader, though not for Polars
+        short.update((n, row) for n, row in enumerate(rows) if len(row) < width and "".join(row).strip())
+    return short
+
+
+def _is_cut_off(block: str, short: dict[int, list[str]], n_rows: int) -> bool:
+    """Tell whether the only short row is an unfinished last line of values. Some programs drop all final blanks."""
+    is_last = list(short) == [n_rows - 1] and not block.endswith("\n")
+    return is_last and any(number_in(cell) is not None for cell in short[n_rows - 1][1:])
+
+
+def _short_notes(rows: list[int]) -> tuple[str, ...]:
+    """Point out rows that have too few fields."""
+    if not rows:
+        return ()
+    which = f"Row {rows[0]:,} has" if len(rows) == 1 else f"{len(rows):,} rows, from row {rows[0]:,} on, have"
+    return (f"{which} fewer fields than the header. The absent ones were read as blank.",)
 
 
 def _is_blank(column: Column) -> bool:
@@ -116,7 +156,7 @@ def _blocks(start: str, text: TextIO, name: str, n_chars: int) -> Iterator[str]:
 
 def _parse_strictly(block: str, dialect: Dialect, types: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
     """Split a block into cells of the given types, if it is strict CSV and they fit."""
-    schema = {name: types.get(name, pl.String()) for name in dialect.names}
+    schema = {name: types.get(name, pl.String()) for name in dialect.keyed_names}
     if dialect.separator != " " and not ('"' in block and f'{dialect.separator} "' in block):
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(block.encode(), has_header=False, separator=dialect.separator, schema=schema)
@@ -127,7 +167,7 @@ def _parse(block: str, dialect: Dialect, name: str, first_row: int) -> pl.DataFr
     """Split a block into text cells. Polars takes strict CSV; the rest needs Python's slower, more lenient reader."""
     if (strict := _parse_strictly(block, dialect, {})) is not None:
         return strict
-    schema = dict.fromkeys(dialect.names, pl.String)
+    schema = dict.fromkeys(dialect.keyed_names, pl.String)
     rows: list[list[str]] = []
     try:
         for cells in csv.reader(chain(io.StringIO(block), ["\n"]), delimiter=dialect.separator, skipinitialspace=True):

@@ -33,6 +33,11 @@ class Dialect:
         """A unique name for each field."""
         return unique_names(self.headings if self.has_header else [f"column {n}" for n in self.headings])
 
+    @cached_property
+    def keyed_names(self) -> dict[str, str]:
+        """Each name under a key that is safe for a frame's column: Polars takes names such as ^a.*$ for patterns."""
+        return {str(position): name for position, name in enumerate(self.names)}
+
 
 def guess_separator(lines: list[str]) -> str:
     """Return the mark that cuts the most lines into equally many fields."""

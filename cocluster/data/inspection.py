@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from cocluster.data.findings import Choice, Findings, Preview, QuestionError, Role
 from cocluster.data.route import load
 from cocluster.data.settings import ReadOptions
+from cocluster.data.understanding import Choice, Preview, QuestionError, Role, Understanding
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import annotations_of, mode_names, shape_text
@@ -85,26 +85,26 @@ class Inspection:
 
 def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits | None = None) -> Inspection:
     """Read a file as far as it can be read. Bad or ambiguous input is reported in `problem`, and not raised."""
-    findings, x, problem, asked = Findings(), None, "", ""
+    learnt, x, problem, asked = Understanding(), None, "", ""
     try:
-        x = load(Path(path), options, limits or Limits(), findings)
+        x = load(Path(path), options, limits or Limits(), learnt)
     except InputError as error:
         problem, asked = str(error), error.answer if isinstance(error, QuestionError) else ""
     except OSError as error:
         problem = f"{Path(error.filename or path).name} cannot be opened: {error.strerror}."
     previews = tuple(
-        replace(preview, roles=tuple(findings.roles.get(name, "") for name in preview.columns))
-        for preview in findings.previews.values()
+        replace(preview, roles=tuple(learnt.roles.get(name, "") for name in preview.columns))
+        for preview in learnt.previews.values()
     )
     found = Inspection(
         x,
         problem,
-        findings.format,
-        findings.layout,
+        learnt.format,
+        learnt.layout,
         previews,
-        findings.replicates,
-        findings.choices(asked),
-        findings.wants_samples,
+        learnt.replicates,
+        learnt.choices(asked),
+        learnt.wants_samples,
     )
     return found if x is None else _described(found, x)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cocluster.data.findings import Preview
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
+from cocluster.data.understanding import Preview
 from cocluster.data.wide.model import Wide
 
 _N_ROWS, _N_COLUMNS, _N_CHARS = 8, 30, 80

@@ -8,10 +8,10 @@ from math import prod
 import numpy as np
 import polars as pl
 
-from cocluster.data.findings import QuestionError
 from cocluster.data.labels import listing
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, Table, TextColumn
+from cocluster.data.understanding import QuestionError
 from cocluster.errors import InputError
 from cocluster.tensor import MAX_ORDER, MIN_ORDER
 

@@ -10,7 +10,6 @@ import xarray as xr
 
 from cocluster.data.assemble import assemble
 from cocluster.data.delimited import read_delimited, read_grid, read_head
-from cocluster.data.findings import Findings, QuestionError
 from cocluster.data.formats import Opened, Sheets, open_file
 from cocluster.data.gct import gct_version, read_gct
 from cocluster.data.joins import annotate, join_samples, text_columns
@@ -22,6 +21,7 @@ from cocluster.data.settings import ReadOptions
 from cocluster.data.slices import holds_values, read_slices
 from cocluster.data.source import open_text
 from cocluster.data.table import Table, TextColumn
+from cocluster.data.understanding import LONG_TABLE, QuestionError, Understanding
 from cocluster.data.wide.columns import is_long, split_columns
 from cocluster.data.wide.fold import fold
 from cocluster.data.wide.margins import with_second_header, without_margins
@@ -33,7 +33,7 @@ from cocluster.tensor import labels_of, mode_names
 _MAX_OFFERED = 2_000
 
 
-def load(path: Path, options: ReadOptions, limits: Limits, found: Findings) -> xr.DataArray:
+def load(path: Path, options: ReadOptions, limits: Limits, found: Understanding) -> xr.DataArray:
     """Read a file, and record in `found` how it was understood."""
     opened = open_file(path, options, limits)
     route = _Route(limits, _side_tables(Path(options.samples), options, limits) if options.samples else ())
@@ -50,7 +50,7 @@ class _Route:
     limits: Limits
     sheets: Sequence[Table]
 
-    def text(self, path: Path, options: ReadOptions, found: Findings) -> xr.DataArray:
+    def text(self, path: Path, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Read delimited text or GCT."""
         found.format = "Delimited text"
         found.offer("encoding", options.encoding)
@@ -68,7 +68,7 @@ class _Route:
             table = read_delimited(path.name, head, text, options)
         return self.table(replace(table, notes=(*table.notes, *notes)), options, found)
 
-    def opened(self, name: str, opened: Opened, options: ReadOptions, found: Findings) -> xr.DataArray:
+    def opened(self, name: str, opened: Opened, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Take what another format's reader found."""
         content, found.format = opened.content, opened.format
         if len(opened.variables) > 1:
@@ -90,10 +90,10 @@ class _Route:
             found.offer("variable", options.variable or "", {"": "All sheets of values"} | found.offers["variable"][1])
         return self.workbook(name, content, options, found)
 
-    def workbook(self, name: str, sheets: Sheets, options: ReadOptions, found: Findings) -> xr.DataArray:
+    def workbook(self, name: str, sheets: Sheets, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Read a single sheet as a table, and several as slices."""
         found.offer("decimal", options.decimal)
-        tables = {sheet: grid for sheet, grid in sheets.items() if holds_values(grid)}
+        tables = {sheet: grid for sheet, grid in sheets.items() if holds_values(sheet, grid)}
         if 0 < len(tables) < len(sheets):
             x = self.workbook(name, tables, options, found)
             left = listing([sheet for sheet in sheets if sheet not in tables])
@@ -106,7 +106,7 @@ class _Route:
         finally:
             found.offer("layout", "slices", {"slices": "One sheet a slice"})
 
-    def table(self, table: Table, options: ReadOptions, found: Findings) -> xr.DataArray:
+    def table(self, table: Table, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Read a table as long or as wide."""
         _show(table, options, found)
         if table.headings:
@@ -125,9 +125,9 @@ class _Route:
         found.assign((column.name for column in measured), "value")
         return self.wide(without_margins(with_second_header(wide_of(table, ids, measured, options))), options, found)
 
-    def long(self, table: Table, options: ReadOptions, found: Findings) -> xr.DataArray:
+    def long(self, table: Table, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Read a table with one column of values. With a sample sheet, it lists features and samples."""
-        found.layout = "Long table"
+        found.layout = LONG_TABLE
         found.offer("layout", "long")
         names = {column.name: column.name for column in table.columns[:_MAX_OFFERED]}
         labels = {name: name for name in names if isinstance(table.column(name), TextColumn)}
@@ -145,7 +145,7 @@ class _Route:
         x = assemble(table, roles, options.aggregate, self.limits, found)
         return self.wide(_unfolded(table.name, x), options, found) if self.sheets else x
 
-    def wide(self, wide: Wide, options: ReadOptions, found: Findings) -> xr.DataArray:
+    def wide(self, wide: Wide, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Fold a matrix, by its sample sheet or its own metadata if it has either."""
         found.wants_samples = True
         found.offer("aggregate", options.aggregate)
@@ -161,7 +161,7 @@ class _Route:
         return fold(wide, options, self.limits, found)
 
 
-def _show(table: Table, options: ReadOptions, found: Findings) -> None:
+def _show(table: Table, options: ReadOptions, found: Understanding) -> None:
     """Preview a table, and offer to leave out its columns."""
     found.previews["file"] = preview_table(table)
     found.offer("ignore", options.ignore, {column.name: column.name for column in table.columns[:_MAX_OFFERED]})

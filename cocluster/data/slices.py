@@ -1,5 +1,6 @@
 """A workbook whose sheets are the slices of one tensor."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from math import prod
@@ -9,24 +10,27 @@ import polars as pl
 import xarray as xr
 
 from cocluster.data.delimited import read_grid
-from cocluster.data.findings import Findings, QuestionError
 from cocluster.data.formats import Grid, Sheets
 from cocluster.data.labels import listed_order, listing
 from cocluster.data.numerals import is_missing, is_number
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Table
+from cocluster.data.understanding import QuestionError, Understanding
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, mode_names, shape_text
 
 SHEET = "sheet"
 _N_SAMPLED_ROWS = 1000
+_REMARKS = re.compile(r"\W*(read[ _-]?me|notes?|about|info(rmation)?|legend|contents|description)\W*", re.IGNORECASE)
 
 
-def holds_values(grid: Grid) -> bool:
-    """Tell a sheet with numbers in a table from one of remarks."""
+def holds_values(sheet: str, grid: Grid) -> bool:
+    """Tell a sheet with numbers in a table from one of remarks, which may hold a version or a count."""
     cells = pl.concat(grid.head(_N_SAMPLED_ROWS).get_columns(), rechunk=True)
-    return grid.width > 1 and (is_number(cells) & ~is_missing(cells)).sum() > 1
+    n_numbers = (is_number(cells) & ~is_missing(cells)).sum()
+    is_remarks = _REMARKS.fullmatch(sheet) and 2 * n_numbers <= (~is_missing(cells)).sum()
+    return grid.width > 1 and n_numbers > 1 and not is_remarks
 
 
 def read_slices(
@@ -34,8 +38,8 @@ def read_slices(
     sheets: Sheets,
     options: ReadOptions,
     limits: Limits,
-    found: Findings,
-    arrange: Callable[[Table, ReadOptions, Findings], xr.DataArray],
+    found: Understanding,
+    arrange: Callable[[Table, ReadOptions, Understanding], xr.DataArray],
 ) -> xr.DataArray:
     """Make a tensor of each sheet with `arrange`, and stack them by their labels."""
     chosen = list(options.modes or ())
@@ -43,11 +47,13 @@ def read_slices(
     are_new_names = (
         len(chosen) == 3 and not {SHEET, "row", "column", *first_cells} & set(chosen) and not options.samples
     )
-    inner = options.replace(layout=None, modes=None if are_new_names else [mode for mode in chosen if mode != SHEET])
+    is_renamed = len(chosen) == 3 and not options.samples and _names_sheets(chosen, first_cells)
+    inner_modes = chosen[1:] if is_renamed else [mode for mode in chosen if mode != SHEET]
+    inner = options.replace(layout=None, modes=None if are_new_names else inner_modes)
     slices, notes = {}, Counter[str]()
     try:
         for n, (sheet, table) in enumerate(_tables(name, sheets, inner).items()):
-            own = Findings() if n else found
+            own = Understanding() if n else found
             slices[sheet] = arrange(table, inner, own)
             notes.update(slices[sheet].attrs["notes"])
             spans = [*(own.replicates or (1, 1)), *(found.replicates or ())]
@@ -60,12 +66,22 @@ def read_slices(
     x.attrs["notes"] = [*notes, *x.attrs["notes"]]
     if are_new_names:
         x = x.rename(dict(zip(x.dims, chosen, strict=True)))
+    elif is_renamed and x.ndim == len(chosen):
+        x = x.rename({SHEET: chosen[0]})
+    elif is_renamed:
+        raise QuestionError(f"{name} has {x.ndim} modes. Start the list of modes with {SHEET!r}.", "modes")
     elif SHEET in chosen:
         x = x.transpose(*(mode for mode in x.dims if mode not in chosen), *chosen) if len(chosen) > 1 else x
     offered = {} if are_new_names else found.offers["modes"][1]
     found.offer("modes", mode_names(x), {mode: mode for mode in mode_names(x)} | offered)
     found.layout = "One sheet a slice"
     return x.copy(data=np.ascontiguousarray(x.values), deep=False)
+
+
+def _names_sheets(chosen: list[str], first_cells: set[str]) -> bool:
+    """Tell whether a new name for the sheets comes before the name that the rows already have."""
+    known = {"row", "column", *first_cells}
+    return SHEET not in chosen and chosen[0] not in known and chosen[1] in known
 
 
 def _tables(name: str, sheets: Sheets, options: ReadOptions) -> dict[str, Table]:

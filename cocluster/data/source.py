@@ -12,7 +12,7 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
-from cocluster.data.findings import QuestionError
+from cocluster.data.understanding import QuestionError
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
@@ -20,9 +20,11 @@ _SAMPLE_BYTES = 1 << 16
 # The first that fits is taken. Labels are too little like prose to rank by: "5 µg" scores best as Korean.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # Nearly any bytes are valid Windows-1252, but no Western word has these: three accents in a row, a capital accent
-# after small letters, a symbol among its letters, or the marks that lead most Japanese characters.
+# after small letters, a symbol among its letters, or the marks that lead most Japanese characters. Nor has
+# it è, ø, ì, ù or æ where Central European words have č, ř, ě, ů and ć.
 _GARBLED = re.compile(
     r"\w{0,20}(?:[^\x00-\x7f\xa0—–…“”]{3}|[a-z]{2}[À-ÖØ-ÞŠŽŸŒ]|[^\W\d][¹³¥¿¡¯¶¼¾¨¤¦¬†‡][^\W\d]|[£¥¹³][^\W\d]{2}"
+    r"|è[aeiouáíýk]|È[aeiouáí]|[èø][a-z]*[áíý]|[áíý][a-z]*[èø]|[ìù][a-z]|[a-z]iæ\b"
     r"|[ƒ\u02c6\u02dc\u201a\xb8])\w*"
 )
 

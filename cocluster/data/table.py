@@ -56,7 +56,7 @@ class TextColumn:
     @classmethod
     def of(cls, name: str, cells: pl.Series, decimal: str | None = None, separator: str = ",") -> Self:
         """Code a Categorical series. Padding and the two ways to store an accent do not make labels differ."""
-        cells = cells.fill_null("")
+        cells = cells.alias("").fill_null("")  # Polars takes some names for patterns
         raw = cells.unique()
         tidy = raw.cast(pl.String).str.strip_chars().str.strip_chars("\0\u200b\ufeff").str.normalize("NFC")
         texts, ids = tidy.unique().sort(), raw.to_physical().to_numpy()
@@ -68,7 +68,7 @@ class TextColumn:
     @classmethod
     def of_texts(cls, name: str, cells: Sequence[str] | pl.Series) -> Self:
         """Code plain texts."""
-        return cls.of(name, pl.Series(name, cells, pl.String).cast(pl.Categorical(pl.Categories.random())))
+        return cls.of(name, pl.Series("", cells, pl.String).cast(pl.Categorical(pl.Categories.random())))
 
     def take(self, positions: Ints) -> Self:
         """Return the column of some rows, with only the texts that they hold."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,6 +33,9 @@ def split_columns(
     start = _n_leading_ids(table, labels, forced)
     end = len(columns)
     while end > start and columns[end - 1].name not in forced and _is_text(columns[end - 1]):
+        end -= 1
+    mirrored = replace(table, columns=table.columns[::-1])
+    while end > start + 1 and columns[end - 1].name not in forced and _is_final_id(mirrored, len(columns) - end, start):
         end -= 1
     inside = {column.name for column in columns[start:end] if not _DESCRIPTION.fullmatch(column.name)}
     measured = (inside | forced) - labels
@@ -87,6 +91,17 @@ def _n_leading_ids(table: Table, labels: Collection[str], forced: Collection[str
     while n_ids < len(columns) - 1 and columns[n_ids].name not in forced and _is_numeric_id(table, n_ids):
         n_ids += 1
     return n_ids
+
+
+def _is_final_id(mirrored: Table, position: int, n_leading: int) -> bool:
+    """Tell whether a column to the right of the values, at `position` from the right, holds labels."""
+    column = mirrored.columns[position]
+    if not isinstance(column, TextColumn):
+        return False
+    is_key_name = bool(KEY_NAME.search(column.name)) and not re.search(r"\d", column.name)
+    if n_leading:
+        return is_key_name and 1 < column.n_distinct <= mirrored.n_rows / 2 and column.evenness >= MIN_EVENNESS
+    return bool(position or is_key_name) and (_is_text(column) or _is_numeric_id(mirrored, position))
 
 
 def _is_measurement(column: Column, n_rows: int) -> bool:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
-from cocluster.data.findings import QuestionError
 from cocluster.data.labels import KEY_NAME, listing
 from cocluster.data.roles import count_combinations, volume
 from cocluster.data.settings import NO_SPLIT
 from cocluster.data.table import TextColumn
+from cocluster.data.understanding import QuestionError
 
 # The Connectivity Map's fields for what was given to which cells, among dozens on how the plate was handled.
 _CMAP_FIELDS = ("pert_iname", "pert_idose", "pert_itime", "cell_id", "cell_iname")

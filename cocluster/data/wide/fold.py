@@ -15,11 +15,11 @@ from cocluster.data.assemble import (
     replicates_question,
     unused_note,
 )
-from cocluster.data.findings import Findings
 from cocluster.data.labels import listing, look_alikes
 from cocluster.data.roles import volume
 from cocluster.data.settings import Aggregate, ReadOptions
 from cocluster.data.table import TextColumn
+from cocluster.data.understanding import Understanding
 from cocluster.data.wide.model import Wide
 from cocluster.data.wide.sides import Side, find_sides
 from cocluster.errors import InputError
@@ -29,7 +29,7 @@ from cocluster.tensor import Floats, Ints
 _BATCH_CELLS, _MIN_BATCH_ROWS = 1 << 20, 256
 
 
-def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Findings) -> xr.DataArray:
+def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Understanding) -> xr.DataArray:
     """Put each value in its cell. A combination of labels that no row or no column has is missing."""
     rows, columns, order = find_sides(wide, options, found)
     modes = [*rows.modes, *columns.modes]
@@ -52,7 +52,7 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Findings) -> x
     return xr.DataArray(np.ascontiguousarray(cells), coords, order, attrs={"notes": notes})
 
 
-def _record_roles(wide: Wide, rows: Side, columns: Side, coords: list[str], found: Findings) -> None:
+def _record_roles(wide: Wide, rows: Side, columns: Side, coords: list[str], found: Understanding) -> None:
     """Say what became of each column of labels and each field of the metadata."""
     for side in (rows, columns):
         found.roles |= {column.name: "annotation" if column.name in coords else "unused" for column in side.others}
@@ -86,7 +86,7 @@ def _check_sample_spelling(wide: Wide, mode: TextColumn) -> None:
 
 
 def _fill(
-    wide: Wide, rows: Side, columns: Side, aggregate: Aggregate | None, notes: list[str], found: Findings
+    wide: Wide, rows: Side, columns: Side, aggregate: Aggregate | None, notes: list[str], found: Understanding
 ) -> Floats:
     """Return the cells as a matrix, and add notes on replicates and absent combinations."""
     down, across = (flat_positions(side.modes, side.orders).astype(np.intp) for side in (rows, columns))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cocluster.data.headers import number_in
 from cocluster.data.labels import KEY_NAME
 from cocluster.data.roles import count_combinations
 from cocluster.data.table import NumberColumn
@@ -59,11 +60,13 @@ def without_margins(wide: Wide) -> Wide:
 
 def _is_margin(wide: Wide, row: int) -> bool:
     """Tell whether a row is a remark without values, or sums up the rows above it."""
-    label = " ".join(column.text_at(row) for column in wide.ids).strip()
+    labels = [label for column in wide.ids if (label := column.text_at(row))]
     cells = np.array([values[row] for values in wide.values])
     if np.isnan(cells).all():
-        return _REMARK.fullmatch(label) is not None
-    return bool(_SUMMARY.fullmatch(label)) and _adds_up(np.array(wide.values).T[:row], cells)
+        return _REMARK.fullmatch(" ".join(labels)) is not None
+    # A sum that is dragged along the row also adds up id columns of numbers.
+    words = [label for label in labels if number_in(label) is None] or labels
+    return all(map(_SUMMARY.fullmatch, words)) and _adds_up(np.array(wide.values).T[:row], cells)
 
 
 def _adds_up(parts: Sequence[Floats] | Floats, whole: Floats) -> bool:

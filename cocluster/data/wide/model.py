@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from cocluster.data.assemble import checked_values
+from cocluster.data.labels import listing
 from cocluster.data.matrix import Matrix
 from cocluster.data.numerals import guess_decimal
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
+from cocluster.data.understanding import QuestionError
 from cocluster.errors import InputError
 from cocluster.tensor import Floats
 
@@ -53,10 +55,30 @@ def wide_of(table: Table, ids: Sequence[Column], measured: Sequence[Column], opt
     measured = [column for column in measured if column.name not in options.ignore]
     if not measured:
         raise InputError(f"{table.name} has no columns of numbers to take as the values.")
-    values = [checked_values(table, column) for column in _as_numbers(measured)]
+    numbers = _as_numbers(measured)
+    if len(numbers) > 1 and all(map(_starts_with_word, numbers)):
+        raise InputError(
+            f"{table.name}, row {table.row(0):,} holds words where values should be: it seems to be a second header. "
+            "Join the two into names such as IFNG_24, or move it to a sample sheet."
+        )
+    values = [checked_values(table, column) for column in numbers]
+    empty = [c.name for c, cells in zip(measured, values, strict=True) if np.isnan(cells[0]) and np.isnan(cells).all()]
+    if not ids and table.has_header and measured[0].name in set(empty) - set(options.measured):
+        raise QuestionError(
+            f"In {table.name}, the first column, {empty[0]!r}, is empty, so the rows have no labels. "
+            "Fill it in, or leave it out.",
+            "ignore",
+        )
+    notes = [f"These columns have no values, and are missing throughout: {listing(empty)}."] if empty else []
     headings = [table.headings.get(column.name) or column.name for column in measured]
     rows = replace(table, columns=tuple(map(as_text, ids)))
-    return Wide(rows, values, TextColumn.of_texts("column", headings))
+    return Wide(rows, values, TextColumn.of_texts("column", headings)).noted(*notes)
+
+
+def _starts_with_word(column: NumberColumn) -> bool:
+    """Tell whether a column's first cell is a word, and numbers follow it."""
+    position, text = column.stray or (None, "")
+    return position == 0 and text[:1].isalpha() and not np.isnan(column.values).all()
 
 
 def wide_of_matrix(matrix: Matrix) -> Wide:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from cocluster.data.findings import Findings, QuestionError
 from cocluster.data.labels import listed_order, listing, natural_order, numbered_apart
 from cocluster.data.roles import count_combinations, counts_rows, find_design, is_row_number
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import TextColumn
+from cocluster.data.understanding import QuestionError, Understanding
 from cocluster.data.wide.design import crossed_fields, is_replicate, name_parts
 from cocluster.data.wide.model import Wide
 from cocluster.tensor import MAX_ORDER
@@ -26,7 +26,7 @@ class Side:
     notes: list[str]
 
 
-def find_sides(wide: Wide, options: ReadOptions, found: Findings) -> tuple[Side, Side, list[str]]:
+def find_sides(wide: Wide, options: ReadOptions, found: Understanding) -> tuple[Side, Side, list[str]]:
     """Complete the analyst's choices. Return the side of the rows, that of the columns, and all modes in order."""
     parts, split = name_parts(wide.headings, options.split) if options.split or not wide.sheet else ([], None)
     if split and wide.rows.has_header:
@@ -122,7 +122,7 @@ def _side(
     modes: list[TextColumn], fields: list[TextColumn], renamed: dict[str, str], is_listed: bool, what: str
 ) -> Side:
     """Label a side. With `is_listed`, its one mode has a label for every row or column, even where they repeat."""
-    others = [field for field in fields if field not in modes]
+    others = [field for field in fields if all(field.codes is not mode.codes for mode in modes)]
     modes = [replace(mode, name=renamed.get(mode.name, mode.name)) for mode in modes]
     notes: list[str] = []
     if what == "columns":

@@ -33,6 +33,8 @@ _WORDING: dict[str, tuple[str, str, dict[str, str]]] = {
     "decimal": ("Decimal mark", "How fractions are written.", {".": "Point (1.5)", ",": "Comma (1,5)"}),
     "encoding": ("Text encoding", "Such as utf-8, cp1252 (Western), cp1251 (Cyrillic), cp932 (Japanese) or gbk.", {}),
 }
+_RENAMING = "Type over a stand-in, such as column or part 1, to name that mode."
+LONG_TABLE = "Long table"
 
 
 class QuestionError(InputError):
@@ -82,7 +84,7 @@ class Choice:
 
 
 @dataclass
-class Findings:
+class Understanding:
     """Filled in step by step, so that what was learnt before a refusal can still be shown."""
 
     format: str = ""
@@ -111,4 +113,6 @@ class Findings:
                 used, options = offers[name]
                 is_multiple = name in ("modes", "ignore")
                 choices.append(Choice(name, label, hint, usual | options, used, is_multiple, name == asked))
+                if name == "modes" and options and used and self.layout != LONG_TABLE:
+                    choices.append(Choice(name, "Names of the modes", _RENAMING, {}, used, multiple=True))
         return tuple(choices)
