@@ -108,3 +108,10 @@ def test_modes_can_be_named_in_free_text(save, text, names):
     after = inspect_file(save(text), ReadOptions().replace(**{choice.field: list(names)}))
     assert after.modes == names
     np.testing.assert_array_equal(after.tensor, before.tensor)
+
+
+@pytest.mark.parametrize("word", ["sample", "protein", "site"])
+def test_values_named_like_ids(save, word):
+    table = pd.DataFrame(CELLS[0], columns=[f"{word} {letter}" for letter in "ABCDE"])
+    np.testing.assert_array_equal(read_tensor(save(table)), CELLS[0])
+    np.testing.assert_array_equal(read_tensor(save(table.set_axis(list("wxyz")).to_csv())), CELLS[0])

@@ -98,7 +98,7 @@ def _is_final_id(mirrored: Table, position: int, n_leading: int) -> bool:
     column = mirrored.columns[position]
     if not isinstance(column, TextColumn):
         return False
-    is_key_name = bool(KEY_NAME.search(column.name)) and not re.search(r"\d", column.name)
+    is_key_name = _has_key_name(column)
     if n_leading:
         return is_key_name and 1 < column.n_distinct <= mirrored.n_rows / 2 and column.evenness >= MIN_EVENNESS
     return bool(position or is_key_name) and (_is_text(column) or _is_numeric_id(mirrored, position))
@@ -113,14 +113,18 @@ def _is_numeric_id(table: Table, position: int) -> bool:
     """Tell whether a column of numbers, with only labels to its left, holds labels too."""
     column, following = table.columns[position : position + 2]
     is_named_apart = _stem(column.name) != _stem(following.name)
-    is_key_name = KEY_NAME.search(column.name) and not re.search(r"\d", column.name)
-    if table.has_header and is_named_apart and (is_key_name or (position == 0 and is_row_number(column))):
+    if table.has_header and is_named_apart and (_has_key_name(column) or (position == 0 and is_row_number(column))):
         return True
     if not isinstance(column, TextColumn):
         return False
     if position == 0 and column.n_distinct == table.n_rows:
         return table.has_header and _numbers_rows(table, column, is_named_apart)
     return _crosses(table, position, column)
+
+
+def _has_key_name(column: Column) -> bool:
+    """Tell whether a column is called what ids are called."""
+    return bool(KEY_NAME.search(column.name)) and not re.search(r"\d", column.name)
 
 
 def _crosses(table: Table, position: int, column: TextColumn) -> bool:
@@ -151,8 +155,8 @@ def _numbers_rows(table: Table, column: TextColumn, is_named_apart: bool) -> boo
 
 
 def _stem(name: str) -> str:
-    """Return a name without its numbers."""
-    return re.sub(r"[\d.,]+", "", name)
+    """Return a name without its numbers, or the letter that stands for one in "sample A"."""
+    return re.sub(r"[\d.,]+|(?<=[ ._-])[A-Za-z]$", "", name)
 
 
 def _has_fractions(column: Column) -> bool:
