@@ -1,6 +1,7 @@
 """Finds the dashboard and serves it."""
 
 import importlib
+import logging
 import sys
 import threading
 import webbrowser
@@ -28,6 +29,8 @@ def serve(config: Config, file: Path | None = None, open_browser: bool = False) 
     if file is not None:
         with file.open("rb") as stream:
             query = "?file=" + Library(config).add_upload(file.name, stream)
+    # Waitress warns whenever a request waits for a thread, which every page load causes.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = load_dashboard().create_app(config)
     try:
         server: Any = waitress.create_server(

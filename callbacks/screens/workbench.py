@@ -85,11 +85,10 @@ def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
     share = float(step == "filter") if threshold is None else scale.share(threshold)
     value = scale.value(share) if threshold is None else threshold
     limits = (min(value, scale.value(0)), max(value, scale.value(1)))
-    yield Part(ids.graph(name), (blocks, curve.reference), lambda: {"figure": curve.figure()})
+    is_active = score == findings.lines.score
+    yield Part(ids.graph(name), (blocks, curve.reference), lambda: {"figure": curve.figure()}, live=is_active)
     yield fixed(ids.slider(name), lines.position(None if is_idle else share, value, limits, words))
-    yield fixed(
-        ids.card(name), {"className": "line" + " idle" * is_idle + " inactive" * (score != findings.lines.score)}
-    )
+    yield fixed(ids.card(name), {"className": "line" + " idle" * is_idle + " inactive" * (not is_active)})
     label = f"Typed {score.upper()} {step} value"
     yield children(ids.entry(name), lines.entry, name, label, words, getattr(findings.lines, name) == "auto")
 

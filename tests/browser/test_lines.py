@@ -164,3 +164,20 @@ def test_fits_and_lines_outlast_a_restart(visit, tmp_path):
     with Server(tmp_path) as server:
         second = visit(server).open(query)
         assert (second.count, second.value("Cut: row"), second.n_jobs) == (count, 1, 0)
+
+
+def test_a_drag_keeps_one_request_in_flight_and_the_last_position_wins(analyst):
+    analyst.open("?example=covid")
+    held = []
+    analyst.page.route("**/_dash-update-component*", lambda route: held.append(route))
+    move = analyst.grab("MSR filter threshold")
+    move(0.3, steps=30)
+    analyst.page.mouse.up()
+    for n in (1, 2):
+        while len(held) < n:
+            analyst.page.evaluate("new Promise(requestAnimationFrame)")
+        assert len(held) == n
+        held[-1].continue_()
+    analyst.settle()
+    assert len(held) == 2
+    assert held[1].request.post_data_json["inputs"][0]["value"]["actions"][0][2] == pytest.approx(0.3, abs=0.01)
