@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
+Index: TypeAlias = slice | Ints
+
 ROUNDING = 1e-13
 """Relative differences below this are rounding."""
 
 BLOCK_CELLS = 2**17
 """Cells multiplied at a time: few enough to stay in the processor's cache while they are converted and masked."""
+
+MIN_ROWS = 16
+"""Rows too long for this many to fit in a block are cut into strips."""
 
 KEPT_CELLS = 2**20
 """A tensor up to this size is converted and masked once, not on every pass."""
@@ -29,13 +34,12 @@ def khatri_rao(factors: Sequence[Floats]) -> Floats:
 
 def zero_filled(values: Floats) -> Floats:
     """Return a copy with 0 for NaN. Having no branch, this is quicker than `np.where` on scattered gaps."""
-    filled = np.fmax(values, 0)
-    filled += np.fmin(values, 0)
-    return filled
+    bits = values.view(f"i{values.itemsize}")
+    return (bits * (values == values)).view(values.dtype)
 
 
 class Unfolding:
-    """A tensor seen as the squarest tall matrix that its memory layout allows.
+    """A tensor seen as the squarest matrix whose rows lie along its memory.
 
     Some modes index the rows and the rest the columns. One product with the matrix serves every mode of one side, so a
     sweep over all modes takes two passes, whatever the order. Missing cells add nothing to any sum.
@@ -56,9 +60,9 @@ class Unfolding:
         The number of cells that are not missing.
     """
 
-    def __init__(self, values: Floats, dtype: type[np.floating] = np.float64) -> None:
+    def __init__(self, values: Floats, dtype: type[np.floating] = np.float64, lead: int | None = None) -> None:
         self.values, self.shape, self.dtype = values, values.shape, dtype
-        self.lead = int(np.argmax(self.shape))
+        self.lead = int(np.argmax(self.shape)) if lead is None else lead
         self._matrix, self._sides = _unfold(values)
         self._products: dict[bool, tuple[int, Floats, Floats]] = {}
         self._kept: dict[bool, Floats] = {}
@@ -68,7 +72,8 @@ class Unfolding:
         if np.isnan(self.energy).any():
             self.has_missing = True
             self.energy = self._slice_energy()
-            self.n_observed = round(sum(float(block.sum()) for _, block in self._blocks(mask=True)))
+            self._observed = self._matrix == self._matrix
+            self.n_observed = int(np.count_nonzero(self._observed))
         self.total = float(self.energy.sum())
         self.floor = ROUNDING * self.total
 
@@ -84,6 +89,20 @@ class Unfolding:
                 raise InputError("The tensor holds infinite values. Replace them, or mark them as missing.")
             if largest > 0:
                 raise InputError(f"The values are too extreme to compute with (up to {largest:.3g}). Rescale them.")
+
+    def slices(self, indices: Ints) -> Floats:
+        """Copy some slices of the longest mode, reading and writing in the order of the tensor's memory."""
+        order = np.argsort([-abs(stride) for stride in self.values.strides], kind="stable")
+        cells, axis = self.values.transpose(order), order.tolist().index(self.lead)
+        # `take` is the quicker, but first copies the whole of an array with gaps in its memory.
+        cells = cells.take(indices, axis) if cells.flags.c_contiguous else cells[(slice(None),) * axis + (indices,)]
+        return cells.transpose(np.argsort(order))
+
+    def within(self, indices: Ints) -> "Unfolding":
+        """Keep some slices of the longest mode. The totals stay the whole tensor's, for layers that are 0 elsewhere."""
+        part = Unfolding(self.slices(indices), self.dtype, self.lead)
+        part.total, part.floor, part.n_observed = self.total, self.floor, self.n_observed
+        return part
 
     def contract(self, factors: Sequence[Floats], mode: int, *, mask: bool = False) -> Floats:
         """Multiply every other mode by its loadings, for all R columns at once, which gives (I_mode, R).
@@ -121,63 +140,78 @@ class Unfolding:
         for m in columns:
             kronecker = np.kron(kronecker, bases[m])
         needed = khatri_rao([np.abs(bases[m]).sum(axis=1, keepdims=True) for m in rows])
-        core = self._right_product(kronecker, mask, self._rows_in_use(needed))
+        core = self._right_product(kronecker, mask, _in_use(needed))
         core = core.reshape(*(self.shape[m] for m in rows), *(bases[m].shape[1] for m in columns))
         for m in rows:
             core = np.tensordot(core, bases[m], axes=(0, 0))
         return core.transpose(np.argsort(columns + rows))
 
     def _right_product(self, other: Floats, mask: bool, rows: Ints | None = None) -> Floats:
-        """Multiply the matrix by `other`, leaving zero outside `rows`."""
+        """Multiply the matrix by `other`; only `rows` need be right."""
         product = np.zeros((len(self._matrix), other.shape[1]), self.dtype)
-        for where, block in self._blocks(mask, rows):
-            product[where] = block @ other
+        # Picking out columns saves no reading, only converting and masking.
+        columns = _in_use(other) if self.has_missing or self._matrix.dtype != self.dtype else None
+        for down, across, block in self._blocks(mask, rows, columns):
+            product[down] += block @ other[across]
         return product
 
     def _left_product(self, other: Floats, mask: bool) -> Floats:
         """Multiply the transposed matrix by `other`."""
         product = np.zeros((other.shape[1], self._matrix.shape[1]), self.dtype)
-        for where, block in self._blocks(mask, self._rows_in_use(other)):
-            product += other[where].T @ block
+        for down, across, block in self._blocks(mask, _in_use(other)):
+            product[:, across] += other[down].T @ block
         return product.T
 
-    def _rows_in_use(self, loadings: Floats) -> Ints | None:
-        """The rows with a non-zero loading, or None where picking them out would cost more than it saves."""
-        rows = np.flatnonzero(loadings.any(axis=1))
-        return rows if self._matrix.flags.c_contiguous and 2 * len(rows) < len(loadings) else None
-
-    def _blocks(self, mask: bool = False, rows: Ints | None = None) -> Iterator[tuple[slice | Ints, Floats]]:
-        """Make one pass over the matrix, in blocks of rows that are ready to multiply."""
-        if self._matrix.size <= KEPT_CELLS and self.has_missing:
+    def _blocks(
+        self, mask: bool = False, rows: Ints | None = None, columns: Ints | None = None
+    ) -> Iterator[tuple[Index, Index, Floats]]:
+        """Make one pass over the matrix, or some of its rows and columns, in blocks that are ready to multiply."""
+        matrix = self._observed if mask else self._matrix
+        if matrix.size <= KEPT_CELLS and self.has_missing:
             if mask not in self._kept:
-                self._kept[mask] = self._prepare(self._matrix, mask)
-            yield slice(None), self._kept[mask]
+                self._kept[mask] = self._prepare(matrix)
+            yield slice(None), slice(None), self._kept[mask]
             return
-        step = max(BLOCK_CELLS // self._matrix.shape[1], 16)
-        for start in range(0, len(self._matrix if rows is None else rows), step):
-            where = slice(start, start + step) if rows is None else rows[start : start + step]
-            yield where, self._prepare(self._matrix[where], mask)
+        height, width = matrix.shape
+        span = min(width, max(BLOCK_CELLS // min(height, MIN_ROWS), 1))
+        step = max(BLOCK_CELLS // span, 1)
+        for left in range(0, width, span):
+            across: Index = slice(left, left + span)
+            strip = matrix[:, across]
+            picked = None
+            if columns is not None:
+                across = columns[(left <= columns) & (columns < left + span)]
+                picked = across - left
+            for top in range(0, height if rows is None else len(rows), step):
+                down = slice(top, top + step) if rows is None else rows[top : top + step]
+                block = strip[down] if picked is None else strip[down].take(picked, axis=1, mode="wrap")
+                yield down, across, self._prepare(block)
 
-    def _prepare(self, block: Floats, mask: bool) -> Floats:
-        if mask:
-            return (block == block).astype(self.dtype)
-        return (zero_filled(block) if self.has_missing else block).astype(self.dtype, copy=False)
+    def _prepare(self, block: np.ndarray) -> Floats:
+        holed = self.has_missing and block.dtype != bool
+        return (zero_filled(block) if holed else block).astype(self.dtype, copy=False)
 
     def _slice_energy(self) -> Floats:
         side = int(self.lead in self._sides[1])
+        sums = np.zeros(self._matrix.shape[side])
         with np.errstate(over="ignore"):
-            parts = [np.einsum("ij,ij->j" if side else "ij,ij->i", block, block) for _, block in self._blocks()]
-            sums = np.sum(parts, axis=0) if side else np.concatenate(parts)
+            for down, across, block in self._blocks():
+                squares = np.einsum("ij,ij->j", block, block) if side else np.vecdot(block, block)
+                sums[across if side else down] += squares
         modes = self._sides[side]
         return np.einsum(sums.reshape([self.shape[m] for m in modes]), modes, [self.lead])
+
+
+def _in_use(loadings: Floats) -> Ints | None:
+    """The rows with a non-zero loading, or None where picking them out would cost more than it saves."""
+    used = np.abs(loadings) @ np.ones(loadings.shape[1], loadings.dtype) > 0
+    return np.flatnonzero(used) if 2 * np.count_nonzero(used) < len(used) else None
 
 
 def _unfold(values: Floats) -> tuple[Floats, tuple[list[int], list[int]]]:
     """Return the matrix, a view if the cells are contiguous in any order, and the modes of its rows and columns."""
     modes = sorted(range(values.ndim), key=lambda m: -abs(values.strides[m]))
-    heights = [math.prod(values.shape[m] for m in modes[:split]) for split in range(1, values.ndim)]
-    split = 1 + int(np.argmin([max(height, values.size // height) for height in heights]))
-    matrix = values.transpose(modes).reshape(heights[split - 1], -1)
-    if matrix.shape[0] >= matrix.shape[1]:
-        return matrix, (modes[:split], modes[split:])
-    return matrix.T, (modes[split:], modes[:split])
+    heights = {split: math.prod(values.shape[m] for m in modes[:split]) for split in range(1, values.ndim)}
+    # Of two equally square matrices the taller is better, since rows can be skipped.
+    split = min(reversed(heights), key=lambda split: max(heights[split], values.size // heights[split]))
+    return values.transpose(modes).reshape(heights[split], -1), (modes[:split], modes[split:])

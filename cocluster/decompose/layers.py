@@ -15,6 +15,9 @@ MIN_COVERAGE = 0.1
 Least squares alone lets a layer grow without bound in missing cells, to fit a little noise in the cells around them.
 """
 
+WORKING_CELLS, WORKING_SHARE = 2**22, 1 / 3
+"""In a tensor of more cells than this, layers within this share of the longest mode are refitted on those slices."""
+
 
 @dataclass(frozen=True, eq=False)
 class Layers:
@@ -44,6 +47,10 @@ class Layers:
     def loadings(self, layer: int) -> list[Floats]:
         """Return one layer's vector for each mode."""
         return [factor[:, layer] for factor in self.factors]
+
+    def with_factor(self, mode: int, factor: Floats) -> "Layers":
+        """Replace one mode's loadings."""
+        return replace(self, factors=(*self.factors[:mode], factor, *self.factors[mode + 1 :]))
 
     def extended(self, start: Sequence[Floats]) -> "Layers":
         """Add a layer of weight 0 that points along `start`."""
@@ -88,22 +95,27 @@ class Descent:
     data: Unfolding
     rules: tuple[Rule, ...]
     max_iter: int
+    narrows: bool = True
 
     def run(self, layers: Layers, tolerance: float, report: Callable[[], None]) -> Fit:
         """Sweep until a sweep moves the model by less than `tolerance` times the residual, both as sums of squares."""
         lead = self.data.lead
         # The longest mode comes first, since a start leaves it open, and last, since it gives `slice_residuals`.
         modes = [*range(lead + 1, len(self.rules)), *range(lead + 1)]
-        fit, _ = self._update(layers, lead)
+        fit, moved = self._update(layers, lead)
         residuals: list[float] = []
         for _ in range(self.max_iter):
             report()
-            moved = 0.0
-            for mode in modes:
+            settled = self._on_working_set(fit, tolerance, report) if moved > tolerance * fit.residual else None
+            if settled is not None and not settled.converged:
+                return replace(self._update(settled.layers, lead)[0], converged=False)
+            fit, moved = settled or fit, 0.0
+            # After a working set has settled, only the other slices can still change the fit.
+            for mode in modes if settled is None else [lead]:
                 fit, step = self._update(fit.layers, mode)
                 moved += step
             # BIC with shrinkage can take a loading in and out for ever; a residual seen before marks that cycle.
-            cycling = np.isclose(residuals[:-1], fit.residual, rtol=0, atol=1e-6 * moved).any()
+            cycling = any(abs(earlier - fit.residual) <= 1e-6 * moved for earlier in residuals[:-1])
             if moved <= tolerance * fit.residual or (cycling and fit.residual > self.data.floor):
                 return fit
             residuals.append(fit.residual)
@@ -117,26 +129,43 @@ class Descent:
             reviewed, _ = reviewer._update(reviewed.layers, mode)
         return replace(reviewed, converged=fit.converged)
 
+    def _on_working_set(self, fit: Fit, tolerance: float, report: Callable[[], None]) -> Fit | None:
+        """Converge on the slices that the layers touch, or give None where that saves nothing."""
+        data, loadings = self.data, fit.layers.factors[self.data.lead]
+        # A share of zeros is a share of the whole mode.
+        if not self.narrows or data.values.size <= WORKING_CELLS or self.rules[data.lead].share is not None:
+            return None
+        slices = np.flatnonzero(loadings.any(axis=1))
+        if not 0 < len(slices) <= WORKING_SHARE * len(loadings):
+            return None
+        part = replace(self, data=data.within(slices), narrows=False)
+        settled = part.run(fit.layers.with_factor(data.lead, loadings[slices]), tolerance, report)
+        whole = np.zeros_like(loadings)
+        whole[slices] = settled.layers.factors[data.lead]
+        return replace(settled, layers=settled.layers.with_factor(data.lead, whole))
+
     def _update(self, layers: Layers, mode: int) -> tuple[Fit, float]:
         """Refit one mode of each free layer; also return the sum of squares by which the layers moved."""
         data, floor = self.data, self.data.floor
         products, gram = data.contract(layers.factors, mode), data.gram(layers.factors, mode)
-        scaled = layers.factors[mode] * layers.weights
+        # Each layer's loadings lie together in memory, since NumPy is slow along rows of a few numbers.
+        products, scaled = np.asfortranarray(products), np.asfortranarray(layers.factors[mode]) * layers.weights
         explained = _explained(scaled, products, gram)
         residual, moved = data.total - explained.sum(), 0.0
         for r in sorted(set(range(len(layers))) - layers.held):
             old, coverage = scaled[:, r].copy(), gram[:, r, r]
             scaled[:, r] = 0.0
-            target = products[:, r] - np.einsum("is,is->i", gram[:, r], scaled)
+            others = np.einsum("is,is->i", gram[:, r], scaled) if data.has_missing else scaled @ gram[0, r]
+            target = products[:, r] - others
             residual += old @ (2 * target - coverage * old)
             scaled[:, r] = new = self._solve(mode, target, coverage, residual)
             residual -= new @ (2 * target - coverage * new)
             moved += float(coverage @ (new - old) ** 2)
         weights = np.linalg.norm(scaled, axis=0)
-        factors = (*layers.factors[:mode], scaled / np.where(weights > 0, weights, 1.0), *layers.factors[mode + 1 :])
+        layers = replace(layers.with_factor(mode, scaled / np.where(weights > 0, weights, 1.0)), weights=weights)
         slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)
         energies = np.einsum("irr,ir->r", gram, scaled**2)
-        return Fit(Layers(weights, factors, layers.held), max(residual, floor), slices, energies), moved
+        return Fit(layers, max(residual, floor), slices, energies), moved
 
     def _solve(self, mode: int, target: Floats, coverage: Floats, unexplained: float) -> Floats:
         """Return one layer's thresholded loadings times their least-squares weight."""
@@ -149,5 +178,5 @@ class Descent:
 
 def _explained(scaled: Floats, products: Floats, gram: Floats) -> Floats:
     """The fall in each slice's sum of squares that the layers bring."""
-    fitted = np.einsum("irs,is->ir", gram, scaled) if gram.strides[0] else scaled @ gram[0]
+    fitted = np.einsum("irs,is->ir", gram, scaled) if gram.strides[0] else (gram[0] @ scaled.T).T
     return np.einsum("ir,ir->i", scaled, 2 * products - fitted)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cocluster.decompose.canonical import canonical
 from cocluster.decompose.contract import ROUNDING, Unfolding
@@ -14,6 +13,7 @@ from cocluster.decompose.grow import grow
 from cocluster.decompose.layers import Descent, Fit
 from cocluster.decompose.model import CPModel
 from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.threads import one_thread
 from cocluster.decompose.threshold import Rule
 from cocluster.decompose.variance import cumulative_variance
 from cocluster.errors import ConvergenceWarning, InputError
@@ -86,8 +86,7 @@ def sparse_cp(
     rules = _rules(settings, values.ndim)
     report = progress or (lambda share, text: None)
     report(0.0, "Reading the tensor")
-    # The products are small and bound by memory: threads gain nothing, and on a busy machine they wait on each other.
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         data = Unfolding(values)
         data.check()
         model = _model(data, grow(Descent(data, rules, settings.max_iter), settings, report), settings)

@@ -41,7 +41,7 @@ def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
     length = data.shape[lead]
     n_slices = max(SAMPLE_CELLS * length // data.values.size, length // 64, 2)
     slices = np.sort(np.argsort(fit.slice_residuals)[-n_slices:])
-    cells = np.ascontiguousarray(np.moveaxis(data.values, lead, 0)[slices], dtype=np.float64)
+    cells = np.ascontiguousarray(np.moveaxis(data.slices(slices), lead, 0), dtype=np.float64)
     if len(layers):
         others = khatri_rao([factor for m, factor in enumerate(layers.factors) if m != lead])
         cells -= ((layers.factors[lead][slices] * layers.weights) @ others.T).reshape(cells.shape)

@@ -27,7 +27,8 @@ def test_products_agree_with_sums_over_the_observed_cells(shape, seed, missing, 
     filled, observed, modes = np.nan_to_num(x), 1.0 * ~np.isnan(x), list(range(x.ndim))
     with pytest.MonkeyPatch.context() as patch:
         if in_blocks:
-            patch.setattr(contract, "BLOCK_CELLS", 1)
+            patch.setattr(contract, "BLOCK_CELLS", 7)
+            patch.setattr(contract, "MIN_ROWS", 2)
             patch.setattr(contract, "KEPT_CELLS", 0)
         data = Unfolding(x)
         assert data.n_observed == observed.sum()

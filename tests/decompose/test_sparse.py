@@ -11,6 +11,7 @@ from tensorly import datasets
 
 from cocluster import ConvergenceWarning, InputError, sparse_cp
 from cocluster.data.simulations import planted_blocks, thesis_simulation
+from cocluster.decompose import layers
 from cocluster.decompose.contract import Unfolding
 from cocluster.decompose.settings import FitSettings
 
@@ -236,11 +237,11 @@ def test_no_layout_is_copied_or_read_often(layout, monkeypatch):
         x = np.asfortranarray(x) if layout == "fortran" else x.astype(np.float32)
     passes, blocks = [], Unfolding._blocks
 
-    def counted(data, mask=False, rows=None):
-        for where, block in blocks(data, mask, rows):
+    def counted(data, mask=False, *picked):
+        for down, across, block in blocks(data, mask, *picked):
             if data.values.size == x.size and not mask:
                 passes.append(block.size / x.size)
-            yield where, block
+            yield down, across, block
 
     monkeypatch.setattr(Unfolding, "_blocks", counted)
     tracemalloc.start()
@@ -249,7 +250,24 @@ def test_no_layout_is_copied_or_read_often(layout, monkeypatch):
     tracemalloc.stop()
     assert min(jaccards(model, truth)) >= 0.95
     assert peak < 0.75 * x.nbytes
-    assert sum(passes) <= 20
+    assert sum(passes) <= 12
+
+
+@pytest.mark.parametrize("options", [{}, {"refine": False}, {"sparsity": (0.9, None, None)}])
+@pytest.mark.parametrize("layout", ["plain", "fortran", "strided", "missing"])
+def test_a_working_set_gives_the_fit_of_the_whole(small, layout, options, monkeypatch):
+    x = (
+        np.repeat(small[0], 2, axis=1)[:, ::2]
+        if layout == "strided"
+        else small[0].copy("F" if layout == "fortran" else "C")
+    )
+    if layout == "missing":
+        x[::7, ::3, 1] = np.nan
+    whole = sparse_cp(x, **options)
+    monkeypatch.setattr(layers, "WORKING_CELLS", 0)
+    narrowed = sparse_cp(x, **options)
+    assert_same_layers(narrowed, whole.factors, atol=1e-3)
+    assert narrowed.noise == pytest.approx(whole.noise, rel=1e-4)
 
 
 @pytest.mark.parametrize("refine", [True, False])
