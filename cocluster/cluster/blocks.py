@@ -14,6 +14,7 @@ from cocluster.cluster.partition import Partition, layer_loadings
 from cocluster.cluster.scan import data_moments
 from cocluster.cluster.settings import LayerSettings, Score, ScoreOn
 from cocluster.decompose.model import CPModel
+from cocluster.decompose.threads import one_thread
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_names, shape_text, values_of
 
@@ -66,7 +67,8 @@ class Blocks:
 
     def score_boxes(self, boxes: Boxes, score: Score) -> BoxScores:
         """Score boxes of blocks; NaN for one with no observed cell."""
-        scores = self.scored.score(boxes, score)
+        with one_thread():
+            scores = self.scored.score(boxes, score)
         return replace(scores, score=np.where(boxes.total(boxes.pick(self.count)) > 0, scores.score, np.nan))
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -46,6 +46,11 @@ class Boxes:
         """The number of clusters in each mode of the layer."""
         return tuple(mask.shape[1] for mask in self.masks)
 
+    def packed(self) -> "Boxes":
+        """Renumber each box's clusters from 0. The entries keep their order, and `total` gives far smaller arrays."""
+        widths = (mask.sum(axis=1, keepdims=True) for mask in self.masks)
+        return Boxes(tuple(np.arange(width.max()) < width for width in widths))
+
     def product(self, without: int | None = None) -> Flags:
         """Return which blocks each box holds, as a row in C order, perhaps leaving out one mode."""
         held = np.ones((len(self), 1), dtype=bool)

@@ -92,13 +92,14 @@ def _halve(blocks: Blocks, score: Score, filtered: Flags) -> tuple[Boxes, Ints]:
 def _gains(blocks: Blocks, score: Score, filtered: Flags, boxes: Boxes) -> list[Floats]:
     """Rate a split after each cluster, one (n, k_n) array a mode. Setting filtered blocks apart comes first."""
     weights, means = boxes.pick(blocks.scored.count), boxes.pick(blocks.scored.mean)
+    observed, dropped = (boxes.pick(flags).astype(np.float64) for flags in (blocks.count > 0, filtered))
+    masks, boxes = boxes.masks, boxes.packed()
     centred = boxes.centred(means, weights)
     # Shares of the box's own variation, with a floor, so that neither units nor rounding decide between equals.
     scale = boxes.total(weights * (centred**2 + 1e-18 * means**2))[:, None] + np.finfo(np.float64).tiny
     residues = boxes.residues(centred, weights) if score == "msr" else None
-    observed = (boxes.pick(blocks.count) > 0).astype(np.float64)
-    impurity = boxes.centred(boxes.pick(filtered).astype(np.float64), observed)
-    gains = []
+    impurity = boxes.centred(dropped, observed)
+    gains: list[Floats] = [np.zeros(mask.shape) for mask in masks]
     for mode in range(filtered.ndim):
         gain = _separation(boxes, centred, weights, mode)
         if residues is not None:
@@ -106,7 +107,9 @@ def _gains(blocks: Blocks, score: Score, filtered: Flags, boxes: Boxes) -> list[
             others = (other for other in range(filtered.ndim) if other != mode)
             gain = 1e-6 * gain + sum(_separation(boxes, residues, weights, mode, other).sum(axis=2) for other in others)
         gain = np.round(gain / scale, 10)
-        gains.append(gain + 1e3 * np.round(_separation(boxes, impurity, observed, mode), 6) if impurity.any() else gain)
+        if impurity.any():
+            gain += 1e3 * np.round(_separation(boxes, impurity, observed, mode), 6)
+        gains[mode][masks[mode]] = gain[boxes.masks[mode]]
     return gains
 
 

@@ -10,6 +10,7 @@ from cocluster.cluster.holes import Holes, distinct_rows
 from cocluster.cluster.moments import Moments
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.scores import INFINITE
+from cocluster.decompose.threads import one_thread
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
@@ -25,7 +26,8 @@ def data_moments(values: Floats, partition: Partition) -> Moments:
             scan.add(cluster, rows)
     if not np.isfinite(scan.column_squares).all():
         raise InputError(INFINITE)
-    return scan.moments()
+    with one_thread():
+        return scan.moments()
 
 
 def _starts(sizes: Ints) -> Ints:
@@ -34,7 +36,10 @@ def _starts(sizes: Ints) -> Ints:
 
 def _grams(sums: Floats, sizes: Ints) -> Floats:
     """Return the Gram matrix of each cluster's rows."""
-    return np.array([rows.T @ rows for rows in np.split(sums, _starts(sizes)[1:])])
+    grams = np.empty((len(sizes), sums.shape[1], sums.shape[1]))
+    for rows, gram in zip(np.split(sums, _starts(sizes)[1:]), grams, strict=True):
+        np.matmul(rows.T, rows, out=gram)
+    return grams
 
 
 class _Scan:
