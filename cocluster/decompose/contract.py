@@ -17,6 +17,9 @@ ROUNDING = 1e-13
 BLOCK_CELLS = 2**17
 """Cells multiplied at a time: few enough to stay in the processor's cache while they are converted and masked."""
 
+FEW_VECTORS = 6
+"""Up to this many, BLAS multiplies a cached block by one vector after another faster than by all as a matrix."""
+
 MIN_ROWS = 16
 """Rows too long for this many to fit in a block are cut into strips."""
 
@@ -148,12 +151,14 @@ class Unfolding:
 
     def _right_product(self, other: Floats, mask: bool, rows: Ints | None = None) -> Floats:
         """Multiply the matrix by `other`; only `rows` need be right."""
-        product = np.zeros((len(self._matrix), other.shape[1]), self.dtype)
+        vectors = np.ascontiguousarray(other.T)
+        product = np.zeros((len(vectors), len(self._matrix)), self.dtype)
         # Picking out columns saves no reading, only converting and masking.
         columns = _in_use(other) if self.has_missing or self._matrix.dtype != self.dtype else None
         for down, across, block in self._blocks(mask, rows, columns):
-            product[down] += block @ other[across]
-        return product
+            part = np.ascontiguousarray(vectors[:, across])
+            product[:, down] += np.matvec(block, part) if len(part) <= FEW_VECTORS else part @ block.T
+        return product.T
 
     def _left_product(self, other: Floats, mask: bool) -> Floats:
         """Multiply the transposed matrix by `other`."""
