@@ -26,6 +26,9 @@ SEPARATED = 0.5
 TRIAL_SWEEPS = 10
 """Once layers are held, a refit that frees them gets this many sweeps. A blend comes apart quickly; a drift is slow."""
 
+PROMISING, NARROWED = 0.97, 0.7
+"""A trial that cuts the residual to the first share runs on, and is kept if it cuts the widest layer to the second."""
+
 CANCELLING, CANCELLING_PRICE = 0.2, 0.05
 """Layers that cancel more than this share of what they explain must repay that much of it in a lower residual."""
 
@@ -56,10 +59,11 @@ def _add(descent: Descent, layers: Layers, report: Callable[[], None]) -> Fit:
     fit = trial.run(layers.holding(()), ROUGH, report)
     if layers.held or _turned(layers, fit.layers):
         steady = descent.run(layers.holding(_dense(layers)), ROUGH, report)
-        if not _separates(steady, fit):
-            fit = steady
-        elif layers.held and not fit.converged:
+        separates = _separates(steady, fit)
+        if layers.held and not fit.converged and (separates or fit.residual < PROMISING * steady.residual):
             fit = descent.run(fit.layers, ROUGH, report)
+        if not (separates or _narrows(steady, fit)):
+            fit = steady
     return _unless_cancelling(descent, fit, lambda: _add_alone(descent, layers, report))
 
 
@@ -82,6 +86,12 @@ def _separates(steady: Fit, free: Fit) -> bool:
     """Whether freeing the dense layers undid a blend, which shows as a far smaller layer or a far smaller residual."""
     smaller = np.any(free.layers.extents < SEPARATED * steady.layers.extents) and free.layers.weights.all()
     return bool(smaller) or free.residual < SEPARATED * steady.residual
+
+
+def _narrows(steady: Fit, free: Fit) -> bool:
+    """Whether no layer is left as wide as the held ones. A broad effect would still need one; wide blocks do not."""
+    narrower = free.layers.extents.max() < NARROWED * steady.layers.extents.max()
+    return bool(narrower and free.layers.weights.all() and free.residual < steady.residual)
 
 
 def _unless_cancelling(descent: Descent, fit: Fit, alternative: Callable[[], Fit]) -> Fit:

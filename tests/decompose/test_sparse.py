@@ -172,6 +172,12 @@ def test_a_dense_blend_of_blocks_still_comes_apart(strength, shares, baseline, s
     assert min(jaccards(sparse_cp(x + baseline, 4), truth)) >= 0.95
 
 
+@pytest.mark.parametrize("strength", [1, 5])
+def test_wide_blocks_mostly_come_apart(strength):
+    cases = (planted_blocks((300, 60, 10), (strength,) * 3, (0.7,), seed) for seed in range(6))
+    assert np.median([np.mean(jaccards(sparse_cp(x), truth)) for x, truth in cases]) >= 0.95
+
+
 def test_dense_layers_turn_where_that_explains_far_more():
     rng = np.random.default_rng(0)
     x = np.einsum("ir,jr,kr->ijk", *(0.2 + rng.random((n, 2)) for n in (40, 30, 20)))
