@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from cocluster.cluster.settings import LayerSettings
 from cocluster.data.settings import ReadOptions
 from cocluster.decompose.settings import FitSettings
+from cocluster.evaluate.settings import StabilitySettings
 from cocluster.options import Options
 from cocluster.prepare.settings import Preparation
 
@@ -24,7 +25,7 @@ class View(Options):
     """What the heatmap shows.
 
     `modes` holds the modes drawn as rows, columns and slices, then any others; empty means longest first.
-    The pages count panels, and the ranges are the zoom.
+    The pages count panels, and the ranges are the zoom. `tracks` names annotations; None leaves them to a guess.
     """
 
     layer: NonNegativeInt = 0
@@ -34,6 +35,7 @@ class View(Options):
     page_down: NonNegativeInt = 0
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
+    tracks: tuple[str, ...] | None = Field(default=None, max_length=6)
 
     @model_validator(mode="after")
     def _is_drawable(self) -> Self:
@@ -44,6 +46,31 @@ class View(Options):
         return self
 
 
+class Focus(Options):
+    """What the analyst is looking into.
+
+    The selected co-cluster is whichever holds `cell` in the layer in view, so that it follows a moving line.
+    """
+
+    screen: Literal["coclusters", "compare", "checks"] = "coclusters"
+    panel: Literal["table", "find", "annotations"] = "table"
+    all_layers: bool = False
+    search: str = Field(default="", max_length=50_000)
+    cell: tuple[NonNegativeInt, ...] | None = None
+    detail: Literal["members", "enrichment"] = "members"
+    mode: NonNegativeInt = 0
+
+
+class Name(Options):
+    """A name and a note for the co-cluster with exactly these `members`, and the layer and lines that gave it."""
+
+    members: str = Field(max_length=40)
+    name: str = Field(default="", max_length=200)
+    note: str = Field(default="", max_length=2000)
+    layer: NonNegativeInt
+    lines: LayerSettings
+
+
 class Layer(Options):
     """One layer's lines, and the cells to which its colours are tied."""
 
@@ -52,12 +79,20 @@ class Layer(Options):
 
 
 class Analysis(Options):
-    """A fit, the lines of each of its layers, and the view."""
+    """A fit, the lines of each of its layers, and all else that the page shows.
+
+    `gene_sets` is the key of an uploaded GMT file, and `stability` the study that was asked for.
+    """
 
     version: Literal[1] = 1
     recipe: Recipe
     layers: tuple[Layer, ...]
     view: View = View()
+    focus: Focus = Focus()
+    title: str = Field(default="", max_length=200)
+    names: tuple[Name, ...] = Field(default=(), max_length=500)
+    gene_sets: str | None = None
+    stability: StabilitySettings | None = None
 
     @model_validator(mode="after")
     def _layers_match(self) -> Self:
@@ -88,3 +123,17 @@ class Analysis(Options):
     def with_view(self, **changes: Any) -> Self:
         """Change the view."""
         return self.replace(view=self.view.replace(**changes))
+
+    def with_focus(self, **changes: Any) -> Self:
+        """Change what is being looked into."""
+        return self.replace(focus=self.focus.replace(**changes))
+
+    def name_of(self, members: str) -> Name | None:
+        """Return the name of the co-cluster with this identity, if it has one."""
+        return next((name for name in self.names if name.members == members), None)
+
+    @property
+    def files(self) -> list[str]:
+        """The keys of the data set and of every side file."""
+        reading = self.recipe.reading
+        return [key for key in (self.recipe.data, reading.samples, *reading.annotations, self.gene_sets) if key]

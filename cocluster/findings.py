@@ -6,19 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from cocluster.analysis import Analysis
+from cocluster.analysis import Analysis, Name
 from cocluster.cluster.dendrogram import Dendrogram
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import LayerSettings
 from cocluster.errors import InputError
 from cocluster.figures import heatmap, style
-from cocluster.figures.colours import Anchors, colours, plant
+from cocluster.figures.colours import Anchors, colours, holders, plant
 from cocluster.figures.curves import LogScale, curve_figure
 from cocluster.figures.dendrogram import dendrogram_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, Strip, page_of_panels
 from cocluster.figures.heatmap_axes import heatmap_axes
 from cocluster.figures.pooling import pooled_layer, pooled_values
 from cocluster.fitted import Cut, Fitted
+from cocluster.members import identity
 from cocluster.tensor import Floats
 
 THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
@@ -92,6 +93,36 @@ class Findings:
     def colours(self) -> list[str]:
         """Each co-cluster's colour."""
         return colours(self.result, self.cut.peaks, self.anchors)
+
+    @cached_property
+    def identities(self) -> list[str]:
+        """Each co-cluster's digest of its members."""
+        return [identity(cocluster, self.cut.hashes) for cocluster in self.result.coclusters]
+
+    @cached_property
+    def names(self) -> list[Name | None]:
+        """Each co-cluster's name, if it has one."""
+        if not self.analysis.names:
+            return [None] * len(self.result.coclusters)
+        return [self.analysis.name_of(members) for members in self.identities]
+
+    @cached_property
+    def selected(self) -> int:
+        """The number of the selected co-cluster, or 0."""
+        cell = self.analysis.focus.cell
+        return holders(self.result, (cell,))[0] if cell else 0
+
+    def of_layer(self, layer: int) -> "Findings":
+        """Return the findings of another layer."""
+        if layer == self.layer:
+            return self
+        return Findings(
+            self.fitted, self.analysis.with_view(layer=layer, x_range=None, y_range=None).with_focus(cell=None)
+        )
+
+    def by_score(self, score: str) -> "Findings":
+        """Return the findings of this layer with another score active."""
+        return Findings(self.fitted, self.analysis.with_lines(score=score))
 
     @cached_property
     def modes(self) -> tuple[int, ...]:

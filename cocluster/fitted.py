@@ -16,7 +16,8 @@ from cocluster.decompose.model import CPModel
 from cocluster.figures.colours import cluster_peaks
 from cocluster.figures.grid import SortedMode, Strip
 from cocluster.figures.pooling import pooled_values
-from cocluster.tensor import Ints, labels_of, mode_names
+from cocluster.members import Hashes, cluster_hashes, label_hashes
+from cocluster.tensor import Ints, display_labels, labels_of, mode_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Cut:
     blocks: Blocks
     sorted_modes: list[SortedMode]
     peaks: list[Ints]
+    hashes: list[list[int]]
 
 
 class Fitted:
@@ -34,7 +36,7 @@ class Fitted:
     def __init__(self, x: xr.DataArray, model: CPModel) -> None:
         self.x, self.model = x, model
         self.names = mode_names(x)
-        self.labels = [labels_of(x, mode) for mode in range(x.ndim)]
+        self.labels = [display_labels(x, mode) for mode in range(x.ndim)]
         self.trees = lru_cache(16)(partial(layer_trees, model))
         self._cut = lru_cache(24)(self._make_cut)
         self._select = lru_cache(128)(select)
@@ -47,6 +49,10 @@ class Fitted:
         if not np.isnan(values.sum()):
             return 0
         return sum(int(np.isnan(part).sum()) for part in np.array_split(values, 16))
+
+    @cached_property
+    def _hashes(self) -> list[Hashes]:
+        return [label_hashes(labels_of(self.x, mode)) for mode in range(self.x.ndim)]
 
     def cut(self, layer: int, lines: LayerSettings) -> Cut:
         """Return a layer's blocks."""
@@ -67,4 +73,5 @@ class Fitted:
             sum_blocks(self.x, self.model, layer, clusters, score_on),
             [SortedMode.of(loadings, labels) for loadings, labels in modes],
             [cluster_peaks(labels, loadings) for loadings, labels in modes],
+            [cluster_hashes(hashes, labels) for hashes, labels in zip(self._hashes, clusters.labels, strict=True)],
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -66,6 +67,16 @@ def annotations_of(x: xr.DataArray, mode: int) -> dict[str, NDArray[Any]]:
     """Return the coordinates that describe one mode, other than its labels."""
     dim = x.dims[mode]
     return {str(name): coord.values for name, coord in x.coords.items() if coord.dims == (dim,) and name != dim}
+
+
+def display_labels(x: xr.DataArray, mode: int) -> NDArray[np.str_]:
+    """Return the labels to draw: gene symbols where the mode has them, since few people read probe ids."""
+    labels = labels_of(x, mode)
+    for name, values in annotations_of(x, mode).items():
+        if name.lower().endswith("symbol"):
+            symbols = pd.Series(values).fillna("").to_numpy(str)
+            return np.where(symbols == "", labels, symbols)
+    return labels
 
 
 def shape_text(shape: tuple[int, ...]) -> str:

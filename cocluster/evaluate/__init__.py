@@ -1,0 +1,1 @@
+"""What a result means, and how far it can be trusted."""
