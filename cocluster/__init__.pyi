@@ -9,4 +9,8 @@ from .decompose.model import CPModel as CPModel
 from .decompose.sparse import sparse_cp as sparse_cp
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
+from .evaluate.association import association as association
+from .evaluate.enrichment import enrichment as enrichment
+from .evaluate.gene_sets import read_gmt as read_gmt
+from .evaluate.stability import stability as stability
 from .prepare.preprocess import preprocess as preprocess

@@ -1,0 +1,200 @@
+"""The stability study (sections 3.2.2 and 4.3): add noise, refit, and see which co-clusters come back."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from cocluster.cluster.blocks import sum_blocks
+from cocluster.cluster.find import select
+from cocluster.cluster.partition import layer_trees, partition
+from cocluster.cluster.result import Coclustering
+from cocluster.cluster.settings import LayerSettings, Score
+from cocluster.decompose.model import CPModel
+from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.sparse import sparse_cp
+from cocluster.errors import ConvergenceWarning, InputError
+from cocluster.evaluate.agreement import Labelling, adjusted_rand, best_jaccard, contingency, match_layers
+from cocluster.evaluate.allowance import raised_lines
+from cocluster.evaluate.diagnostics import slice_squares
+from cocluster.evaluate.settings import StabilitySettings
+from cocluster.tensor import Floats, Progress, Tensor, values_of
+
+SCORES: tuple[Score, ...] = ("msr", "msq")
+COMES_BACK = 0.5
+"""A co-cluster comes back if it and one of the refit's have more than this share of their cells in common."""
+
+_ByScore: TypeAlias = dict[Score, Coclustering]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Means over the repeats. Layers and co-clusters count from 1.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Columns layer, snr, ari_msr, ari_msq and cpv. The ARI is NaN where there was no co-cluster to find again.
+    recurrence : DataFrame
+        Columns layer, score, cocluster, snr and share: how often the co-cluster came back.
+    layers : one LayerSettings a layer
+        The lines that were studied. The co-clusters' numbers hold for these alone.
+    settings : StabilitySettings
+    n_unconverged : int
+        The refits that stopped at their iteration limit.
+    """
+
+    table: pd.DataFrame
+    recurrence: pd.DataFrame
+    layers: tuple[LayerSettings, ...]
+    settings: StabilitySettings
+    n_unconverged: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that one repeat needs besides the tensor. An empty layer has no `lines`."""
+
+    model: CPModel
+    fit: FitSettings
+    snr: float
+    sigma: float
+    repeat: int
+    lines: dict[int, LayerSettings]
+    truths: dict[tuple[int, Score], Labelling]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One repeat's rows of the two tables of a `Study`."""
+
+    rows: list[tuple[int, float, float, float, float]]
+    returns: list[tuple[int, Score, int, float, float]]
+    converged: bool
+
+
+def stability(
+    x: Tensor,
+    n_layers: int = 3,
+    snr: float | Sequence[float] = (1, 2, 3, 4, 5),
+    repeats: int = 10,
+    *,
+    progress: Progress | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Measure how far each layer's co-clusters survive added noise.
+
+    Parameters
+    ----------
+    x : array or DataArray of order 2 to 6
+    n_layers : int
+    snr : up to 10 positive numbers
+        The root mean square of the data over the standard deviation of the noise (eq. 3.3).
+    repeats : int
+        The refits at each ratio, up to 100.
+    progress : callable, optional
+        Called with the share of the work done and a few words on the step.
+    **options
+        Arguments of `sparse_cp`, whose `random_state` also seeds the noise; and, for every layer, `method`, `linkage`,
+        `n_clusters`, `score_on`, `msr_filter`, `msr_merge`, `msq_filter` and `msq_merge`.
+
+    Returns
+    -------
+    DataFrame
+        Columns layer (from 1), snr, ari_msr, ari_msq and cpv (0 to 1), each a mean over the repeats.
+    """
+    settings = StabilitySettings.of(snr=np.ravel(snr).tolist(), repeats=repeats)
+    lines = LayerSettings.of(**{name: value for name, value in options.items() if name in LayerSettings.model_fields})
+    fit = FitSettings.of(n_layers=n_layers, **{name: options[name] for name in options.keys() - dict(lines).keys()})
+    return study(x, sparse_cp(x, **dict(fit)), fit, [lines] * n_layers, settings, progress).table
+
+
+def study(
+    x: Tensor,
+    model: CPModel,
+    fit: FitSettings,
+    layers: Sequence[LayerSettings],
+    settings: StabilitySettings,
+    progress: Progress | None = None,
+    map_: Callable[[Callable[[Trial], Outcome], list[Trial]], Iterable[Outcome]] = map,
+) -> Study:
+    """Study the co-clusters that `layers` give for a model fitted with `fit`. `map_` runs the repeats, in order."""
+    if not len(layers) == model.n_layers == fit.n_layers:
+        raise InputError(f"The model has {model.n_layers} layers, so the fit and the lines must have as many.")
+    values, report = values_of(x), progress or (lambda share, words: None)
+    report(0.0, "Finding the co-clusters")
+    trials = plan(values, model, fit, layers, settings)
+    outcomes: list[Outcome] = []
+    for outcome in map_(partial(run_trial, values), trials):
+        outcomes.append(outcome)
+        report(len(outcomes) / len(trials), f"Refit {len(outcomes)} of {len(trials)}")
+    return Study(
+        _means([row for o in outcomes for row in o.rows], ["layer", "snr"], ["ari_msr", "ari_msq", "cpv"]),
+        _means([row for o in outcomes for row in o.returns], ["layer", "score", "cocluster", "snr"], ["share"]),
+        tuple(layers),
+        settings,
+        sum(not outcome.converged for outcome in outcomes),
+    )
+
+
+def plan(
+    values: Floats, model: CPModel, fit: FitSettings, layers: Sequence[LayerSettings], settings: StabilitySettings
+) -> list[Trial]:
+    """Return the repeats, which can run in any order and in any process."""
+    squares = slice_squares(values, model)[0].total.sum()
+    size = math.sqrt(squares / np.count_nonzero(values == values))
+    results = {n: _coclusters(values, model, n, lines) for n, lines in enumerate(layers) if model.weights[n]}
+    truths = {(n, score): Labelling.of(found[score]) for n, found in results.items() for score in SCORES}
+    trials = []
+    for snr in sorted(set(map(float, settings.snr))):
+        lines = {n: _held(layers[n], found, size / snr) for n, found in results.items()}
+        trials += [Trial(model, fit, snr, size / snr, repeat, lines, truths) for repeat in range(settings.repeats)]
+    return trials
+
+
+def run_trial(values: Floats, trial: Trial) -> Outcome:
+    """Add one draw of noise, refit, and compare."""
+    # The ratio is in the seed, so that its result does not depend on which other ratios were asked for.
+    rng = np.random.default_rng([trial.fit.random_state, trial.repeat, *trial.snr.as_integer_ratio()])
+    noisy = rng.standard_normal(values.shape, dtype=np.float32).astype(values.dtype, copy=False)
+    noisy *= trial.sigma
+    noisy += values
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the study counts them
+        refit = sparse_cp(noisy, **dict(trial.fit))
+    outcome = Outcome([], [], refit.converged)
+    for layer, match in enumerate(match_layers(trial.model, refit).tolist()):
+        ari = dict.fromkeys(SCORES, math.nan)
+        found = _coclusters(noisy, refit, match, trial.lines[layer]) if layer in trial.lines else {}
+        for score, result in found.items():
+            table = contingency(trial.truths[layer, score], Labelling.of(result))
+            if len(table) > 1:
+                ari[score] = adjusted_rand(table) if result.coclusters else 0.0
+            back = enumerate(best_jaccard(table) > COMES_BACK, start=1)
+            outcome.returns.extend((layer + 1, score, number, trial.snr, float(is_back)) for number, is_back in back)
+        outcome.rows.append((layer + 1, trial.snr, ari["msr"], ari["msq"], float(refit.cpv[layer])))
+    return outcome
+
+
+def _coclusters(values: Floats, model: CPModel, layer: int, lines: LayerSettings) -> _ByScore:
+    clusters = partition(model, layer, layer_trees(model, layer, lines.linkage), lines.method, lines.n_clusters)
+    blocks = sum_blocks(values, model, layer, clusters, lines.score_on)
+    return {score: select(blocks, score, *lines.thresholds(score)) for score in SCORES}
+
+
+def _held(lines: LayerSettings, found: _ByScore, sigma: float) -> LayerSettings:
+    """Fix every choice where it fell without noise (section 4.3), but let the thresholds allow for the noise."""
+    thresholds = {
+        f"{score}_{step}": line
+        for score, result in found.items()
+        for step, line in zip(("filter", "merge"), raised_lines(result, sigma), strict=True)
+    }
+    return lines.replace(n_clusters=found["msr"].blocks.partition.n_clusters, **thresholds)
+
+
+def _means(rows: Sequence[tuple[Any, ...]], keys: list[str], measures: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=[*keys, *measures]).groupby(keys, as_index=False).mean()

@@ -1,0 +1,119 @@
+"""The Checks screen: how well the model fits, how clear the cuts are, and what survives added noise."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from dash import html
+
+from cocluster.evaluate.settings import StabilitySettings
+from cocluster.figures import checks, style
+from cocluster.findings import Findings
+from cocluster.tensor import shape_text
+from layouts import lines
+from layouts.controls import button, field, hint, typed
+
+if TYPE_CHECKING:
+    from cocluster.evaluate.stability import Study
+
+MAX_ROWS = 100
+"""The most co-clusters listed, strongest first."""
+
+
+def diagnostics(findings: Findings) -> list[html.Section]:
+    """Return the panels that need no refit."""
+    fitted = findings.fitted
+    modes = list(enumerate(fitted.names))
+    return [
+        _panel(
+            "Variance explained",
+            "CPV, the cumulative proportion of variance: the share of the data that the layers so far account for.",
+            [_plot("cpv", checks.cpv_figure(fitted.model))],
+        ),
+        _panel(
+            "Fit of each slice",
+            "A slice is all the cells of one label. A good total (dotted) can hide a slice that the layers miss.",
+            [_plot(f"slice-fit-{n}", checks.slice_fit_figure(fitted, n), name) for n, name in modes],
+        ),
+        _panel(
+            f"Number of clusters in layer {findings.layer + 1}",
+            "Higher is clearer. Silhouette: how much nearer a loading is to its own cluster than to the next. "
+            "Dunn index: the narrowest gap over the widest cluster.",
+            [_plot(f"quality-{n}", checks.quality_figure(findings, n), name) for n, name in modes],
+        ),
+    ]
+
+
+def stability_panel(findings: Findings, settings: StabilitySettings, study: "Study | None") -> list[html.Section]:
+    """Return the study's settings and button and, once it has run, its results."""
+    ratios = typed(", ".join(f"{snr:g}" for snr in settings.snr), ["stability_setting", "snr"])
+    form = [
+        field("Signal-to-noise ratios", ratios, "Up to ten, separated by commas."),
+        field("Repeats", typed(settings.repeats, ["stability_setting", "repeats"]), "The refits at each ratio."),
+        button("Run the stability study", ["run_stability"], "primary"),
+    ]
+    words = (
+        f"Adds noise, refits {style.counted(len(set(settings.snr)) * settings.repeats, 'time')}, and looks for the "
+        "same co-clusters. At a signal-to-noise ratio (SNR) of 1, the noise is as large as the data."
+    )
+    head = _panel("Stability", words, [html.Div(form, className="study-form")])
+    return [head] if study is None else [head, _agreement(study), _recurrence(findings, study)]
+
+
+def _agreement(study: "Study") -> html.Section:
+    rows = [
+        [html.Td(cell) for cell in (layer, f"{snr:g}", _ari(msr), _ari(msq), f"{cpv:.1%}")]
+        for layer, snr, msr, msq, cpv in study.table.itertuples(index=False)
+    ]
+    table = _table("stability-table", ["Layer", "SNR", "ARI, MSR", "ARI, MSQ", "CPV"], rows)
+    words = "ARI, the adjusted Rand index: 1 if a refit gives the same co-clusters, 0 if they agree only by chance. "
+    words += f"Means of {style.counted(study.settings.repeats, 'repeat')}."
+    if study.n_unconverged:
+        words += f" {style.counted(study.n_unconverged, 'refit')} stopped at the iteration limit."
+    return _panel("Agreement with the refits", words, [_plot("stability", checks.stability_figure(study)), table])
+
+
+def _recurrence(findings: Findings, study: "Study") -> html.Section:
+    score, every = findings.lines.score, study.recurrence
+    title = f"How often each co-cluster comes back: layer {findings.layer + 1}, {score.upper()}"
+    if study.layers[findings.layer].replace(score=score) != findings.lines:
+        return _panel(title, "This layer's lines have moved since the study. Run it again.", [])
+    mine = every[(every["layer"] == findings.layer + 1) & (every["score"] == score)]
+    if mine.empty:
+        return _panel(title, "This layer has no co-clusters.", [])
+    shares = mine.pivot(index="cocluster", columns="snr", values="share")
+    rows = [[*_described(findings, n), *map(_share, row)] for n, row in enumerate(shares.to_numpy()[:MAX_ROWS])]
+    words = "The share of refits with a co-cluster that has over half of their joint cells in common with this one."
+    if len(shares) > MAX_ROWS:
+        words += f" These are the {MAX_ROWS} strongest of {len(shares):,}."
+    heads = ["Co-cluster", "Size", *(f"SNR {snr:g}" for snr in shares.columns)]
+    return _panel(title, words, [_table("recurrence-table", heads, rows)])
+
+
+def _described(findings: Findings, n: int) -> list[html.Td]:
+    colour, name = findings.colours[n], findings.names[n]
+    number = html.Span(n + 1, className="number", style={"background": colour, "color": style.ink_on(colour)})
+    return [html.Td([number, name.name if name else ""]), html.Td(shape_text(findings.result.coclusters[n].shape))]
+
+
+def _share(share: float) -> html.Td:
+    return html.Td(f"{share:.0%}", className="often", style={"--share": f"{share:.0%}"})
+
+
+def _ari(value: float) -> str:
+    return "none" if math.isnan(value) else f"{value:.2f}"
+
+
+def _panel(title: str, words: str, parts: list[Any]) -> html.Section:
+    return html.Section([html.H2(title), hint(words), html.Div(parts, className="parts")], className="panel")
+
+
+def _plot(name: str, figure: style.Figure, title: str = "") -> html.Div:
+    graph = lines.graph(f"check-{name}")
+    graph.figure = figure  # type: ignore[attr-defined]
+    return html.Div([*([html.H3(title)] if title else []), html.Div(graph, className="plot")])
+
+
+def _table(name: str, heads: Sequence[str], rows: list[list[html.Td]]) -> html.Div:
+    head = html.Thead(html.Tr([html.Th(words, scope="col") for words in heads]))
+    return html.Div(html.Table([head, html.Tbody([html.Tr(row) for row in rows])], id=name), className="numbers")
