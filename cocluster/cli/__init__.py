@@ -53,12 +53,15 @@ def inspect(file: Path, **given: Any) -> None:
 @main.command()
 @click.argument("file", type=flags.FILE)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
+@click.option("--settings", type=flags.FILE, help="An exported settings.json. Other flags override it.")
+@click.option("--gene-sets", type=flags.FILE, help="A GMT file, for enrichment in the report.")
+@click.option("--images/--no-images", default=True, help="Write each figure as SVG and PNG.  [default: images]")
 @flags.reading
 @flags.preparation
 @flags.fit
 @flags.lines
-def run(file: Path, out: Path, **given: Any) -> None:
-    """Co-cluster FILE and write the results."""
+def run(file: Path, out: Path, images: bool, **given: Any) -> None:
+    """Co-cluster FILE, a data file or a .cocluster bundle, and write the results."""
     from cocluster.cli import batch
 
-    batch.run(file, out, given)
+    batch.run(file, out, images, given)

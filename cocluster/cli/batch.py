@@ -1,58 +1,102 @@
 """What `cocluster inspect` and `cocluster run` do."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 import xarray as xr
 
 from cocluster.analysis import Analysis, Recipe
-from cocluster.cli.flags import given_for
-from cocluster.cluster.settings import LayerSettings
+from cocluster.cli.request import requested
+from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
-from cocluster.data.settings import ReadOptions
-from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
-from cocluster.export.tables import coclusters_table, members_table, to_csv
+from cocluster.export import saved
+from cocluster.export.catalogue import EXPORTS
+from cocluster.export.subject import Subject
 from cocluster.figures.style import counted
+from cocluster.findings import Findings
 from cocluster.fitted import Fitted
 from cocluster.prepare.preprocess import preprocess
-from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import suggest
 from cocluster.tensor import shape_text
 
 
 def inspect(file: Path, flags: dict[str, Any]) -> None:
     """Say how a file is read, and what preparation would make of it."""
-    _prepared(file, _recipe(flags))
+    with requested(file, flags) as (analysis, files):
+        _prepared(analysis.recipe, files)
 
 
-def run(file: Path, out: Path, flags: dict[str, Any]) -> None:
-    """Analyse a file with automatic lines, and write the results."""
-    analysis = Analysis.start(_recipe(flags), **given_for(LayerSettings, flags))
-    x = _prepared(file, analysis.recipe)
-    fitted = Fitted(x, sparse_cp(x, **dict(analysis.recipe.fit)))
-    for n, layer in enumerate(analysis.layers):
-        found = counted(len(fitted.result(n, layer.lines).coclusters), "co-cluster")
-        click.echo(f"Layer {n + 1}: {found}; {fitted.model.cpv[n]:.1%} of the variance explained so far")
-    for notice in fitted.model.notices:
+def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
+    """Analyse a file, and write every export."""
+    with requested(file, flags) as (analysis, files):
+        _check_inputs_survive([file, *files.values()], out)
+        subject = _analysed(analysis, files)
+        try:
+            _write(subject, out)
+            if images:
+                _write_images(subject, out / "figures")
+        except OSError as error:
+            raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
+
+
+def _check_inputs_survive(inputs: list[Path], out: Path) -> None:
+    for path in (out / name for name in EXPORTS):
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise InputError(f"The results would overwrite {path}, which is an input. Choose another --out.")
+
+
+def _analysed(analysis: Analysis, files: dict[str, Path]) -> Subject:
+    x = _prepared(analysis.recipe, files)
+    model = sparse_cp(x, **dict(analysis.recipe.fit))
+    subject = Subject(Findings(Fitted(x, model), _within(analysis, x.shape)), analysis.title, files)
+    for n, findings in enumerate(subject.layers):
+        found = counted(len(findings.result.coclusters), "co-cluster")
+        click.echo(f"Layer {n + 1}: {found}; {model.cpv[n]:.1%} of the variance explained so far")
+    for notice in model.notices:
         click.echo(f"Note: {notice}")
+    return subject
+
+
+def _within(analysis: Analysis, shape: tuple[int, ...]) -> Analysis:
+    """Drop the colours' anchors that lie outside this tensor, since saved settings may come from another."""
+
+    def is_inside(cell: tuple[int, ...]) -> bool:
+        return len(cell) == len(shape) and all(i < n for i, n in zip(cell, shape, strict=True))
+
+    layers = [layer.replace(anchors=[*filter(is_inside, layer.anchors)]) for layer in analysis.layers]
+    modes = analysis.view.modes if len(analysis.view.modes) == len(shape) else ()
+    return analysis.replace(layers=layers).with_view(modes=modes)
+
+
+def _write(subject: Subject, out: Path) -> None:
+    """Write all the files before replacing any, so that a failure leaves no mixture of two runs."""
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out, prefix=".staged-") as staged:
+        for name, export in EXPORTS.items():
+            export.write(subject, Path(staged, name))
+        for name in EXPORTS:
+            Path(staged, name).replace(out / name)
+    click.echo(f"Wrote {', '.join(EXPORTS)} to {out}")
+
+
+def _write_images(subject: Subject, folder: Path) -> None:
+    from cocluster.export.images import NoBrowserError, write_images
+
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        (out / "coclusters.csv").write_bytes(to_csv(coclusters_table(fitted, analysis)))
-        (out / "members.csv").write_bytes(to_csv(members_table(fitted, analysis)))
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
+        write_images(subject, folder)
+        click.echo(f"Wrote each figure as SVG and PNG to {folder}")
+    except NoBrowserError as error:
+        click.echo(f"Note: the SVG and PNG figures were not written. {error} report.html has them all.")
 
 
-def _recipe(flags: dict[str, Any]) -> Recipe:
-    parts = {"reading": ReadOptions, "preparation": Preparation, "fit": FitSettings}
-    return Recipe.of(data="file", **{name: given_for(settings, flags) for name, settings in parts.items()})
-
-
-def _prepared(file: Path, recipe: Recipe) -> xr.DataArray:
-    inspection = inspect_file(file, recipe.reading)
+def _prepared(recipe: Recipe, files: dict[str, Path]) -> xr.DataArray:
+    if recipe.data in EXAMPLES:
+        return preprocess(load_example(recipe.data), **dict(recipe.preparation))
+    inspection = inspect_file(files[recipe.data], saved.with_side_files(recipe.reading, files))
     click.echo("\n".join(inspection.summary()))
     if inspection.tensor is None:
         asked = [f"--{c.field} {'|'.join([*c.options][:12])}".strip() for c in inspection.choices if c.asked]

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cocluster.analysis import Focus
 from cocluster.findings import Findings
 
 
@@ -26,3 +28,10 @@ class Subject:
     title: str
     files: Mapping[str, Path]
     stability: Any = None
+
+    @cached_property
+    def layers(self) -> list[Findings]:
+        """The findings of every layer, with no zoom and nothing selected."""
+        analysis = self.findings.analysis.with_view(x_range=None, y_range=None, page_across=0, page_down=0)
+        whole = Findings(self.findings.fitted, analysis.replace(focus=Focus()))
+        return [whole.of_layer(layer) for layer in range(len(analysis.layers))]

@@ -1,0 +1,76 @@
+"""The analysis that a command asks for: a bundle's or saved settings or the defaults, with the flags over them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cocluster.analysis import Analysis, Layer, Recipe
+from cocluster.cli.flags import given_for
+from cocluster.cluster.settings import LayerSettings
+from cocluster.config import Config
+from cocluster.errors import InputError
+from cocluster.export import bundle, saved
+from cocluster.export.catalogue import BUNDLE_ENDING
+from cocluster.limits import Limits
+from cocluster.store.library import Library
+
+
+@contextmanager
+def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dict[str, Path]]]:
+    """Yield the analysis and the file behind each of its keys. A bundle's files last as long as the context."""
+    with TemporaryDirectory() as folder:
+        if file.suffix.lower() == BUNDLE_ENDING:
+            library = Library(Config(home=Path(folder)))
+            analysis = bundle.unpack(file, library.add_upload, Limits())
+            files = {key: library.upload(key) for key in saved.roles(analysis)}
+        else:
+            analysis, files = Analysis.start(Recipe(data="data")), {"data": file}
+        analysis = analysis.replace(title=analysis.title or file.name[:200])
+        sides = _side_files(flags)
+        files |= {key: Path(key) for key in (sides["samples"], *sides["annotations"], sides["gene_sets"]) if key}
+        sides = {name: keys or _sides_of(analysis)[name] for name, keys in sides.items()}
+        if flags.get("settings"):
+            settings = saved.read(flags["settings"])
+            _check_given(_sides_of(settings), sides)
+            recipe = settings.recipe.replace(data=analysis.recipe.data)
+            analysis = settings.replace(recipe=recipe, title=analysis.title)
+        yield _overridden(analysis, flags | sides), files
+
+
+def _side_files(flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys of the side files that flags name: their absolute paths, which no other key can equal."""
+
+    def key(path: str | Path | None) -> str | None:
+        return str(Path(path).absolute()) if path else None
+
+    tables = tuple(map(key, flags["annotations"]))
+    return {"samples": key(flags["samples"]), "annotations": tables, "gene_sets": key(flags.get("gene_sets"))}
+
+
+def _sides_of(analysis: Analysis) -> dict[str, Any]:
+    reading = analysis.recipe.reading
+    return {"samples": reading.samples, "annotations": reading.annotations, "gene_sets": analysis.gene_sets}
+
+
+def _check_given(needed: dict[str, Any], given: dict[str, Any]) -> None:
+    if needed["samples"] and not given["samples"]:
+        raise InputError("These settings need a sample sheet. Give it with --samples.")
+    if needed["gene_sets"] and not given["gene_sets"]:
+        raise InputError("These settings need a GMT file of gene sets. Give it with --gene-sets.")
+    if len(given["annotations"]) < (n := len(needed["annotations"])):
+        raise InputError(f"These settings need annotation tables, {n} in all. Give each with --annotations.")
+
+
+def _overridden(analysis: Analysis, flags: dict[str, Any]) -> Analysis:
+    parts = {name: part for name, part in analysis.recipe if name != "data"}
+    recipe = analysis.recipe.replace(**{n: part.replace(**given_for(type(part), flags)) for n, part in parts.items()})
+    n_layers, lines = recipe.fit.n_layers, given_for(LayerSettings, flags)
+    layers = [*analysis.layers, *[Layer()] * n_layers][:n_layers]
+    return analysis.replace(
+        recipe=recipe,
+        layers=[layer.replace(lines=layer.lines.replace(**lines)) for layer in layers],
+        view=analysis.view.replace(layer=min(analysis.view.layer, n_layers - 1)),
+        gene_sets=flags["gene_sets"],
+    )

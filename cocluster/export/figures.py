@@ -1,0 +1,58 @@
+"""Each figure of a layer, made to stand alone: with its line, a title, a background and a size."""
+
+from collections.abc import Callable
+from functools import partial
+
+from cocluster.export.catalogue import slug
+from cocluster.figures import style
+from cocluster.figures.style import Figure
+from cocluster.findings import THRESHOLDS, Findings
+
+LARGE, SMALL = (960, 620), (440, 280)
+_TITLE_ROOM, _EDGE = 34, 8
+_SHOWN = {"coclusters": "co-clusters", "data": "data", "layer": "fitted values", "residual": "residual"}
+
+
+def figures(findings: Findings) -> dict[str, Callable[[], Figure]]:
+    """Return a function that draws each figure of the layer in view, by a name that is safe for a file."""
+    dendrograms = {
+        f"dendrogram-{mode + 1}-{slug(name)}".rstrip("-"): partial(_dendrogram, findings, mode)
+        for mode, name in enumerate(findings.fitted.names)
+    }
+    curves = {name.replace("_", "-"): partial(_curve, findings, name) for name in THRESHOLDS}
+    return {"heatmap": partial(_heatmap, findings), **dendrograms, **curves}
+
+
+def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL) -> Figure:
+    """Give a figure of the page what the page around it would: a title, a white background and a size."""
+    layout = figure["layout"]
+    margin = {side: layout.get("margin", {}).get(side, 40) + _EDGE for side in "lrtb"}
+    place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top", "pad": {"l": 12, "t": 14}}
+    changes = {
+        "title": {"text": style.text(title, 120), "font": {"size": 13, "weight": 600}} | place,
+        "margin": margin | {"t": margin["t"] + _TITLE_ROOM},
+        "paper_bgcolor": "#ffffff",
+        "plot_bgcolor": style.CLEAR,  # the heatmap's overlaid axes must not hide it
+        "width": size[0],
+        "height": size[1],
+    }
+    return figure | {"layout": layout | changes}
+
+
+def _heatmap(findings: Findings) -> Figure:
+    shown = _SHOWN[findings.analysis.view.show]
+    return standalone(
+        findings.heatmap(), f"Layer {findings.layer + 1}: {shown} ({findings.lines.score.upper()})", LARGE
+    )
+
+
+def _dendrogram(findings: Findings, mode: int) -> Figure:
+    clusters = style.counted(findings.n_clusters[mode], "cluster")
+    title = f"Layer {findings.layer + 1}: {findings.fitted.names[mode][:30]}, {clusters}"
+    return standalone(findings.dendrogram(mode, line=True), title)
+
+
+def _curve(findings: Findings, name: str) -> Figure:
+    curve, (score, step) = findings.curve(name), name.split("_")
+    value = "off" if curve.threshold is None else f"at {curve.scale.rounded(curve.threshold, extra=2):g}"
+    return standalone(curve.figure(line=True), f"Layer {findings.layer + 1}: {score.upper()} {step} {value}")

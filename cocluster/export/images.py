@@ -1,0 +1,46 @@
+"""Every figure as SVG and PNG, drawn by the machine's Chromium."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import kaleido
+from choreographer.browsers import Chromium
+from kaleido import errors
+
+from cocluster.export.figures import figures
+from cocluster.export.subject import Subject
+
+
+class NoBrowserError(Exception):
+    """There is no browser that can draw the figures."""
+
+
+class _Offline(Chromium):
+    """A Chromium that can find no host, for its own services either."""
+
+    def get_cli(self) -> Sequence[str]:
+        return [*super().get_cli(), "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+
+def write_images(subject: Subject, folder: Path) -> None:
+    """Write ``layer-1-heatmap.svg`` and so on into a folder."""
+    try:
+        asyncio.run(_draw(subject, folder))
+    except errors.ChromeNotFoundError:
+        raise NoBrowserError("Chrome or Chromium was not found; install one, or set BROWSER_PATH.") from None
+    except (errors.BrowserFailedError, errors.BrowserClosedError, TimeoutError):
+        raise NoBrowserError("The browser did not start, or stopped; BROWSER_PATH can name another.") from None
+
+
+async def _draw(subject: Subject, folder: Path) -> None:
+    async with kaleido.Kaleido(mathjax=False, browser_cls=_Offline) as browser:
+        folder.mkdir(exist_ok=True)
+        for findings in subject.layers:
+            for name, draw in figures(findings).items():
+                figure = draw()
+                for ending, scale in (("svg", 1), ("png", 2)):
+                    options: Any = {"format": ending, "scale": scale}
+                    image = await browser.calc_fig(figure, opts=options)
+                    (folder / f"layer-{findings.layer + 1}-{name}.{ending}").write_bytes(image)

@@ -1,0 +1,118 @@
+"""Every setting of an analysis, as prose and as a table."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from cocluster.data.examples import EXAMPLES
+from cocluster.export.saved import with_side_files
+from cocluster.export.subject import Subject
+from cocluster.figures.style import counted
+from cocluster.findings import THRESHOLDS, Findings
+from cocluster.tensor import shape_text
+
+
+def methods(subject: Subject) -> list[str]:
+    """Return the paragraphs of a methods section: the data and the fit, then each layer."""
+    return [f"{_data(subject)} {_fit(subject.findings)}", *map(_layer, subject.layers)]
+
+
+def settings_table(subject: Subject) -> pd.DataFrame:
+    """Return a row for each setting, with the number used where it was left automatic."""
+    return pd.DataFrame(_rows(subject), columns=["step", "setting", "value"])
+
+
+def _rows(subject: Subject) -> Iterator[tuple[str, str, str]]:
+    analysis = subject.findings.analysis
+    recipe = analysis.recipe
+    yield from [("Analysis", "title", subject.title), ("Analysis", "cocluster version", version("cocluster"))]
+    yield "Analysis", "data", _source(subject)
+    if analysis.gene_sets:
+        yield "Analysis", "gene sets", subject.files[analysis.gene_sets].name
+    yield from (("Reading", name, _plain(value)) for name, value in _reading(subject).items())
+    yield from (("Preparation", name, _plain(value)) for name, value in recipe.preparation if _is_given(value))
+    yield from (("Fit", name, _plain(value)) for name, value in recipe.fit)
+    for findings in subject.layers:
+        used = {"n_clusters": findings.n_clusters} | {name: findings.curve(name).threshold for name in THRESHOLDS}
+        for name, value in findings.lines:
+            yield (
+                f"Layer {findings.layer + 1}",
+                name,
+                _plain(used.get(name, value)) + " (automatic)" * (value == "auto"),
+            )
+    if subject.stability is not None and analysis.stability:
+        yield from (("Stability", name, _plain(value)) for name, value in analysis.stability)
+
+
+def _is_given(value: Any) -> bool:
+    return value is not False and value not in (None, ())
+
+
+def _plain(value: Any) -> str:
+    """Write a setting in full.
+
+    >>> _plain((("drug", ("a", "b")),)), _plain(None), _plain(True)
+    ('(drug, (a, b))', 'none', 'yes')
+    """
+    if isinstance(value, tuple):
+        return ", ".join(f"({_plain(part)})" if isinstance(part, tuple) else _plain(part) for part in value)
+    return "none" if value is None else "yes" if value is True else "no" if value is False else str(value)
+
+
+def _source(subject: Subject) -> str:
+    data = subject.findings.analysis.recipe.data
+    return f"the example “{EXAMPLES[data].title}”" if data in EXAMPLES else subject.files[data].name
+
+
+def _reading(subject: Subject) -> dict[str, Any]:
+    """Return the reading options that were not left to a guess."""
+    names = {key: path.name for key, path in subject.files.items()}
+    return with_side_files(subject.findings.analysis.recipe.reading, names).model_dump(exclude_defaults=True)
+
+
+def _data(subject: Subject) -> str:
+    fitted, recipe = subject.findings.fitted, subject.findings.analysis.recipe
+    reading = "; ".join(f"{name}: {_plain(value)}" for name, value in _reading(subject).items())
+    steps = "; ".join(recipe.preparation.steps())
+    return (
+        f"The data were read from {_source(subject)}{f' ({reading})' if reading else ''} and analysed with cocluster "
+        f"{version('cocluster')}. {f'Preparation, in order: {steps}.' if steps else 'No preparation was applied.'} "
+        f"The tensor analysed was {shape_text(fitted.x.shape)} ({' × '.join(fitted.names)}), with "
+        f"{counted(fitted.n_missing, 'missing cell') if fitted.n_missing else 'no missing cells'}."
+    )
+
+
+def _fit(findings: Findings) -> str:
+    fit = findings.analysis.recipe.fit
+    bandwidth = "chosen by BIC" if fit.bandwidth == "bic" else _plain(fit.bandwidth)
+    sparsity = f"; shares of loadings held at zero, by mode: {_plain(fit.sparsity)}" if fit.sparsity else ""
+    return (
+        f"A sparse CP decomposition with {counted(fit.n_layers, 'layer')} was fitted (soft thresholds {bandwidth}"
+        f"{sparsity}; layers {'refitted jointly' if fit.refine else 'found by deflation alone'}; "
+        f"{counted(fit.n_starts, 'start')}; at most {counted(fit.max_iter, 'sweep')}; random state "
+        f"{fit.random_state}), and explained {findings.fitted.model.cpv[-1]:.1%} of the variance. Co-clusters were "
+        "found in each layer as in Tabakovic (2020), Co-clustering of Tensor Data Using Sparse Tensor Factorisation."
+    )
+
+
+def _layer(findings: Findings) -> str:
+    lines, result = findings.lines, findings.result
+    if not findings.fitted.model.weights[findings.layer]:
+        return f"Layer {findings.layer + 1} did not rise above the noise, and has no co-clusters."
+    how = "by sign" if lines.method == "sign" else f"hierarchically ({lines.linkage} linkage)"
+    cuts = ", ".join(f"{name}: {n}" for name, n in zip(findings.fitted.names, findings.n_clusters, strict=True))
+    score = {"msr": "mean squared residue (MSR)", "msq": "mean squared deviation from the mean (MSQ)"}[lines.score]
+    filter_at, merge_at = lines.thresholds(lines.score)
+    filtered = _step("blocks above {} were filtered out", "none was filtered out", result.filter_threshold, filter_at)
+    merged = _step("blocks were merged up to {}", "none was merged", result.merge_threshold, merge_at)
+    return (
+        f"In layer {findings.layer + 1}, the non-zero loadings were clustered {how}, with these numbers of clusters: "
+        f"{cuts}. Blocks were scored on the {lines.score_on} by {score}; {filtered}, and {merged}. "
+        f"This gave {counted(len(result.coclusters), 'co-cluster')}."
+    )
+
+
+def _step(done: str, skipped: str, used: float | None, given: object) -> str:
+    return skipped if used is None else done.format(f"{used:.6g}" + " (automatic)" * (given == "auto"))

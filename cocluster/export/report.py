@@ -1,0 +1,77 @@
+"""One HTML file that shows the whole analysis, and opens offline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from cocluster.data.examples import EXAMPLES
+from cocluster.export.figures import figures
+from cocluster.export.methods import methods, settings_table
+from cocluster.export.subject import Subject
+from cocluster.figures import style
+from cocluster.findings import Findings
+from cocluster.tensor import shape_text
+
+N_DESCRIBED, N_LEADING = 12, 10
+"""The strongest co-clusters of a layer are described, as are all named ones, by this many members of each mode."""
+
+
+def write(subject: Subject, path: Path) -> None:
+    """Write the report."""
+    fitted = subject.findings.fitted
+    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    templates.filters |= {"cell": _cell, "counted": style.counted, "ink_on": style.ink_on}
+    templates.policies |= {"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}}
+    page = templates.get_template("report.html.jinja").render(
+        title=subject.title,
+        example=EXAMPLES.get(subject.findings.analysis.recipe.data),
+        shape=shape_text(fitted.x.shape),
+        modes=fitted.names,
+        notices=[*fitted.x.attrs.get("notes", ()), *fitted.model.notices],
+        layers=[_layer(findings) for findings in subject.layers],
+        methods=methods(subject),
+        settings=settings_table(subject).groupby("step", sort=False),
+        config=style.CONFIG,
+        plotly=get_plotlyjs(),
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _layer(findings: Findings) -> dict[str, Any]:
+    drawn = {name: draw() for name, draw in figures(findings).items()}
+    return {
+        "number": findings.layer + 1,
+        "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
+        "heatmap": drawn.pop("heatmap"),
+        "lines": [*drawn.values()],
+        "coclusters": [*_coclusters(findings)],
+    }
+
+
+def _coclusters(findings: Findings) -> Iterator[dict[str, Any]]:
+    rows = zip(findings.result.coclusters, findings.names, findings.colours, strict=True)
+    for n, (box, name, colour) in enumerate(rows, start=1):
+        is_described = name is not None or n <= N_DESCRIBED
+        leading = [_leading(findings, mode, at) for mode, at in enumerate(box.indices)] if is_described else []
+        yield {"number": n, "box": box, "name": name, "colour": colour, "leading": leading}
+
+
+def _leading(findings: Findings, mode: int, indices: np.ndarray) -> dict[str, Any]:
+    """Return the members of one mode that have the largest loadings."""
+    loadings = findings.fitted.model.loadings(findings.layer)[mode][indices]
+    first = indices[np.argsort(-np.abs(loadings), kind="stable")[:N_LEADING]]
+    labels = findings.fitted.labels[mode][first].tolist()
+    return {"mode": findings.fitted.names[mode], "labels": labels, "n_more": len(indices) - len(first)}
+
+
+def _cell(value: Any) -> str:
+    """Write a table's cell for reading."""
+    if isinstance(value, float):
+        return "–" if pd.isna(value) else f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,92 @@
+"""A Python script that finds the same members. Users' text enters it only through `repr`."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from cocluster.cluster.settings import LayerSettings
+from cocluster.data.examples import EXAMPLES
+from cocluster.export.saved import roles
+from cocluster.export.subject import Subject
+
+_SCRIPT = '''\
+"""Repeat an analysis made with cocluster {version}. Any data files must lie beside this script."""
+
+from pathlib import Path
+
+import pandas as pd
+
+import cocluster
+from cocluster.export.tables import write_csv
+
+here = Path(__file__).resolve().parent
+
+x = {reading}
+x = {preparation}
+model = {fit}
+
+layers = [
+{layers}]
+members = {{}}
+for layer, lines in enumerate(layers):
+    result = cocluster.find_coclusters(x, model, layer, **lines)
+    print(f"Layer {{layer + 1}}: {{len(result.coclusters)}} co-clusters")
+    members[layer + 1] = result.members()
+
+write_csv(pd.concat(members, names=["layer"]).reset_index("layer"), here / {output!r})
+'''
+
+
+def write(subject: Subject, path: Path) -> None:
+    """Write the script."""
+    analysis, places = subject.findings.analysis, _places(subject)
+    recipe = analysis.recipe
+    is_taken = "members.csv" in map(str.lower, places.values())
+    script = _SCRIPT.format(
+        version=version("cocluster"),
+        reading=_reading(subject, places),
+        preparation=_call("preprocess", "x", _literals(recipe.preparation.model_dump(exclude_defaults=True))),
+        fit=_call("sparse_cp", "x", _literals(dict(recipe.fit))),
+        layers="".join(f"    {_lines(layer.lines)},\n" for layer in analysis.layers),
+        output="reproduced-members.csv" if is_taken else "members.csv",
+    )
+    path.write_text(script, encoding="utf-8")
+
+
+def _places(subject: Subject) -> dict[str, str]:
+    """Return where the script seeks each file: by its name, in a folder for its role if two share a name."""
+    role = roles(subject.findings.analysis)
+    names = {key: subject.files[key].name for key in role}
+    return {key: name if [*names.values()].count(name) == 1 else f"{role[key]}/{name}" for key, name in names.items()}
+
+
+def _reading(subject: Subject, places: dict[str, str]) -> str:
+    recipe = subject.findings.analysis.recipe
+    if recipe.data in EXAMPLES:
+        return _call("load_example", repr(recipe.data), {})
+    reading, paths = recipe.reading, {key: f"here / {place!r}" for key, place in places.items()}
+    keywords = _literals(reading.model_dump(exclude_defaults=True))
+    if reading.samples:
+        keywords["samples"] = paths[reading.samples]
+    if reading.annotations:
+        keywords["annotations"] = f"[{', '.join(paths[key] for key in reading.annotations)}]"
+    return _call("read_tensor", paths[recipe.data], keywords)
+
+
+def _lines(lines: LayerSettings) -> str:
+    keywords = lines.model_dump(include={"method", "linkage", "n_clusters", "score", "score_on"})
+    keywords["filter_threshold"], keywords["merge_threshold"] = lines.thresholds(lines.score)
+    return "dict(\n" + "".join(f"        {name}={value!r},\n" for name, value in keywords.items()) + "    )"
+
+
+def _literals(values: Mapping[str, Any]) -> dict[str, str]:
+    return {name: repr(value) for name, value in values.items()}
+
+
+def _call(function: str, first: str, keywords: dict[str, str]) -> str:
+    arguments = [first, *(f"{name}={code}" for name, code in keywords.items())]
+    inside = ", ".join(arguments)
+    if len(inside) > 70:
+        inside = "\n" + "".join(f"    {argument},\n" for argument in arguments)
+    return f"cocluster.{function}({inside})"
