@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -8,11 +9,24 @@ from click.testing import CliRunner
 import cocluster
 from cocluster.cli import flags, main
 from cocluster.data.settings import ReadOptions
+from cocluster.export.catalogue import EXPORTS
 from cocluster.prepare.settings import Preparation
 
 
 def call(*arguments):
     return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+def run(file, out, *flags):
+    done = call("run", file, "--out", out, "--no-images", *flags)
+    assert done.exit_code == 0, done.output
+    return (out / "members.csv").read_bytes()
+
+
+@pytest.fixture
+def small_csv(tmp_path):
+    cocluster.load_example("constant").to_dataframe("value").to_csv(tmp_path / "small.csv")
+    return tmp_path / "small.csv"
 
 
 @pytest.fixture
@@ -22,13 +36,60 @@ def covid_csv(tmp_path):
 
 
 def test_run_writes_what_the_library_finds(covid_csv, tmp_path):
-    done = call("run", covid_csv, "--out", tmp_path, "--top", "sample=200", "--drop", "antigen=N,S2", "--layers", 2)
-    assert done.exit_code == 0, done.output
+    run(covid_csv, tmp_path, "--top", "sample=200", "--drop", "antigen=N,S2", "--layers", 2)
     x = cocluster.preprocess(cocluster.read_tensor(covid_csv), top={"sample": 200}, drop={"antigen": ["N", "S2"]})
     expected = cocluster.find_coclusters(x, cocluster.sparse_cp(x, 2), layer=1)
     members = pd.read_csv(tmp_path / "members.csv").query("layer == 2")
     assert members["label"].tolist() == expected.members()["label"].tolist()
     assert len(pd.read_csv(tmp_path / "coclusters.csv").query("layer == 2")) == len(expected.coclusters) > 0
+
+
+def test_saved_settings_and_a_bundle_repeat_a_run_and_flags_override_them(covid_csv, tmp_path):
+    first = run(covid_csv, tmp_path / "a", "--top", "sample=100", "--layers", 2, "--score", "msq")
+    assert {path.name for path in (tmp_path / "a").iterdir()} == {*EXPORTS}
+    settings = tmp_path / "a" / "settings.json"
+    assert run(covid_csv, tmp_path / "b", "--settings", settings) == first
+    assert run(tmp_path / "a" / "analysis.cocluster", tmp_path / "c") == first
+    changed = run(covid_csv, tmp_path / "d", "--settings", settings, "--layers", 1, "--score", "msr")
+    assert changed == run(covid_csv, tmp_path / "e", "--top", "sample=100", "--layers", 1) != first
+
+
+def test_settings_from_another_tensor_apply_with_their_study(small_csv, tmp_path):
+    settings = {"version": 1, "recipe": {"data": "covid", "fit": {"n_layers": 1}}, "view": {"modes": [1, 0]}}
+    settings |= {"layers": [{"anchors": [[400, 0, 0]]}], "stability": {"snr": [5], "repeats": 1}}
+    (tmp_path / "s.json").write_text(json.dumps(settings))
+    run(small_csv, tmp_path, "--settings", tmp_path / "s.json")
+    assert "Means of 1 refit at" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("reading", "more", "words"),
+    [
+        ({"samples": "samples"}, {}, "--samples"),
+        ({"annotations": ["annotations-1"]}, {}, "--annotations"),
+        ({}, {"gene_sets": "gene-sets"}, "--gene-sets"),
+        ({}, {"version": 2}, "newer version"),
+        ({}, {"layers": 3}, "cannot be used"),
+    ],
+)
+def test_settings_that_cannot_apply_say_why(small_csv, tmp_path, reading, more, words):
+    settings = {"version": 1, "recipe": {"data": "data", "reading": reading}, "layers": [{}] * 3} | more
+    (tmp_path / "s.json").write_text(json.dumps(settings))
+    done = call("run", small_csv, "--out", tmp_path, "--settings", tmp_path / "s.json")
+    assert (done.exit_code, words in done.output) == (1, True)
+
+
+def test_results_never_overwrite_the_data(small_csv, tmp_path):
+    content, data = small_csv.read_bytes(), small_csv.rename(tmp_path / "members.csv")
+    assert "would overwrite" in call("run", data, "--out", tmp_path).output
+    assert data.read_bytes() == content
+
+
+def test_without_a_browser_the_rest_is_written(small_csv, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "absent"))
+    done = call("run", small_csv, "--out", tmp_path)
+    assert (done.exit_code, "figures were not written" in done.output) == (0, True)
+    assert (tmp_path / "report.html").exists()
 
 
 def test_inspect_describes_the_tensor(covid_csv):

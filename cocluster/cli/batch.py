@@ -1,5 +1,6 @@
 """What `cocluster inspect` and `cocluster run` do."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,7 @@ from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
 from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
+from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import Subject
@@ -21,6 +23,7 @@ from cocluster.findings import Findings
 from cocluster.fitted import Fitted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
+from cocluster.store.studies import StabilityStudy
 from cocluster.tensor import shape_text
 
 
@@ -34,7 +37,9 @@ def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
     """Analyse a file, and write every export."""
     with requested(file, flags) as (analysis, files):
         _check_inputs_survive([file, *files.values()], out)
-        subject = _analysed(analysis, files)
+        if analysis.gene_sets:
+            read_gmt(files[analysis.gene_sets])  # a bad file is refused before the fit
+        subject = _studied(_analysed(analysis, files))
         try:
             _write(subject, out)
             if images:
@@ -59,6 +64,16 @@ def _analysed(analysis: Analysis, files: dict[str, Path]) -> Subject:
     for notice in model.notices:
         click.echo(f"Note: {notice}")
     return subject
+
+
+def _studied(subject: Subject) -> Subject:
+    """Add the stability study, if saved settings ask for one."""
+    analysis = subject.findings.analysis
+    if analysis.stability is None:
+        return subject
+    click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
+    study = StabilityStudy.for_analysis(analysis).run(subject.findings.fitted, analysis.recipe, lambda *_: None)
+    return replace(subject, stability=study)
 
 
 def _within(analysis: Analysis, shape: tuple[int, ...]) -> Analysis:

@@ -42,8 +42,8 @@ def _rows(subject: Subject) -> Iterator[tuple[str, str, str]]:
                 name,
                 _plain(used.get(name, value)) + " (automatic)" * (value == "auto"),
             )
-    if subject.stability is not None and analysis.stability:
-        yield from (("Stability", name, _plain(value)) for name, value in analysis.stability)
+    if subject.stability is not None:
+        yield from (("Stability", name, _plain(value)) for name, value in subject.stability.settings)
 
 
 def _is_given(value: Any) -> bool:

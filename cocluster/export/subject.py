@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cocluster.analysis import Focus
 from cocluster.findings import Findings
+
+if TYPE_CHECKING:
+    from cocluster.evaluate.stability import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +23,14 @@ class Subject:
     title : str
     files : mapping of str to Path
         The file behind each key of `Analysis.files`; an example has none.
-    stability
+    stability : Study or None
         The stability study, if one has been run for these lines.
     """
 
     findings: Findings
     title: str
     files: Mapping[str, Path]
-    stability: Any = None
+    stability: "Study | None" = None
 
     @cached_property
     def layers(self) -> list[Findings]:
