@@ -32,7 +32,7 @@ def diagnostics(findings: Findings) -> list[html.Section]:
         ),
         _panel(
             "Fit of each slice",
-            "A slice is all the cells of one label. A good total (dotted) can hide a slice that the layers miss.",
+            "A slice is all the cells of one label. A good total (dotted) can hide a badly fitted one; the worst are named.",
             [_plot(f"slice-fit-{n}", checks.slice_fit_figure(fitted, n), name) for n, name in modes],
         ),
         _panel(
@@ -83,7 +83,7 @@ def _recurrence(findings: Findings, study: "Study") -> html.Section:
         return _panel(title, "This layer has no co-clusters.", [])
     shares = mine.pivot(index="cocluster", columns="snr", values="share")
     rows = [[*_described(findings, n), *map(_share, row)] for n, row in enumerate(shares.to_numpy()[:MAX_ROWS])]
-    words = "The share of refits with a co-cluster that has over half of their joint cells in common with this one."
+    words = "The share of refits that find it again: over half of the cells in either version are in both."
     if len(shares) > MAX_ROWS:
         words += f" These are the {MAX_ROWS} strongest of {len(shares):,}."
     heads = ["Co-cluster", "Size", *(f"SNR {snr:g}" for snr in shares.columns)]

@@ -23,7 +23,7 @@ _PADDING = ' "\n\xa0\ufeff'
 def read_gmt(path: str | PathLike[str]) -> GeneSets:
     """Read a plain or gzipped GMT file: a set a line, as its name, a description and its members.
 
-    Lines without members, and lines that start with ``#``, are passed over.
+    A title, sets without members, and lines that start with ``#``, are passed over.
     """
     file = Path(path)
     sets: dict[str, tuple[str, ...]] = {}
@@ -44,6 +44,8 @@ def _add(sets: dict[str, tuple[str, ...]], line: str, number: int) -> None:
     """Add the set on one line, if it holds one."""
     name, *fields = (field.strip(_PADDING) for field in _WEIGHT.sub("", line).split("\t"))
     members = tuple(dict.fromkeys(filter(None, fields[1:])))
+    if sets and not any(fields) and not name.startswith("#") and len(re.split("[ ,;]+", name)) > 2:
+        raise InputError(f"Line {number} has no tabs between its words: {name[:60]!r}. {_FORMAT}")
     if not members or name.startswith("#"):
         return
     if not name:

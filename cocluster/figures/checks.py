@@ -1,6 +1,5 @@
 """Figures that say how far a result can be trusted, and what its loadings follow."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -21,8 +20,8 @@ if TYPE_CHECKING:
 MAX_POINTS, MAX_BARS, MAX_GROUPS = 1500, 14, 16
 
 _MARGIN = {"l": 44, "r": 12, "t": 24, "b": 36}
-_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
-_WORST = style.PALETTE[5]
+_WARM = style.PALETTE[5]
+_WARM_INK = {"color": _WARM}
 _squares: WeakKeyDictionary[Fitted, list[SliceSquares]] = WeakKeyDictionary()
 
 
@@ -32,7 +31,8 @@ def cpv_figure(model: CPModel) -> style.Figure:
     bars = {"type": "bar", "x": layers, "y": gains.tolist(), "name": "Added", "marker": {"color": style.MUTED}}
     bars |= {"width": 0.5, "hovertemplate": "Layer %{x} adds %{y:.2%}<extra></extra>"}
     total = _line(layers, model.cpv, "Cumulative", style.ACCENT, "Up to layer %{x}: %{y:.2%}")
-    return _with_legend([bars, total], _titled("Layer", tickvals=layers), _shares())
+    across, legend = _titled("Layer", tickvals=layers), {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+    return style.figure([bars, total], xaxis=across, yaxis=_shares(), showlegend=True, legend=legend, margin=_MARGIN)
 
 
 def slice_fit_figure(fitted: Fitted, mode: int) -> style.Figure:
@@ -49,21 +49,22 @@ def slice_fit_figure(fitted: Fitted, mode: int) -> style.Figure:
     names = [style.text(label, 40) for label in fitted.labels[mode][order[ranks]]]
     # A nearly empty slice can have a share of any size below zero, which would flatten all the others.
     trace = _line(ranks + 1, np.maximum(shares[order[ranks]], -1), "", style.MUTED, "%{hovertext}: %{customdata:.1%}")
-    colours = [_WORST if rank < min(3, order.size - 1) else style.ACCENT for rank in ranks]
+    n_worst = 3 if order.size > MAX_BARS else 1
+    colours = [_WARM if rank < n_worst else style.ACCENT for rank in ranks]
     trace |= {"hovertext": names, "customdata": shares[order[ranks]].tolist(), "marker": {"color": colours, "size": 4}}
     across = _titled(f"{style.counted(order.size, 'slice')}, worst first", showticklabels=False)
     short = [style.text(label, 14) for label in fitted.labels[mode][order[:MAX_BARS]]]
     if order.size <= MAX_BARS:
         trace = {key: trace[key] for key in trace.keys() - {"mode", "line"}}
         trace |= {"type": "bar", "marker": {"color": colours}}
-        across = style.axis(tickvals=trace["x"], ticktext=short, automargin=True)
-    worst = ", ".join(f"{name} {share:.0%}" for name, share in zip(short[:3], shares[order], strict=False))
+        across = style.axis(tickvals=trace["x"], ticktext=short, tickangle=-45, automargin=True)
+    worst = "<br>".join(f"{name}: {share:.0%}" for name, share in zip(short[:n_worst], shares[order], strict=False))
     return style.figure(
         [trace],
         xaxis=across,
         yaxis=_shares(),
         shapes=[style.level(float(1 - squares.residual.sum() / squares.total.sum()), style.INK, "dot")],
-        annotations=[style.note(f"Worst: {worst}", 0, 1, xanchor="left", yanchor="bottom")],
+        annotations=[style.note(worst, 0, 1, xanchor="left", yanchor="top", yshift=20, align="left", font=_WARM_INK)],
         margin=_MARGIN,
     )
 
@@ -77,11 +78,15 @@ def quality_figure(findings: Findings, mode: int) -> style.Figure:
     counts, dunn = table["n_clusters"], table["dunn"].replace(np.inf, np.nan)
     traces = [
         _line(counts, table["silhouette"], "Silhouette", style.ACCENT, "%{x} clusters: silhouette %{y:.2f}"),
-        _line(counts, dunn, "Dunn (right)", style.PALETTE[1], "%{x} clusters: Dunn index %{y:.3g}") | {"yaxis": "y2"},
+        _line(counts, dunn, "Dunn index", _WARM, "%{x} clusters: Dunn index %{y:.3g}") | {"yaxis": "y2"},
     ]
     across = _titled("Clusters", dtick=1 + len(table) // 15, range=[min(now, 2) - 0.5, max(now, counts.max()) + 0.5])
     up = style.axis(showgrid=True, range=[min(0.0, table["silhouette"].min()), 1.05])
-    figure = _with_legend(traces, across, up)
+    titles = [
+        style.note("Silhouette", 0, 1, xanchor="left", yanchor="bottom", font={"color": style.ACCENT}),
+        style.note("Dunn index", 1, 1, xanchor="right", yanchor="bottom", font=_WARM_INK),
+    ]
+    figure = style.figure(traces, xaxis=across, yaxis=up, annotations=titles, margin=_MARGIN)
     figure["layout"]["yaxis2"] = style.axis(
         overlaying="y", side="right", rangemode="tozero", automargin=True, tickmode="auto", tickformat=".2~g"
     )
@@ -89,24 +94,28 @@ def quality_figure(findings: Findings, mode: int) -> style.Figure:
         line = {"color": style.INK, "width": 1.5, "dash": "dot"}
         mark = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": line}
         words = style.note("your cut", now, 1, xref="x", xanchor="left", yanchor="top")
-        figure["layout"] |= {"shapes": [mark], "annotations": [words]}
+        figure["layout"] |= {"shapes": [mark], "annotations": [*titles, words]}
     return figure
 
 
 def stability_figure(study: "Study") -> style.Figure:
     """Draw each layer's mean ARI against the signal-to-noise ratio: solid for MSR, dashed for MSQ."""
-    traces = []
+    traces: list[dict[str, Any]] = []
     for n, (layer, rows) in enumerate(study.table.groupby("layer")):
         for score, dash in (("msr", "solid"), ("msq", "dash")):
-            name, ari = f"Layer {layer}, {score.upper()}", rows[f"ari_{score}"]
+            name, ari = f"Layer {layer}", rows[f"ari_{score}"]
             if ari.notna().any():
                 colour = style.PALETTE[n % len(style.PALETTE)]
-                traces.append(_line(rows["snr"], ari, name, colour, name + ": %{y:.2f} at SNR %{x}", dash))
+                hover = f"{name}, {score.upper()}: %{{y:.2f}} at SNR %{{x}}"
+                legend = {"legendgroup": name, "showlegend": all(trace["name"] != name for trace in traces)}
+                traces.append(_line(rows["snr"], ari, name, colour, hover, dash) | legend)
     if not traces:
         return style.message("There are no co-clusters to find again")
     across = _titled("Signal-to-noise ratio (higher is less noise)", tickvals=study.table["snr"].unique().tolist())
     lowest = min(0.0, study.table[["ari_msr", "ari_msq"]].min(axis=None))
-    return _with_legend(traces, across, _titled("Mean ARI", showgrid=True, range=[lowest - 0.03, 1.03]))
+    up = _titled("Mean ARI (solid: MSR, dashed: MSQ)", showgrid=True, range=[lowest - 0.03, 1.03])
+    legend_box = {"x": 1, "y": 0.03, "xanchor": "right", "yanchor": "bottom"}
+    return style.figure(traces, xaxis=across, yaxis=up, showlegend=True, legend=legend_box, margin=_MARGIN)
 
 
 def association_figure(fitted: Fitted, layer: int, mode: int, annotation: str) -> style.Figure:
@@ -179,7 +188,3 @@ def _titled(words: str, **changes: Any) -> dict[str, Any]:
 
 def _shares() -> dict[str, Any]:
     return style.axis(showgrid=True, rangemode="tozero", tickformat=".1~%")
-
-
-def _with_legend(traces: Sequence[dict[str, Any]], across: dict[str, Any], up: dict[str, Any]) -> style.Figure:
-    return style.figure([*traces], xaxis=across, yaxis=up, showlegend=True, legend=_LEGEND, margin=_MARGIN)

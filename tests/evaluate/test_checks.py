@@ -1,0 +1,72 @@
+import json
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+import xarray as xr
+from plotly.io.json import to_json_plotly
+
+import cocluster
+from cocluster.analysis import Analysis, Recipe
+from cocluster.evaluate.settings import StabilitySettings
+from cocluster.evaluate.stability import study
+from cocluster.figures import checks
+from cocluster.findings import Findings
+from cocluster.fitted import Fitted
+from layouts.checks import diagnostics, stability_panel
+
+SETTINGS = StabilitySettings(snr=(2, 4), repeats=1)
+
+
+def analysed(size):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3000, 8, 3)) + 5 * rng.normal(size=(3000, 1, 1))
+    values[7] = rng.normal(0, 20, (8, 3))
+    values[7] -= values[7].mean()
+    coords = {"a": [f"<b>{n}" for n in range(3000)], "<b>k": ("a", ["<b>u", "v"] * 1500), "age": ("b", np.arange(8))}
+    x = xr.DataArray(size * values, coords, ("a", "b", "c")).assign_coords(b=list("stuvwxyz"), c=list("pqr"))
+    recipe = Recipe.of(data="test", fit={"n_layers": 1})
+    findings = Findings(Fitted(x, cocluster.sparse_cp(x, 1)), Analysis.start(recipe))
+    return findings, study(x, findings.fitted.model, recipe.fit, [findings.lines], SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def example():
+    return analysed(1)
+
+
+def test_figures_are_valid_small_and_keep_labels_as_text(example):
+    findings, result = example
+    fitted = findings.fitted
+    figures = [checks.cpv_figure(fitted.model), checks.stability_figure(result)]
+    figures += [checks.association_figure(fitted, 0, *which) for which in ((0, "<b>k"), (1, "age"), (0, "<b>no"))]
+    figures += [f for n in range(3) for f in (checks.slice_fit_figure(fitted, n), checks.quality_figure(findings, n))]
+    for figure in figures:
+        go.Figure(figure)
+        text = json.dumps(figure, allow_nan=False)
+        assert "<b>" not in text
+        assert len(text) < 100_000
+
+
+def test_the_worst_slice_is_named_and_the_cut_is_marked(example):
+    findings, _ = example
+    assert checks.slice_fit_figure(findings.fitted, 0)["layout"]["annotations"][0]["text"].startswith("&lt;b&gt;7: ")
+    moved = Findings(findings.fitted, findings.analysis.with_lines(n_clusters=(20, 1, 1)))
+    assert checks.quality_figure(moved, 0)["layout"]["shapes"][0]["x0"] == 20
+
+
+def test_recurrence_is_shown_only_for_the_lines_that_were_studied(example):
+    findings, result = example
+    moved = Findings(findings.fitted, findings.analysis.with_lines(n_clusters=(2, 1, 1)))
+    shown = [
+        "recurrence-table" in to_json_plotly(stability_panel(f, SETTINGS, result))
+        for f in (findings, findings.by_score("msq"), moved)
+    ]
+    assert shown == [True, True, False]
+
+
+def test_an_empty_fit_is_explained():
+    findings, result = analysed(0)
+    page = to_json_plotly([*diagnostics(findings), *stability_panel(findings, SETTINGS, result)])
+    assert "Every slice is zero" in page
+    assert "This layer has no co-clusters" in page
