@@ -14,7 +14,7 @@ window.cocluster = (() => {
     inFlight = true;
     owesRelease = dragging;
     document.body.dataset.busy = "";
-    setProps("request", { data: { n: ++sent, actions: queue, dragging, alerted } });
+    setProps("request", { data: { n: ++sent, actions: queue, dragging, alerted, address: location.origin + location.pathname } });
     queue = [];
     alerted = false;
   }
@@ -43,8 +43,9 @@ window.cocluster = (() => {
   window.dash_clientside = window.dash_clientside || {};
   window.dash_clientside.cocluster = {
     answered(reply) {
-      if (!reply) return void setTimeout(() => send(["visit", location.search]));
+      if (!reply) return void setTimeout(() => document.dispatchEvent(new Event("cocluster:start")));
       answeredUpTo = reply.n;
+      window.cocluster.page = reply.page;
       if (reply.query !== null && reply.query !== location.search) {
         const staysOnData = reply.query && location.search;
         history[staysOnData ? "replaceState" : "pushState"](null, "", location.pathname + reply.query);
@@ -70,6 +71,10 @@ window.cocluster = (() => {
     zoomed(relayout) {
       if (Object.keys(relayout ?? {}).some((key) => key.includes("range"))) send(["zoom", relayout]);
     },
+    picked(click) {
+      const point = click?.points[0];
+      if (point?.curveNumber === 0) send(["pick", point.x, point.y]);
+    },
     jobEnded(result) {
       send(["job_ended", result.problem]);
     },
@@ -77,13 +82,17 @@ window.cocluster = (() => {
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest("[data-action]");
-    if (button) send(JSON.parse(button.dataset.action));
+    if (!button || button.matches("[open] > summary")) return;
+    if (!button.dataset.confirm || confirm(button.dataset.confirm)) send(JSON.parse(button.dataset.action));
   });
   window.addEventListener("popstate", () => send(["visit", location.search]));
 
   return {
     send,
     alert,
+    get isDragging() {
+      return dragging;
+    },
     setDragging(isDragging) {
       dragging = isDragging;
       flush();

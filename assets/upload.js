@@ -19,7 +19,7 @@
     xhr.upload.onprogress = (event) => setProps("job-bar", { value: String(event.loaded / (event.total || 1)) });
     xhr.onloadend = () => setProps("job-panel", { hidden: true });
     xhr.onload = xhr.onerror = () => {
-      if (xhr.status === 200) window.cocluster.send([then, xhr.response.key]);
+      if (xhr.status === 200) window.cocluster.send([xhr.response.action ?? then, xhr.response.key]);
       else window.cocluster.alert(xhr.response?.problem ?? `The upload of ${file.name} broke off. Please try again.`);
     };
     setProps("job-step", { children: `Uploading ${file.name}` });

@@ -1,6 +1,6 @@
 """The state that a browser tab holds. It is sent with every request, so the server keeps nothing for a tab."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cocluster.analysis import Analysis, Recipe
@@ -23,7 +23,9 @@ class Page(Options):
     Attributes
     ----------
     analysis, key
-        The open analysis, and the key under which it is saved. An example has none until it is changed.
+        The open analysis, and the key under which it is saved. An example or a snapshot has none until it is changed.
+    origin, as_opened
+        The address of that example or snapshot, and a hash of the analysis as it opened.
     draft
         The form for the next fit.
     importing
@@ -32,6 +34,9 @@ class Page(Options):
 
     analysis: Analysis | None = None
     key: str | None = None
+    origin: str = ""
+    as_opened: str = ""
+    n_link_changes: int = 0
     draft: Recipe | None = None
     importing: bool = False
     waiting: Waiting | None = None
@@ -40,10 +45,11 @@ class Page(Options):
 
 @dataclass(frozen=True)
 class Tab:
-    """A page with the workspace behind it: what every action takes and returns."""
+    """A page, the workspace behind it and its address in the browser: what every action takes and returns."""
 
     workspace: Workspace
     page: Page
+    address: str = ""
 
     @property
     def analysis(self) -> Analysis:
@@ -69,7 +75,7 @@ class Tab:
 
     def with_page(self, **changes: object) -> "Tab":
         """Change the page."""
-        return Tab(self.workspace, self.page.replace(**changes))
+        return replace(self, page=self.page.replace(**changes))
 
     def with_analysis(self, analysis: Analysis) -> "Tab":
         """Change the open analysis."""
@@ -79,6 +85,6 @@ class Tab:
         """Change the form for the next fit."""
         return self.with_page(draft=self.draft.replace(**changes))
 
-    def opening(self, analysis: Analysis | None, key: str | None = None) -> "Tab":
+    def opening(self, analysis: Analysis | None, key: str | None = None, origin: str = "") -> "Tab":
         """Open another analysis, or none."""
-        return Tab(self.workspace, Page(analysis=analysis, key=key))
+        return replace(self, page=Page(analysis=analysis, key=key, origin=origin))

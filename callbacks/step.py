@@ -12,8 +12,9 @@ from callbacks.page import Page, Tab, Waiting
 from callbacks.paint import paint
 from callbacks.screens import screen_of
 from cocluster.errors import InputError
+from cocluster.store.cache import key_of
 from cocluster.store.library import new_key
-from cocluster.store.workspace import NotComputedError, Workspace, example_analysis
+from cocluster.store.workspace import NotComputedError, Workspace
 from layouts import ids
 from layouts.controls import Props
 
@@ -47,6 +48,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     in_browser("busy", Input(ids.BUSY, "data"))
     in_browser("changed", Output(control, "className"), Input(control, "value"), State(control, "id"))
     in_browser("zoomed", Input(ids.HEATMAP, "relayoutData"))
+    in_browser("picked", Input(ids.HEATMAP, "clickData"))
     in_browser("jobEnded", Input(ids.JOB_RESULT, "data"))
 
 
@@ -55,7 +57,7 @@ def answer(
 ) -> tuple[dict[str, Props], dict[str, Any]]:
     """Return the properties to set, and what the browser holds next."""
     before, dragging = Page.of(**held.get("page", {})), bool(request.get("dragging"))
-    tab, shown = Tab(workspace, before.replace(notice="")), held.get("shown", {})
+    tab, shown = Tab(workspace, before.replace(notice=""), request.get("address", "")), held.get("shown", {})
     updates: dict[str, Props] = {}
     for action in request["actions"] or [["dismiss"]]:
         tab = _attempt(tab, action, dragging)
@@ -109,15 +111,14 @@ def _settled(tab: Tab) -> Tab:
 
 
 def _saved(tab: Tab) -> Tab:
-    """Save the open analysis. An example is saved only once somebody has worked on it."""
-    analysis, key = tab.page.analysis, tab.page.key
-    if analysis is None:
+    """Save the open analysis. An example or a snapshot is saved, as a copy, only once somebody has worked on it."""
+    page = tab.page
+    if page.analysis is None:
         return tab
-    if key is None:
-        if _settled(tab.opening(example_analysis(analysis.recipe.data))).analysis == analysis:
-            return tab
-        key = new_key()
-    tab.workspace.library.save(key, analysis)
+    if page.key is None and page.as_opened in ("", key_of(page.analysis)):
+        return tab.with_page(as_opened=key_of(page.analysis))
+    key = page.key or new_key()
+    tab.workspace.library.save(key, page.analysis)
     return tab.with_page(key=key)
 
 
@@ -127,4 +128,4 @@ def _query(page: Page) -> str | None:
         return f"?import={page.draft.data}"
     if page.analysis is None:
         return None if page.waiting else ""
-    return f"?analysis={page.key}" if page.key else f"?example={page.analysis.recipe.data}"
+    return f"?analysis={page.key}" if page.key else page.origin

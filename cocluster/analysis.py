@@ -59,6 +59,7 @@ class Focus(Options):
     cell: tuple[NonNegativeInt, ...] | None = None
     detail: Literal["members", "enrichment"] = "members"
     mode: NonNegativeInt = 0
+    annotation: str = ""
 
 
 class Name(Options):

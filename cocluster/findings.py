@@ -18,6 +18,7 @@ from cocluster.figures.dendrogram import dendrogram_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, Strip, page_of_panels
 from cocluster.figures.heatmap_axes import heatmap_axes
 from cocluster.figures.pooling import pooled_layer, pooled_values
+from cocluster.figures.tracks import Track, add_tracks
 from cocluster.fitted import Cut, Fitted
 from cocluster.members import identity
 from cocluster.tensor import Floats
@@ -26,6 +27,7 @@ THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
 
 # The bins down and across. Co-clusters are redrawn at every step of a drag, so they get fewer than values.
 _BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
+_MAX_POINTERS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,17 +172,36 @@ class Findings:
         fitted, show, (rows, columns) = self.fitted, self.analysis.view.show, self.strips
         missing = fitted.missing_bins(rows, columns) if fitted.n_missing else None
         if show == "coclusters":
-            traces = heatmap.cocluster_traces(self.result, self.colours, rows, columns)
+            names = [name.name if name else "" for name in self.names]
+            traces = heatmap.cocluster_traces(self.result, self.colours, names, rows, columns)
         elif show == "layer":
             traces = heatmap.value_traces(pooled_layer(fitted.model, self.layer, rows, columns), rows, columns, "Layer")
         else:
             cells = pooled_values(fitted.x.values, rows, columns, fitted.model if show == "residual" else None)
             traces = heatmap.value_traces(cells, rows, columns, show.capitalize())
         axes = heatmap_axes(rows, columns, fitted.names, fitted.labels)
-        figure = heatmap.heatmap_figure(traces, axes, rows, columns, missing)
-        figure["layout"]["shapes"] = self.outlines()
+        legend = heatmap.COCLUSTER_KEYS if show == "coclusters" else {}
+        figure = heatmap.heatmap_figure(traces, axes, rows, columns, missing, legend)
+        figure["layout"]["shapes"] = self.marks()
+        add_tracks(figure, self.tracks, rows, columns)
         return figure
 
-    def outlines(self) -> list[dict[str, object]]:
-        """Return the shapes that mark the co-clusters on a heatmap of values."""
-        return [] if self.analysis.view.show == "coclusters" else [heatmap.outlines(self.result, *self.strips)]
+    def marks(self) -> list[dict[str, object]]:
+        """Return the shapes over the heatmap: the co-clusters' edges, the selected one's, and the labels found."""
+        shapes = [] if self.analysis.view.show == "coclusters" else [heatmap.outlines(self.result, *self.strips)]
+        if self.selected:
+            shapes.append(heatmap.outlines(self.result, *self.strips, only=self.selected))
+        for strip in self.strips if self.analysis.focus.search else ():
+            found = [index for mode, index in self.fitted.find(self.analysis.focus.search).hits if mode == strip.mode]
+            if 0 < len(found) <= _MAX_POINTERS:
+                shapes.append(heatmap.pointers(strip, found, strip.mode == self.modes[0]))
+        return shapes
+
+    @property
+    def tracks(self) -> list[Track]:
+        """The annotations beside the heatmap: those chosen, or else the rows' own if they have just one."""
+        chosen, tracks = self.analysis.view.tracks, self.fitted.tracks
+        if chosen is not None:
+            return [tracks[name] for name in chosen if name in tracks]
+        of_rows = [track for track in tracks.values() if track.mode == self.modes[0]]
+        return of_rows if len(of_rows) == 1 else []

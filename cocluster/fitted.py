@@ -16,8 +16,10 @@ from cocluster.decompose.model import CPModel
 from cocluster.figures.colours import cluster_peaks
 from cocluster.figures.grid import SortedMode, Strip
 from cocluster.figures.pooling import pooled_values
+from cocluster.figures.tracks import Track
 from cocluster.members import Hashes, cluster_hashes, label_hashes
-from cocluster.tensor import Ints, display_labels, labels_of, mode_names
+from cocluster.search import LabelIndex
+from cocluster.tensor import Ints, annotations_of, display_labels, labels_of, mode_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Fitted:
         self.trees = lru_cache(16)(partial(layer_trees, model))
         self._cut = lru_cache(24)(self._make_cut)
         self._select = lru_cache(128)(select)
+        self.find = lru_cache(16)(lambda query: self._index.find(query))
         self.missing_bins = lru_cache(16)(self._missing_bins)
 
     @cached_property
@@ -53,6 +56,18 @@ class Fitted:
     @cached_property
     def _hashes(self) -> list[Hashes]:
         return [label_hashes(labels_of(self.x, mode)) for mode in range(self.x.ndim)]
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.x)
+
+    @cached_property
+    def tracks(self) -> dict[str, Track]:
+        """The annotations that can be drawn beside the heatmap."""
+        annotations = [
+            (name, m, values) for m in range(self.x.ndim) for name, values in annotations_of(self.x, m).items()
+        ]
+        return {track.name: track for annotation in annotations if (track := Track.of(*annotation))}
 
     def cut(self, layer: int, lines: LayerSettings) -> Cut:
         """Return a layer's blocks."""

@@ -24,6 +24,11 @@ def button(label: Any, action: Action, kind: str = "", **props: Any) -> html.But
     return html.Button(label, className=f"button {kind}", disable_n_clicks=True, **marks)
 
 
+def copy_button(label: str, words: str) -> html.Button:
+    """Return a button that puts some text on the clipboard."""
+    return html.Button(label, className="button", disable_n_clicks=True, **attributes(data_copy=words))
+
+
 def upload_button(label: Any, action: str, kind: str = "button") -> html.Button:
     """Return a button that asks for a file, uploads it, and sends an action with its key."""
     return html.Button(label, className=kind, disable_n_clicks=True, **attributes(data_upload=action))

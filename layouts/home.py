@@ -1,10 +1,14 @@
 """The first screen: an upload and the examples."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from dash import html
 
 from cocluster.data.examples import EXAMPLES, Example
 from cocluster.tensor import shape_text
-from layouts.controls import button, hint, upload_button
+from layouts import ids
+from layouts.controls import button, field, hint, typed, upload_button
 from layouts.shell import brand
 
 
@@ -20,10 +24,27 @@ def layout() -> list[html.Header | html.Main]:
             className="lead",
         ),
         drop,
-        html.H2("Or start from an example"),
+        html.Div(id=ids.SAVED),
+        html.H2("Examples"),
         html.Div([_example(name, example) for name, example in EXAMPLES.items()], className="examples"),
     ]
     return [html.Header(brand(), className="bar"), html.Main(main, className="home")]
+
+
+def saved(rows: Sequence[tuple[str, str, str]]) -> list[Any]:
+    """Return the saved analyses, given the key, title and a description of each."""
+    return [html.H2("Your analyses"), *(_saved(*row) for row in rows)] if rows else []
+
+
+def _saved(key: str, title: str, words: str) -> html.Div:
+    question = f"Delete “{title}”, its links, and its data unless another analysis uses it?"
+    parts = [
+        field("Title", typed(title, ["rename", key]), "Type to rename it.", "unlabelled"),
+        hint(words),
+        button("Open", ["saved", key], "primary", aria_label=f"Open {title}"),
+        button("Delete", ["delete", key], aria_label=f"Delete {title}", data_confirm=question),
+    ]
+    return html.Div(parts, className="saved", key=key)
 
 
 def _example(name: str, example: Example) -> html.Button:

@@ -1,17 +1,17 @@
-"""Component ids. Those that ``assets/`` also names are marked."""
+"""Component ids. The styles and scripts in ``assets/`` name some of them too."""
 
-REQUEST = "request"  # assets
+REQUEST = "request"
 PAGE = "page"
 BUSY = "busy"
 JOB = "job"
 JOB_RESULT = "job-result"
-JOB_PANEL = "job-panel"  # assets
+JOB_PANEL = "job-panel"
 JOB_BAR = "job-bar"
 JOB_STEP = "job-step"
 CANCEL = "cancel"
-NOTICE = "notice"  # assets
+NOTICE = "notice"
 SCREEN = "screen"
-CONTROL = "action"  # assets: the key of a control's pattern-matching id
+CONTROL = "action"  # the key of a control's pattern-matching id
 
 TITLE = "title"
 READING = "reading"
@@ -26,10 +26,38 @@ METHOD = "method"
 SCORE = "score"
 SHOW = "show"
 ARRANGE = "arrange"
-HEATMAP = "slice-heatmaps"  # assets
+HEATMAP = "slice-heatmaps"
 COUNT = "cocluster-count"
 SUMMARY = "cocluster-summary"
 TABLE = "cocluster-table"
+TABLE_BOX = "table-box"
+LIST = "list"
+LIST_BOX = "list-box"
+LIST_TOOLS = "list-tools"
+LIST_NOTE = "list-note"
+LIST_PLOT = "list-plot"
+ASSOCIATION = "association"
+
+INSPECTOR = "inspector"
+INSPECTOR_HEAD = "inspector-head"
+INSPECTOR_LIST = "inspector-list"
+INSPECTOR_PLOTS = "inspector-plots"
+MEMBERS = "members"
+ENRICHMENT = "enrichment"
+OWN_HEATMAP = "own-heatmap"
+PROFILES = "profiles"
+
+SCREENS = "screens"
+LINKS = "links"
+EXPORTS = "exports"
+SAVED = "saved"
+DIAGNOSTICS = "diagnostics"
+STABILITY = "stability"
+
+
+def compared(score: str, part: str) -> str:
+    """Return the id of the title or the graph of one score's side of the comparison."""
+    return f"compare-{score}-{part}"
 
 
 def card(line: str) -> str:
@@ -54,4 +82,4 @@ def entry(line: str) -> str:
 
 def holds_entries(name: str) -> bool:
     """Tell whether a component holds boxes that people type in."""
-    return name in (FIT_FORM, READING) or name.startswith(entry(""))
+    return name in (FIT_FORM, READING, STABILITY, INSPECTOR_HEAD) or name.startswith(entry(""))

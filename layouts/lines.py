@@ -37,9 +37,11 @@ def card(line: str, title: str, label: str, hint: str, foot: float = 0.0) -> htm
     )
 
 
-def graph(name: str) -> dcc.Graph:
+def graph(name: str, figure: style.Figure | None = None) -> dcc.Graph:
     """Return a plot that fills its box."""
-    return dcc.Graph(id=name, config=style.CONFIG, responsive=True, className="graph")
+    return dcc.Graph(
+        id=name, figure=figure or style.message(""), config=style.CONFIG, responsive=True, className="graph"
+    )
 
 
 def position(share: float | None, value: float, limits: tuple[float, float], words: str) -> Props:

@@ -1,26 +1,19 @@
 """The main screen: the lines on the left, and the heatmap that they change on the right."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import dash_ag_grid as dag
 from dash import html
 
 from cocluster.analysis import View
 from cocluster.cluster.settings import LayerSettings
-from cocluster.decompose.model import CPModel
 from cocluster.figures.dendrogram import TREE_FOOT
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from cocluster.findings import THRESHOLDS
-from cocluster.tensor import shape_text
-from layouts import ids, lines, sidebar
-from layouts.controls import attributes, button, field, hint, menu, segments, upload_button
-from layouts.shell import brand
+from layouts import ids, inspector, lines, lists, sidebar
+from layouts.controls import attributes, button, field, hint, menu, segments
+from layouts.lists import SCORE_HINTS
 
-_SCORE_HINTS = {
-    "msr": "Mean squared residue: low where a block is a sum of row, column and slice effects.",
-    "msq": "Mean squared deviation: low where a block has one value.",
-}
 _STEPS = {
     "filter": ("found", "Blocks that score above the line are filtered out."),
     "merge": ("merges", "Blocks merge while the merged box scores below the line."),
@@ -35,15 +28,6 @@ _SHOW = {
 
 def layout(names: Sequence[str]) -> list[Any]:
     """Return the screen for a tensor with these modes, without the parts that change."""
-    bar = html.Header(
-        [
-            brand(),
-            html.Div(id=ids.TITLE, className="title"),
-            html.Nav(id=ids.LAYERS),
-            upload_button("Open a file", "upload"),
-        ],
-        className="bar",
-    )
     cuts = [
         lines.card(f"cut_{n}", name, f"Cut: {name}", f"{name}: the lower the line, the more clusters.", TREE_FOOT)
         for n, name in enumerate(names)
@@ -59,7 +43,7 @@ def layout(names: Sequence[str]) -> list[Any]:
         ),
     ]
     main = [sidebar.layout(), html.Div(controls, className="controls"), html.Div(_results(), className="results")]
-    return [bar, html.Main(main, className="workbench")]
+    return [html.Main([*main, inspector.layout()], className="workbench")]
 
 
 def _panel(title: str, words: str, tools: str, cards: list[html.Section], kind: str) -> html.Section:
@@ -71,7 +55,7 @@ def _threshold(name: str) -> html.Section:
     score, step = name.split("_")
     noun, words = _STEPS[step]
     title = score.upper()
-    return lines.card(name, f"{title} {noun}", f"{title} {step} threshold", f"{_SCORE_HINTS[score]} {words}")
+    return lines.card(name, f"{title} {noun}", f"{title} {step} threshold", f"{SCORE_HINTS[score]} {words}")
 
 
 def _results() -> list[html.Section]:
@@ -82,38 +66,7 @@ def _results() -> list[html.Section]:
         html.Div(lines.graph(ids.HEATMAP), className="plot"),
         html.Div(id=ids.ARRANGE, className="arrange"),
     ]
-    number = {"type": "rightAligned", "valueFormatter": {"function": "d3.format('.3~g')(params.value)"}}
-    table = dag.AgGrid(
-        id=ids.TABLE,
-        columnDefs=[
-            {"field": "number", "headerName": "#", "maxWidth": 72, "cellStyle": {"function": "swatch(params)"}},
-            {"field": "shape", "headerName": "Size", "flex": 2, "sortable": False},
-            {"field": "mean", "headerName": "Mean", **number},
-            {"field": "msr", "headerName": "MSR", "headerTooltip": _SCORE_HINTS["msr"], **number},
-            {"field": "msq", "headerName": "MSQ", "headerTooltip": _SCORE_HINTS["msq"], **number},
-            {"field": "strength", "headerTooltip": "How far the co-cluster stands out from the noise.", **number},
-        ],
-        defaultColDef={"flex": 1, "resizable": False},
-        dashGridOptions={"rowHeight": 26, "headerHeight": 28, "animateRows": False},
-        style={"height": "100%"},
-    )
-    return [html.Section(heatmap, className="panel heatmap"), html.Section(table, className="panel table")]
-
-
-def title(name: str, names: Sequence[str], shape: tuple[int, ...]) -> list[Any]:
-    """Return the data set's name and shape."""
-    return [html.H1(name, title=name), html.Span(f"{shape_text(shape)}  ·  {' × '.join(names)}")]
-
-
-def layer_tabs(model: CPModel, chosen: int) -> html.Div:
-    """Return a tab for each layer, with the share of the variance that it adds."""
-    tabs, hints = {}, []
-    for n, (total, before) in enumerate(zip(model.cpv, [0, *model.cpv], strict=False)):
-        gain = 100 * (total - before)
-        share = f"{'+' * bool(n)}{gain:.{0 if 9.5 <= gain < 99 else 2 if gain >= 99 else 1}f}%"
-        tabs[n] = [f"Layer {n + 1} ", html.Span(share if model.weights[n] else "empty", className="share")]
-        hints.append(f"A layer is one pattern of the fit. Up to this one, they explain {total:.2%} of the variance.")
-    return segments("Layer", tabs, chosen, ["layer"], hints)
+    return [html.Section(heatmap, className="panel heatmap"), lists.layout()]
 
 
 def method_tools(settings: LayerSettings) -> list[Any]:
@@ -129,7 +82,7 @@ def score_tools(settings: LayerSettings) -> list[Any]:
     on = {"data": "on data", "layer": "on layer"}
     hints = ["Score the prepared values.", "Score this layer of the fit, as the thesis does."]
     return [
-        segments("Score", {"msr": "MSR", "msq": "MSQ"}, settings.score, ["lines", "score"], [*_SCORE_HINTS.values()]),
+        segments("Score", {"msr": "MSR", "msq": "MSQ"}, settings.score, ["lines", "score"], [*SCORE_HINTS.values()]),
         segments("Scored values", on, settings.score_on, ["score_on"], hints),
     ]
 
@@ -141,12 +94,18 @@ def show_tools(view: View) -> list[Any]:
     return [*unzoom, segments("Show", options, view.show, ["view", "show"], hints)]
 
 
-def arrange_tools(view: View, names: Sequence[str], modes: Sequence[int], n_panels: tuple[int, int]) -> list[Any]:
-    """Return the choice of rows, columns and slices, and pagers where the panels do not all fit."""
+def arrange_tools(
+    view: View, names: Sequence[str], modes: Sequence[int], n_panels: tuple[int, int], tracks: Mapping[str, bool]
+) -> list[Any]:
+    """Return the choice of rows, columns and slices and of `tracks`, and pagers where the panels do not all fit."""
     tools: list[Any] = [
         field(role, menu(dict(enumerate(names)), mode, ["arrange", place]), kind="inline")
         for place, (role, mode) in enumerate(zip(("Rows", "Columns", "Slices"), modes, strict=False))
     ]
+    if tracks:
+        shown = [name for name, is_shown in tracks.items() if is_shown]
+        choice = menu({name: name for name in tracks}, shown, ["tracks"], multi=True, placeholder="none")
+        tools.append(field("Tracks", choice, "Annotations to draw beside the heatmap.", "inline"))
     if n_panels[0] > PANELS_ACROSS:
         tools.append(_pager(names[modes[2]], "page_across", view.page_across, PANELS_ACROSS, n_panels[0]))
     if n_panels[1] > PANELS_DOWN:

@@ -33,11 +33,12 @@ def fit(tab: Tab) -> Tab:
     if old is None or old.recipe.data != draft.data:
         return tab.opening(Analysis.start(draft), new_key())
     if draft == old.recipe:
-        return tab.opening(old, tab.page.key)
+        return tab.with_page(draft=None, importing=False)
     choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
     modes = old.view.modes if draft.reading == old.recipe.reading else ()
     analysis = Analysis.start(draft, **choices).with_view(show=old.view.show, modes=modes)
-    return tab.opening(analysis, tab.page.key or new_key())
+    kept = old.model_dump(include={"title", "names", "gene_sets", "stability"})
+    return tab.with_page(analysis=analysis.replace(**kept), draft=None, importing=False, waiting=None)
 
 
 ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, fit_setting, fit)

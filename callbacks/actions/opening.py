@@ -6,16 +6,19 @@ from urllib.parse import parse_qsl
 from callbacks.actions.fitting import fit
 from callbacks.actions.importing import upload
 from callbacks.page import Tab
+from cocluster.analysis import Recipe
 from cocluster.store.workspace import example_analysis
 
 
-def visit(tab: Tab, query: str) -> Tab:
-    """Open what the address names."""
-    named = dict(parse_qsl(query.removeprefix("?")))
-    for name, action in (("analysis", saved), ("example", example), ("import", upload), ("file", _analysed)):
+def visit(tab: Tab, query: str, draft: Recipe | None = None, importing: bool = False) -> Tab:
+    """Open what the address names, with the form as it was before a reload."""
+    named, tab = dict(parse_qsl(query.removeprefix("?"))), home(tab)
+    ways = {"analysis": saved, "share": _shared, "example": example, "import": upload, "file": _analysed}
+    for name, action in ways.items():
         if name in named:
-            return action(home(tab), named[name])
-    return home(tab)
+            tab = action(tab, named[name])
+            return tab.with_page(draft=draft, importing=importing) if draft else tab
+    return tab
 
 
 def home(tab: Tab) -> Tab:
@@ -25,7 +28,7 @@ def home(tab: Tab) -> Tab:
 
 def example(tab: Tab, name: str) -> Tab:
     """Open an example."""
-    return tab.opening(example_analysis(name))
+    return tab.opening(example_analysis(name), origin=f"?example={name}")
 
 
 def saved(tab: Tab, key: str) -> Tab:
@@ -36,6 +39,10 @@ def saved(tab: Tab, key: str) -> Tab:
 def dismiss(tab: Tab) -> Tab:
     """Clear the message, as every action does."""
     return tab
+
+
+def _shared(tab: Tab, token: str) -> Tab:
+    return tab.opening(tab.workspace.library.shared(token), origin=f"?share={token}")
 
 
 def _analysed(tab: Tab, key: str) -> Tab:

@@ -13,7 +13,7 @@ _FIRST_PAGE = {"page_across": 0, "page_down": 0, **_UNZOOMED}
 
 def layer(tab: Tab, number: int) -> Tab:
     """Show another layer."""
-    return tab.with_analysis(tab.analysis.with_view(layer=number, **_FIRST_PAGE))
+    return tab.with_analysis(tab.analysis.with_view(layer=number, **_FIRST_PAGE).with_focus(cell=None))
 
 
 def view(tab: Tab, name: Literal["show", "page_across", "page_down"], value: int | str) -> Tab:
@@ -28,6 +28,11 @@ def arrange(tab: Tab, place: NonNegativeInt, mode: NonNegativeInt) -> Tab:
     return tab.with_analysis(tab.analysis.with_view(modes=modes, **_FIRST_PAGE))
 
 
+def tracks(tab: Tab, names: list[str] | Literal[""]) -> Tab:
+    """Choose the annotations beside the heatmap."""
+    return tab.with_analysis(tab.analysis.with_view(tracks=names or ()))
+
+
 def zoom(tab: Tab, relayout: dict[str, Any]) -> Tab:
     """Follow a zoom that Plotly reports, so that what is in view is binned more finely."""
     if any(name.endswith("autorange") for name in relayout):
@@ -40,4 +45,4 @@ def zoom(tab: Tab, relayout: dict[str, Any]) -> Tab:
     return tab.with_analysis(tab.analysis.with_view(**ranges))
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (layer, view, arrange, zoom)
+ACTIONS: tuple[Callable[..., Tab], ...] = (layer, view, arrange, tracks, zoom)

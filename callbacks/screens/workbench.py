@@ -1,69 +1,55 @@
 """The parts of the main screen."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from dash import Patch, html
 
 from callbacks.actions.lines import most_clusters
 from callbacks.page import Tab
 from callbacks.paint import Part, Screen, children, fixed
+from callbacks.screens import inspector, lists
+from callbacks.screens.inputs import Inputs
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
 from cocluster.figures.style import counted
 from cocluster.findings import THRESHOLDS, Findings
-from cocluster.tensor import shape_text
 from layouts import form, ids, lines, sidebar, workbench
 from layouts.controls import Props
 
 
-def screen(tab: Tab) -> Screen:
-    """Return the screen for the open analysis."""
-    findings = tab.findings
-    names = findings.fitted.names
-    return Screen(
-        ("workbench", findings.analysis.recipe.data, names), lambda: workbench.layout(names), _parts(tab, findings)
-    )
+def screen(tab: Tab, findings: Findings) -> Screen:
+    """Return the screen."""
+    return Screen(None, lambda: workbench.layout(findings.fitted.names), _parts(tab, findings))
 
 
 def _parts(tab: Tab, findings: Findings) -> Iterator[Part]:
-    settings = findings.lines
-    layer = (repr(findings.analysis.recipe), findings.layer)
-    trees = (*layer, settings.method, settings.linkage)
-    blocks = (*trees, findings.n_clusters, settings.score_on)
-    result = (*blocks, settings.score, findings.result.block_labels.tobytes())
-    yield from _results(findings, blocks, result)
+    inputs = Inputs.of(findings)
+    yield from _results(findings, inputs)
     for mode in range(findings.fitted.x.ndim):
-        yield from _cut(findings, mode, trees)
+        yield from _cut(findings, mode, inputs.trees)
     for name in THRESHOLDS:
-        yield from _threshold(findings, name, blocks)
-    yield from _frame(tab, findings, layer)
+        yield from _threshold(findings, name, inputs.blocks)
+    yield from lists.parts(findings, inputs)
+    yield from inspector.parts(tab, findings, inputs)
+    yield from _frame(tab, findings)
 
 
-def _results(findings: Findings, blocks: object, result: object) -> Iterator[Part]:
+def _results(findings: Findings, inputs: Inputs) -> Iterator[Part]:
     view, found = findings.analysis.view, findings.result
-    drawn = (blocks, view, (result, findings.colours) if view.show == "coclusters" else None)
-    yield Part(ids.HEATMAP, drawn, lambda: {"figure": findings.heatmap()}, (result, lambda: _outlines(findings)))
+    drawn = (view, inputs.result if view.show == "coclusters" else inputs.blocks)
+    marked = (inputs.result, findings.selected, findings.analysis.focus.search)
+    yield Part(ids.HEATMAP, drawn, lambda: {"figure": findings.heatmap()}, (marked, lambda: _marks(findings)))
     n, n_blocks = len(found.coclusters), len(found.found_scores)
     n_filtered = n_blocks - int((found.block_labels > 0).sum())
     summary = f"from {counted(n_blocks, 'block')}" + f", {n_filtered:,} filtered out" * bool(n_filtered)
     yield fixed(ids.COUNT, {"children": str(n)})
     yield fixed(ids.SUMMARY, {"children": [f" co-cluster{'s' * (n != 1)} ", html.Small(summary if n_blocks else "")]})
-    yield Part(ids.TABLE, (result, findings.colours), lambda: {"rowData": _rows(findings)}, live=False)
 
 
-def _outlines(findings: Findings) -> Props:
+def _marks(findings: Findings) -> Props:
     figure = Patch()
-    figure["layout"]["shapes"] = findings.outlines()
+    figure["layout"]["shapes"] = findings.marks()
     return {"figure": figure}
-
-
-def _rows(findings: Findings) -> list[dict[str, Any]]:
-    return [
-        {"number": n, "colour": colour, "shape": shape_text(c.shape)}
-        | {name: getattr(c, name) for name in ("mean", "msr", "msq", "strength")}
-        for n, (c, colour) in enumerate(zip(findings.result.coclusters, findings.colours, strict=True), 1)
-    ]
 
 
 def _cut(findings: Findings, mode: int, trees: object) -> Iterator[Part]:
@@ -93,15 +79,15 @@ def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
     yield children(ids.entry(name), lines.entry, name, label, words, getattr(findings.lines, name) == "auto")
 
 
-def _frame(tab: Tab, findings: Findings, layer: object) -> Iterator[Part]:
+def _frame(tab: Tab, findings: Findings) -> Iterator[Part]:
     fitted, analysis, draft, settings = findings.fitted, findings.analysis, tab.draft, findings.lines
     model, recipe, view = fitted.model, analysis.recipe, analysis.view
-    yield children(ids.TITLE, workbench.title, tab.workspace.title(recipe.data), fitted.names, fitted.x.shape)
-    yield Part(ids.LAYERS, layer, lambda: {"children": workbench.layer_tabs(model, findings.layer)})
+    shown = [track.name for track in findings.tracks]
+    tracks = {name: name in shown for name, track in fitted.tracks.items() if track.mode in findings.modes[:2]}
     yield Part(ids.METHOD, (settings.method, settings.linkage), lambda: {"children": workbench.method_tools(settings)})
     yield Part(ids.SCORE, (settings.score, settings.score_on), lambda: {"children": workbench.score_tools(settings)})
     yield children(ids.SHOW, workbench.show_tools, view)
-    yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels)
+    yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels, tracks)
     yield children(ids.FIT_NOTICES, workbench.notices, model.notices, not model.weights[findings.layer])
     notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
     yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, recipe.preparation.steps(), is_upload)

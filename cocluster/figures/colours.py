@@ -27,7 +27,9 @@ def plant(result: Coclustering, peaks: list[Ints], anchors: Anchors = ()) -> Anc
 def colours(result: Coclustering, peaks: list[Ints], anchors: Anchors) -> list[str]:
     """Return each co-cluster's colour. Past the last anchor, it follows from the co-cluster's own peak cell."""
     oldest = {number: age for age, number in reversed(list(enumerate(holders(result, anchors))))}
-    slots = [oldest[n] if n in oldest else hash(peak_cell(c.clusters, peaks)) for n, c in enumerate(result.coclusters, 1)]
+    slots = [
+        oldest[n] if n in oldest else hash(peak_cell(c.clusters, peaks)) for n, c in enumerate(result.coclusters, 1)
+    ]
     return [PALETTE[slot % len(PALETTE)] for slot in slots]
 
 

@@ -126,6 +126,18 @@ class Strip:
         """The middle of each bin and gap."""
         return (self.edges[1:] + self.edges[:-1]) / 2
 
+    def places(self, ranks: Ints) -> Floats:
+        """Return the middle of some ranks in every panel."""
+        within = (self.sorted.edges[ranks] + self.sorted.edges[ranks + 1]) / 2 * _fill(len(self.panels))
+        return (np.arange(len(self.panels))[:, None] + within).ravel()
+
+    def indices_at(self, place: float) -> dict[int, int]:
+        """Return the index, in the mode and in each panel mode, that is drawn at a place."""
+        panel = int(np.clip(place, 0, len(self.panels) - 1))
+        within = (place - panel) / _fill(len(self.panels))
+        index = int(self.sorted.order[self.sorted.ranks_within(within, within)[0]])
+        return {self.mode: index} | dict(zip(self.panel_modes, self.panels[panel], strict=True))
+
     @property
     def panel_centres(self) -> Floats:
         """The middle of the part of each panel that is in view."""

@@ -14,23 +14,35 @@ from cocluster.figures.pooling import FILTERED, ZERO, pooled_labels
 from cocluster.tensor import Floats
 
 Trace = dict[str, Any]
-_LEGEND_ROOM = 16
+LEGEND_LINE = 16
+COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
 
 
-def cocluster_traces(result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip) -> list[Trace]:
-    """Draw each co-cluster in its colour, with its number where there is room."""
+def cocluster_traces(
+    result: Coclustering, colours: Sequence[str], names: Sequence[str], rows: Strip, columns: Strip
+) -> list[Trace]:
+    """Draw each co-cluster in its colour, with its number where there is room, and any name on hover."""
     codes = spread(pooled_labels(result, rows, columns) - float(ZERO))
     fills = [style.ZERO, style.FILTERED, *style.PALETTE]
     slots = np.array([0, 1, *(fills.index(colour) for colour in colours), np.nan])
-    words = np.array(["Zero in this layer", "Filtered out", *(f"Co-cluster {n + 1}" for n in range(len(colours))), ""])
+    titles = [f"Co-cluster {n}" + (name and f": {style.text(name)}") for n, name in enumerate(names, 1)]
+    words = np.array(["Zero in this layer", "Filtered out", *titles, ""])
     lookup = np.nan_to_num(codes, nan=-1).astype(int)
-    heat = _heat(slots[lookup], rows, columns, "<b>%{text}</b>") | {
-        "text": words[lookup].tolist(),
-        "zmin": -0.5,
-        "zmax": len(fills) - 0.5,
-        "colorscale": [[(n + side) / len(fills), fill] for n, fill in enumerate(fills) for side in (0, 1)],
-    }
+    heat = (
+        _heat(slots[lookup], rows, columns, "<b>%{text}</b>") | {"text": words[lookup].tolist()} | colour_steps(fills)
+    )
     return [heat, _numbers(result, colours, rows.banded(), columns.banded())]
+
+
+def colour_steps(fills: Sequence[str]) -> Trace:
+    """Return the scale that gives the values 0, 1, ... these colours."""
+    scale = [[(n + side) / len(fills), fill] for n, fill in enumerate(fills) for side in (0, 1)]
+    return {"zmin": -0.5, "zmax": len(fills) - 0.5, "colorscale": scale}
+
+
+def swatch(colour: str, words: str) -> str:
+    """Return one key of a legend."""
+    return f'<span style="color:{colour};font-size:15px">■</span> {words}'
 
 
 def value_traces(cells: Floats, rows: Strip, columns: Strip, name: str) -> list[Trace]:
@@ -51,19 +63,22 @@ def value_traces(cells: Floats, rows: Strip, columns: Strip, name: str) -> list[
 
 
 def heatmap_figure(
-    traces: list[Trace], axes: dict[str, Any], rows: Strip, columns: Strip, missing: NDArray[np.bool_] | None
+    traces: list[Trace],
+    axes: dict[str, Any],
+    rows: Strip,
+    columns: Strip,
+    missing: NDArray[np.bool_] | None,
+    legend: dict[str, str],
 ) -> style.Figure:
-    """Put the traces on their axes, with the `missing` bins and a legend."""
+    """Put the traces on their axes, with the `missing` bins and a legend of words and colours."""
     is_values = traces[0]["showscale"]
-    legend = {} if is_values else {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
     if missing is not None and missing.any():
-        legend["missing"] = style.MISSING
+        legend = legend | {"missing": style.MISSING}
         cover = _heat(spread(np.where(missing, 1.0, np.nan)), rows, columns, "<b>Missing</b>")
         base = traces[0] | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, traces[0]["z"])}
         traces = [base, cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}, *traces[1:]]
-    keys = [f'<span style="color:{colour};font-size:15px">■</span> {words}' for words, colour in legend.items()]
-    margin = axes["margin"] | {"b": axes["margin"]["b"] + _LEGEND_ROOM, "r": axes["margin"]["r"] + 48 * is_values}
-    words = "    ".join(keys + ["outlines: co-clusters"] * is_values)
+    margin = axes["margin"] | {"b": axes["margin"]["b"] + LEGEND_LINE, "r": axes["margin"]["r"] + 48 * is_values}
+    words = "    ".join(swatch(colour, words) for words, colour in legend.items())
     key = style.note(words, 1, 0, xanchor="right", yanchor="bottom", yshift=-margin["b"])
     traces = [trace | {"z": style.packed(trace["z"])} if "z" in trace else trace for trace in traces]
     return style.figure([*traces, _overlay(3)], **axes | {"margin": margin}, annotations=[key])
@@ -79,6 +94,20 @@ def outlines(result: Coclustering, rows: Strip, columns: Strip, only: int | None
     upright = [f"M{x[j]},{y[i]}V{y[i + 1]}" for i, j in np.argwhere(numbers[1:-1, 1:] != numbers[1:-1, :-1]).tolist()]
     line = {"color": "#14171f", "width": 0.75 if only is None else 2.5}
     return {"type": "path", "path": "".join(level + upright) or "M0,0", "line": line}
+
+
+def pointers(strip: Strip, indices: Sequence[int], is_rows: bool) -> dict[str, Any]:
+    """Return a shape with a line along each of some indices."""
+    ranks = np.flatnonzero(np.isin(strip.sorted.order, indices))
+    places = strip.places(ranks).round(6).tolist()
+    path = "".join(f"M0,{at}H1" if is_rows else f"M{at},0V1" for at in places) or "M0,0"
+    line = {"color": "#14171f", "width": 1, "dash": "dot"}
+    return {
+        "type": "path",
+        "path": path,
+        "xref" if is_rows else "yref": "x domain" if is_rows else "y domain",
+        "line": line,
+    }
 
 
 def _heat(cells: Floats, rows: Strip, columns: Strip, heading: str) -> Trace:

@@ -15,16 +15,19 @@ WIDTH, HEIGHT, LINE, LETTER = 560, 380, 11, 6.2
 Labels = Sequence[NDArray[np.str_]]
 
 
-def heatmap_axes(rows: Strip, columns: Strip, names: Sequence[str], labels: Labels) -> dict[str, Any]:
-    """Return the axes and margins.
+def heatmap_axes(
+    rows: Strip, columns: Strip, names: Sequence[str], labels: Labels, pixels: tuple[int, int] = (WIDTH, HEIGHT)
+) -> dict[str, Any]:
+    """Return the axes and margins for a plot area of about these `pixels`, across and down.
 
     The first pair of axes is hidden and has a tick on every bin, since Plotly's hover shows a tick's text in place of
     the number. The second pair names the bins, and the third the panels.
     """
-    row_ticks, column_ticks = _bin_ticks(rows, labels, HEIGHT), _bin_ticks(columns, labels, WIDTH, counts=False)
+    width, height = pixels
+    row_ticks, column_ticks = _bin_ticks(rows, labels, height), _bin_ticks(columns, labels, width, counts=False)
     across, down = _panel_ticks(columns, labels, 16), _panel_ticks(rows, labels, 14)
-    slanted = _room(across) > WIDTH / max(columns.span, 1)
-    upright = _room(column_ticks) * len(column_ticks["tickvals"]) > WIDTH * 0.8
+    slanted = _room(across) > width / max(columns.span, 1)
+    upright = _room(column_ticks) * len(column_ticks["tickvals"]) > width * 0.8
     x = style.axis(range=list(columns.window), fixedrange=False, minallowed=0, maxallowed=float(columns.edges[-1]))
     y = style.axis(range=list(rows.window[::-1]), fixedrange=False, minallowed=0, maxallowed=float(rows.edges[-1]))
     x_over, y_over = x | {"overlaying": "x", "matches": "x"}, y | {"overlaying": "y", "matches": "y"}
@@ -55,13 +58,18 @@ def _room(ticks: dict[str, Any]) -> float:
     return LETTER * max((len(line) for words in ticks["ticktext"] for line in words.split("<br>")), default=0)
 
 
-def _hover_ticks(strip: Strip, names: Sequence[str], labels: Labels) -> dict[str, Any]:
+def bin_names(strip: Strip, names: Sequence[str], labels: Labels) -> list[str]:
+    """Name the first few labels of each bin."""
     ranked, name = strip.sorted.order, style.text(names[strip.mode])
     bins = []
     for first, last in zip(strip.bins[:-1].tolist(), strip.bins[1:].tolist(), strict=True):
         shown = ", ".join(style.text(label, 30) for label in labels[strip.mode][ranked[first : min(last, first + 3)]])
         bins.append(f"{name}: {shown}" + (f" and {last - first - 3:,} more" if last - first > 3 else ""))
-    texts = []
+    return bins
+
+
+def _hover_ticks(strip: Strip, names: Sequence[str], labels: Labels) -> dict[str, Any]:
+    bins, texts = bin_names(strip, names, labels), []
     for panel in strip.panels:
         pairs = zip(strip.panel_modes, panel, strict=True)
         where = "".join(f"<br>{style.text(names[mode])}: {style.text(labels[mode][i])}" for mode, i in pairs)

@@ -40,9 +40,9 @@ def pooled_layer(model: CPModel, layer: int, rows: Strip, columns: Strip) -> Flo
 
 def pooled_values(values: Floats, rows: Strip, columns: Strip, less: CPModel | None = None) -> Floats:
     """Return each bin's mean over its observed cells, NaN if it has none, after subtracting the model `less`."""
-    if len(columns.sorted.order) > len(rows.sorted.order):
+    if values.shape[columns.mode] > values.shape[rows.mode]:
         return pooled_values(values, columns, rows, less).transpose(2, 3, 0, 1)
-    sums = np.zeros((len(rows.panels), rows.n_bins, len(columns.sorted.order), len(columns.panels)))
+    sums = np.zeros((len(rows.panels), rows.n_bins, values.shape[columns.mode], len(columns.panels)))
     gaps = np.zeros_like(sums)
     for down in range(len(rows.panels)):
         for bins, weights, chunk in _chunks(values, rows, columns, down, less):

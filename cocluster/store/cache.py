@@ -36,6 +36,10 @@ class Cache:
         """Store something derived from the data set `data`."""
         self._cache.set(key, value, tag=data, retry=True)
 
+    def forget(self, data: str) -> None:
+        """Drop all that was derived from a data set."""
+        self._cache.evict(data, retry=True)
+
     def get_tensor(self, key: str) -> xr.DataArray | None:
         """Return a stored tensor as a read-only memory map, so that all processes share one copy; or None."""
         header, file = self.get(key), self._cache.get(f"{key}.cells", read=True, retry=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import xarray as xr
 
@@ -13,6 +13,9 @@ from cocluster.data.inspection import Inspection, inspect_file
 from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
+from cocluster.evaluate.gene_sets import read_gmt
+from cocluster.export.subject import Subject
+from cocluster.findings import Findings
 from cocluster.fitted import Fitted
 from cocluster.options import Options
 from cocluster.prepare.preprocess import preprocess
@@ -20,6 +23,7 @@ from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.store.cache import Cache, key_of
 from cocluster.store.library import Library
+from cocluster.store.studies import AnyStudy, StabilityStudy
 from cocluster.tensor import Progress, labelled, labels_of, mode_names
 
 MAX_LISTED_LABELS = 500
@@ -27,10 +31,11 @@ _MAX_PREVIEW_CELLS = 5_000_000
 
 
 class Job(Options):
-    """Work that takes too long for a request."""
+    """Work that takes too long for a request. A study follows the fit."""
 
     task: Literal["read", "fit"]
     recipe: Recipe
+    study: AnyStudy | None = None
 
 
 class NotComputedError(Exception):
@@ -63,6 +68,7 @@ class Workspace:
         self.cache = Cache(config)
         self.fitted = lru_cache(8)(self._fitted)
         self.preview = lru_cache(4)(self._preview)
+        self.gene_sets = lru_cache(4)(lambda key: read_gmt(self.library.upload(key)))
         self._sources = lru_cache(32)(self._source)
 
     def title(self, data: str) -> str:
@@ -89,6 +95,34 @@ class Workspace:
         if self.cache.get(key_of(recipe)) is None:
             model = sparse_cp(prepared, **dict(recipe.fit), progress=lambda at, step: progress(0.1 + 0.9 * at, step))
             self.cache.put(key_of(recipe), model, recipe.data)
+        if job.study and self.studied(recipe, job.study) is None:
+            self.cache.put(
+                key_of(recipe, job.study), job.study.run(self._fitted(recipe), recipe, progress), recipe.data
+            )
+
+    def studied(self, recipe: Recipe, study: AnyStudy) -> Any:
+        """Return the result of a study, or None if it has not been done."""
+        return self.cache.get(key_of(recipe, study))
+
+    def require(self, recipe: Recipe, study: AnyStudy) -> Any:
+        """Return the result of a study, asking for a job if it has not been done."""
+        if (result := self.studied(recipe, study)) is None:
+            raise NotComputedError(Job(task="fit", recipe=recipe, study=study))
+        return result
+
+    def subject(self, analysis: Analysis) -> Subject:
+        """Gather what the exports of an analysis are made from."""
+        files = {key: self.library.upload(key) for key in analysis.files if key not in EXAMPLES}
+        findings = Findings(self.fitted(analysis.recipe), analysis)
+        stability = self.studied(analysis.recipe, StabilityStudy.for_analysis(analysis))
+        return Subject(findings, analysis.title or self.title(analysis.recipe.data), files, stability)
+
+    def delete(self, key: str) -> None:
+        """Delete a saved analysis, its links, the uploads that only it used, and what was derived from those."""
+        for data in self.library.delete(key):
+            self.cache.forget(data)
+        for remembered in (self.fitted, self.preview, self._sources, self.gene_sets):
+            remembered.cache_clear()
 
     def _read(self, recipe: Recipe, progress: Progress) -> xr.DataArray | None:
         x = self.cache.get_tensor(_raw_key(recipe))

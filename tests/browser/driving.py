@@ -104,6 +104,37 @@ class Analyst:
         box.press("Enter")
         self.settle()
 
+    def select(self, number):
+        self.page.locator(f"#cocluster-table .ag-row[row-id$='-{number}']").first.click()
+        expect(self.page.locator("#inspector h2").first).to_have_text(f"Co-cluster {number}")
+        self.settle()
+
+    def rows(self, table):
+        """Return a table's rows as dicts by column heading, scrolled into view or not."""
+        return self.page.evaluate(
+            """async (id) => {
+                const api = await dash_ag_grid.getApiAsync(id), columns = api.getColumnDefs();
+                const named = (row) => Object.fromEntries(columns.map((c) => [c.headerName ?? c.field, row[c.field]]));
+                return api.getGridOption("rowData").map(named);
+            }""",
+            table,
+        )
+
+    def download(self, name, folder):
+        if not self.page.locator("#exports").is_visible():
+            self.press("Export")
+        with self.page.expect_download() as download:
+            self.page.locator(f'[data-export="{name}"], #exports [aria-label="{name}"]').click()
+        download.value.save_as(path := folder / download.value.suggested_filename)
+        return path
+
+    def open_file(self, path, *buttons):
+        self.open().upload(path)
+        for name in (*buttons, "Fit"):
+            self.press(name)
+        self.wait_for_heatmap()
+        return self
+
     def line(self, label):
         return self.page.get_by_role("slider", name=label, exact=True)
 

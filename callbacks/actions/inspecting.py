@@ -1,0 +1,98 @@
+"""Selecting, naming and checking co-clusters."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from callbacks.actions import viewing
+from callbacks.actions.numbers import number, whole
+from callbacks.page import Tab
+from cocluster.analysis import Name
+from cocluster.errors import InputError
+from cocluster.figures.colours import peak_cell
+from cocluster.store.studies import StabilityStudy
+
+
+def focus(tab: Tab, name: str, value: Any) -> Tab:
+    """Change what is being looked into."""
+    return tab.with_analysis(tab.analysis.with_focus(**{name: value}))
+
+
+def show_screen(tab: Tab, screen: str) -> Tab:
+    """Go to another screen."""
+    return focus(tab, "screen", screen)
+
+
+def select(tab: Tab, layer: NonNegativeInt, number: PositiveInt) -> Tab:
+    """Select a co-cluster by its number."""
+    if layer != tab.analysis.view.layer:
+        tab = viewing.layer(tab, layer)
+    findings = tab.findings
+    if number > len(findings.result.coclusters):
+        return tab
+    return focus(tab, "cell", peak_cell(findings.result.coclusters[number - 1].clusters, findings.cut.peaks))
+
+
+def pick(tab: Tab, x: float, y: float) -> Tab:
+    """Select the co-cluster at a place on the heatmap, or none if there is none."""
+    rows, columns = tab.findings.strips
+    indices = rows.indices_at(y) | columns.indices_at(x)
+    picked = focus(tab, "cell", [indices[mode] for mode in sorted(indices)])
+    return picked if picked.findings.selected else focus(tab, "cell", None)
+
+
+def describe(tab: Tab, field: Literal["name", "note"], words: str) -> Tab:
+    """Name the selected co-cluster, or note something on it."""
+    findings, analysis = tab.findings, tab.analysis
+    if not findings.selected:
+        raise InputError("No co-cluster is selected.")
+    members = findings.identities[findings.selected - 1]
+    old = analysis.name_of(members) or Name(members=members, layer=findings.layer, lines=findings.lines)
+    new = old.replace(**{field: words.strip()})
+    others = [name for name in analysis.names if name.members != members]
+    return tab.with_analysis(analysis.replace(names=others + [new] * bool(new.name or new.note)))
+
+
+def revisit(tab: Tab, members: str) -> Tab:
+    """Return the lines to where they gave a named co-cluster, and select it."""
+    name = tab.analysis.name_of(members)
+    if name is None:
+        return tab
+    tab = tab.with_analysis(tab.analysis.with_layer(lines=name.lines))
+    if members not in tab.findings.identities:
+        raise InputError(f"“{name.name}” was found in an earlier fit, and this one does not give it.")
+    return select(tab, tab.analysis.view.layer, tab.findings.identities.index(members) + 1)
+
+
+def add_gene_sets(tab: Tab, key: str) -> Tab:
+    """Test the members against the sets of an uploaded GMT file."""
+    tab.workspace.gene_sets(key)
+    return tab.with_analysis(tab.analysis.replace(gene_sets=key).with_focus(detail="enrichment"))
+
+
+def stability_setting(tab: Tab, name: Literal["snr", "repeats"], words: str) -> Tab:
+    """Change the stability study's noise levels or repeats."""
+    value = whole(words) if name == "repeats" else [number(part) for part in re.split(r"[,;\s]+", words) if part]
+    settings = StabilityStudy.for_analysis(tab.analysis).settings
+    return tab.with_analysis(tab.analysis.replace(stability=settings.replace(**{name: value})))
+
+
+def run_stability(tab: Tab) -> Tab:
+    """Run the stability study on the lines as they are."""
+    tab.workspace.require(tab.analysis.recipe, StabilityStudy.for_analysis(tab.analysis))
+    return tab
+
+
+ACTIONS: tuple[Callable[..., Tab], ...] = (
+    focus,
+    show_screen,
+    select,
+    pick,
+    describe,
+    revisit,
+    add_gene_sets,
+    stability_setting,
+    run_stability,
+)

@@ -1,0 +1,41 @@
+"""Saved analyses and their links."""
+
+from collections.abc import Callable
+
+from callbacks.page import Tab
+from cocluster.analysis import Analysis
+from cocluster.store.library import new_key
+
+
+def rename(tab: Tab, key: str, title: str) -> Tab:
+    """Give a saved analysis another title."""
+    library = tab.workspace.library
+    library.save(key, library.analysis(key).replace(title=title.strip()))
+    return tab
+
+
+def delete(tab: Tab, key: str) -> Tab:
+    """Delete a saved analysis."""
+    tab.workspace.delete(key)
+    return tab
+
+
+def share(tab: Tab) -> Tab:
+    """Make a link to the analysis as it is."""
+    key = tab.page.key or new_key()
+    tab.workspace.library.share(key, tab.analysis)
+    return tab.with_page(key=key, n_link_changes=tab.page.n_link_changes + 1)
+
+
+def revoke(tab: Tab, token: str) -> Tab:
+    """Make a link stop working."""
+    tab.workspace.library.revoke(token)
+    return tab.with_page(n_link_changes=tab.page.n_link_changes + 1)
+
+
+def restore(tab: Tab, analysis: Analysis) -> Tab:
+    """Go to an earlier or later state from the browser's undo history."""
+    return tab.with_page(analysis=analysis, draft=None, importing=False)
+
+
+ACTIONS: tuple[Callable[..., Tab], ...] = (rename, delete, share, revoke, restore)

@@ -1,0 +1,34 @@
+"""The parts of the bar above an open analysis."""
+
+from collections.abc import Iterator
+
+from callbacks.page import Tab
+from callbacks.paint import Part, children
+from callbacks.screens.home import ago
+from cocluster.export.figures import figures
+from cocluster.findings import Findings
+from layouts import bar, ids
+
+
+def parts(tab: Tab, findings: Findings) -> Iterator[Part]:
+    """Yield the title, the tabs and the menus."""
+    analysis, fitted = findings.analysis, findings.fitted
+    title = analysis.title or tab.workspace.title(analysis.recipe.data)
+    layer = (analysis.recipe, findings.layer)
+    yield children(ids.TITLE, bar.title, title, fitted.names, fitted.x.shape)
+    yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer)})
+    yield children(ids.SCREENS, bar.screen_tabs, analysis.focus.screen)
+    yield Part(ids.EXPORTS, layer, lambda: {"children": bar.exports(list(figures(findings)))})
+    yield Part(ids.LINKS, (tab.page.key, tab.page.n_link_changes), lambda: {"children": bar.links(_links(tab))})
+
+
+def _links(tab: Tab) -> list[tuple[str, str, str]]:
+    links = tab.workspace.library.links(tab.page.key) if tab.page.key else []
+    return [
+        (
+            link.key,
+            f"{tab.address}?share={link.key}",
+            "As it is now" if link.analysis == tab.analysis else f"Made {ago(link.time)}",
+        )
+        for link in links
+    ]

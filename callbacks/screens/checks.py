@@ -1,0 +1,25 @@
+"""The parts of the screen that checks a result."""
+
+from dash import html
+
+from callbacks.page import Tab
+from callbacks.paint import Part, Screen
+from callbacks.screens.inputs import Inputs
+from cocluster.findings import Findings
+from cocluster.store.studies import StabilityStudy
+from layouts import checks, ids
+
+
+def screen(tab: Tab, findings: Findings) -> Screen:
+    """Return the screen."""
+    wanted, inputs = StabilityStudy.for_analysis(tab.analysis), Inputs.of(findings)
+    study = tab.workspace.studied(tab.analysis.recipe, wanted)
+    parts = [
+        Part(ids.DIAGNOSTICS, inputs.blocks, lambda: {"children": checks.diagnostics(findings)}),
+        Part(
+            ids.STABILITY,
+            (inputs.result, wanted, study is None),
+            lambda: {"children": checks.stability_panel(findings, wanted.settings, study)},
+        ),
+    ]
+    return Screen(None, lambda: [html.Main([html.Div(id=part.id) for part in parts], className="checks")], parts)

@@ -1,0 +1,27 @@
+"""The parts of the screen that compares the scores."""
+
+from collections.abc import Iterator
+
+from callbacks.page import Tab
+from callbacks.paint import Part, Screen, fixed
+from callbacks.screens.inputs import Inputs
+from cocluster.figures.style import counted
+from cocluster.findings import Findings
+from layouts import compare, ids
+
+
+def screen(tab: Tab, findings: Findings) -> Screen:
+    """Return the screen."""
+    unzoomed = findings.analysis.with_view(show="coclusters", x_range=None, y_range=None)
+    plain = Findings(findings.fitted, unzoomed.with_focus(cell=None, search=""))
+    return Screen(None, lambda: [compare.layout()], [*_side(plain, "msr"), *_side(plain, "msq")])
+
+
+def _side(findings: Findings, score: str) -> Iterator[Part]:
+    side = findings.by_score(score)
+    yield fixed(
+        ids.compared(score, "title"), {"children": f"{score.upper()}: {counted(len(side.colours), 'co-cluster')}"}
+    )
+    yield Part(
+        ids.compared(score, "graph"), (Inputs.of(side).result, side.analysis.view), lambda: {"figure": side.heatmap()}
+    )

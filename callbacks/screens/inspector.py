@@ -1,0 +1,41 @@
+"""The parts of the inspector. None is redrawn during a drag, so the page does not shift under the pointer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from callbacks.page import Tab
+from callbacks.paint import Part
+from callbacks.screens.inputs import Inputs
+from cocluster.evaluate.enrichment import enrichment
+from cocluster.findings import Findings
+from cocluster.inspector import Inspector
+from layouts import ids, inspector
+
+
+def parts(tab: Tab, findings: Findings, inputs: Inputs) -> Iterator[Part]:
+    """Yield the drawer and, if a co-cluster is selected, what is in it."""
+    number, focus = findings.selected, findings.analysis.focus
+    yield Part(ids.INSPECTOR, bool(number), lambda: {"hidden": not number}, live=False)
+    if not number:
+        return
+    chosen, colour = Inspector(findings, number), findings.colours[number - 1]
+    members = (inputs.layer, findings.identities[number - 1], focus.detail)
+    head = (number, colour, chosen.cocluster, findings.names[number - 1], focus, findings.fitted.names)
+    yield Part(ids.INSPECTOR_HEAD, head, lambda: {"children": inspector.head(*head)}, live=False)
+    listed = (members, focus.mode, findings.analysis.gene_sets)
+    yield Part(ids.INSPECTOR_LIST, listed, lambda: {"children": _list(tab, chosen)}, live=False)
+    yield Part(ids.INSPECTOR_PLOTS, (members, colour, findings.modes), lambda: {"children": _plots(chosen)}, live=False)
+
+
+def _list(tab: Tab, chosen: Inspector) -> list[Any]:
+    mode, key = tab.analysis.focus.mode, tab.analysis.gene_sets
+    if tab.analysis.focus.detail == "members":
+        return inspector.members(chosen.members(mode))
+    sets, name = (tab.workspace.gene_sets(key), tab.workspace.title(key)) if key else (None, "")
+    return inspector.enrichment(enrichment(chosen.findings.fitted.x, mode, chosen.cocluster.indices[mode], sets), name)
+
+
+def _plots(chosen: Inspector) -> list[Any]:
+    if chosen.findings.analysis.focus.detail != "members":
+        return []
+    return inspector.plots(chosen.values(), chosen.profiles(), len(chosen.cocluster.shape), chosen.is_drawn_whole)

@@ -1,0 +1,146 @@
+"""The parts of the panel under the heatmap. None is redrawn during a drag."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from callbacks.paint import Part, children, fixed
+from callbacks.screens.inputs import Inputs
+from cocluster.evaluate.association import association
+from cocluster.figures.checks import association_figure
+from cocluster.figures.style import counted
+from cocluster.findings import Findings
+from cocluster.tensor import shape_text
+from layouts import ids, lists
+from layouts.controls import Props, hint
+from layouts.tables import contents
+
+_MAX_HITS = 1000
+
+
+def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
+    """Yield the tabs, and the list that is in view."""
+    analysis, focus = findings.analysis, findings.analysis.focus
+    all_lines = (inputs.result, analysis.layers)
+    yield children(ids.LIST_TOOLS, lists.tools, focus.panel, focus.all_layers, focus.search)
+    yield fixed(ids.TABLE_BOX, {"hidden": focus.panel != "table"})
+    yield fixed(ids.LIST_BOX, {"hidden": focus.panel == "table"})
+    if focus.panel == "table":
+        listed = (all_lines if focus.all_layers else inputs.result, findings.selected)
+        yield Part(ids.TABLE, listed, lambda: _coclusters(findings), live=False)
+        yield Part(ids.LIST_NOTE, ("table", inputs.result), lambda: {"children": _lost_names(findings)}, live=False)
+    elif focus.panel == "find":
+        yield Part(ids.LIST, (all_lines, focus.search), lambda: _hits(findings), live=False)
+        yield children(ids.LIST_NOTE, hint, _search_summary(findings))
+        yield fixed(ids.LIST_PLOT, {"children": []})
+    else:
+        yield Part(ids.LIST, inputs.layer, lambda: _associations(findings))
+        yield Part(ids.LIST_PLOT, (inputs.layer, focus.annotation), lambda: _association_plot(findings))
+        has_annotations = len(findings.fitted.x.coords) > findings.fitted.x.ndim
+        yield children(
+            ids.LIST_NOTE,
+            hint,
+            "" if has_annotations else "This data has no annotations. They can be added where it is read.",
+        )
+
+
+def _layers(findings: Findings) -> list[Findings]:
+    return [findings.of_layer(n) for n in range(len(findings.analysis.layers))]
+
+
+def _coclusters(findings: Findings) -> Props:
+    all_layers = findings.analysis.focus.all_layers
+    rows = [row for layer in (_layers(findings) if all_layers else [findings]) for row in _rows(layer)]
+    props: Props = {"rowData": rows, "columnDefs": lists.columns(all_layers, bool(findings.analysis.names))}
+    return props | (
+        {"scrollTo": {"rowId": _row_id(findings, findings.selected), "rowPosition": "middle"}}
+        if findings.selected
+        else {}
+    )
+
+
+def _rows(findings: Findings) -> Iterator[dict[str, Any]]:
+    for n, (c, colour, name) in enumerate(
+        zip(findings.result.coclusters, findings.colours, findings.names, strict=True), 1
+    ):
+        marks = {
+            "id": _row_id(findings, n),
+            "action": ["select", findings.layer, n],
+            "selected": n == findings.selected,
+            "colour": colour,
+        }
+        texts = {
+            "number": n,
+            "layer": findings.layer + 1,
+            "name": name.name if name else "",
+            "shape": shape_text(c.shape),
+        }
+        yield marks | texts | {measure: getattr(c, measure) for measure in ("size", "mean", "msr", "msq", "strength")}
+
+
+def _row_id(findings: Findings, number: int) -> str:
+    return f"{findings.layer}-{number}"
+
+
+def _lost_names(findings: Findings) -> list[Any]:
+    return lists.lost_names(
+        [n for n in findings.analysis.names if n.layer == findings.layer and n not in findings.names]
+    )
+
+
+def _hits(findings: Findings) -> Props:
+    fitted, layers = findings.fitted, _layers(findings)
+    hits = fitted.find(findings.analysis.focus.search).hits[:_MAX_HITS]
+    table = {
+        "Label": [str(fitted.labels[mode][i]) for mode, i in hits],
+        "Mode": [fitted.names[mode] for mode, _ in hits],
+    }
+    table |= {f"Layer {layer.layer + 1}": [_whereabouts(layer, *hit) for hit in hits] for layer in layers}
+    return contents(pd.DataFrame(table, dtype=str), {name: 140 for name in table if name.startswith("Layer ")})
+
+
+def _whereabouts(findings: Findings, mode: int, index: int) -> str:
+    blocks = findings.cut.blocks
+    cluster = blocks.partition.labels[mode][index]
+    if cluster < 0:
+        return "zero"
+    numbers = np.unique(findings.result.block_labels.take(cluster, mode))
+    place = ", ".join(f"#{n}" for n in numbers[numbers > 0])
+    return f"{blocks.loadings[mode][index]:+.2g}, " + (f"in {place}" if place else "filtered out")
+
+
+def _search_summary(findings: Findings) -> str:
+    if not findings.analysis.focus.search:
+        return "Each label found is listed with its loading and its co-clusters in every layer."
+    matches = findings.fitted.find(findings.analysis.focus.search)
+    words = f"{counted(len(matches.hits), 'label')} found" + f"; the first {_MAX_HITS:,} are listed" * (
+        len(matches.hits) > _MAX_HITS
+    )
+    unknown = f" {len(matches.unknown):,} not in this data: {', '.join(matches.unknown[:8])}" + " …" * (
+        len(matches.unknown) > 8
+    )
+    return words + "." + unknown * bool(matches.unknown)
+
+
+def _association_table(findings: Findings) -> pd.DataFrame:
+    return association(findings.fitted.x, findings.fitted.model, findings.layer)
+
+
+def _associations(findings: Findings) -> Props:
+    table = _association_table(findings)
+    actions = [["focus", "annotation", name] for name in table["annotation"]]
+    shown = table[["annotation", "q", "summary", "effect", "p", "test", "mode"]]
+    return contents(
+        shown.rename(columns=lambda name: name.capitalize() if len(name) > 1 else name), {"Summary": 190}, actions
+    )
+
+
+def _association_plot(findings: Findings) -> Props:
+    table, fitted = _association_table(findings), findings.fitted
+    chosen = pd.concat([table[table["annotation"] == findings.analysis.focus.annotation], table])
+    if chosen.empty:
+        return {"children": []}
+    mode, name = fitted.names.index(chosen["mode"].iloc[0]), chosen["annotation"].iloc[0]
+    return {"children": lists.association_plot(association_figure(fitted, findings.layer, mode, name))}

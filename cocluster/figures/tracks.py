@@ -1,0 +1,82 @@
+"""Annotations as strips of colour beside the heatmap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cocluster.figures import style
+from cocluster.figures.grid import Strip
+from cocluster.figures.heatmap import LEGEND_LINE, colour_steps, swatch
+from cocluster.tensor import Ints
+
+MAX_GROUPS = 9
+# Paul Tol's light colours, which cannot be taken for a co-cluster's; and steps of viridis for numbers.
+_GROUPS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#99ddff", "#bbcc33", "#aaaa00", "#888888")
+_STEPS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+_BINS, _WIDTH = 450, 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """An annotation in a few groups: each index's group (-1 where unknown), and each group's name and colour."""
+
+    name: str
+    mode: int
+    codes: Ints
+    groups: tuple[str, ...]
+    colours: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, mode: int, values: NDArray[Any]) -> Self | None:
+        """Group an annotation, numbers by fifths. One with a single value, or text with too many, makes no track."""
+        column = pd.Series(values).replace("", None)
+        if values.dtype.kind in "iuf" and column.nunique() > len(_STEPS):
+            codes, edges = pd.qcut(column, len(_STEPS), labels=False, retbins=True, duplicates="drop")
+            groups = [f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)]
+            return cls(name, mode, codes.fillna(-1).to_numpy(int), tuple(groups), _STEPS[: len(groups)])
+        codes, levels = pd.factorize(column)
+        fits = 1 < len(levels) <= MAX_GROUPS
+        return cls(name, mode, codes, tuple(map(str, levels)), _GROUPS[: len(levels)]) if fits else None
+
+
+def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, columns: Strip) -> None:
+    """Draw the tracks of the rows to the left of the heatmap and those of the columns below, each with a legend."""
+    layout = figure["layout"]
+    for strip, along, across in ((rows, "y", "x"), (columns, "x", "y")):
+        own = [track for track in tracks if track.mode == strip.mode]
+        if not own:
+            continue
+        layout[f"{across}axis4"] = style.axis(domain=[0, _WIDTH * len(own)], range=[0, len(own)], visible=False)
+        layout[f"{across}axis"]["domain"] = [_WIDTH * len(own) + 0.01, 1]
+        layout[f"{along}axis2"] |= {"anchor": "free", "position": 0}
+        for place, track in enumerate(own):
+            figure["data"].append(_trace(track, replace(strip, budget=_BINS, pooled=True), place, along, across))
+            keys = [swatch(c, style.text(group, 14)) for group, c in zip(track.groups, track.colours, strict=True)]
+            layout["margin"]["b"] += LEGEND_LINE
+            words = f"{style.text(track.name, 20)}:  " + "  ".join(keys)
+            layout["annotations"].append(layout["annotations"][0] | {"text": words, "yshift": -layout["margin"]["b"]})
+
+
+def _trace(track: Track, strip: Strip, place: int, along: str, across: str) -> dict[str, Any]:
+    """Colour each bin by its middle index, so that a mixed stretch looks mixed and not like its majority."""
+    middles = strip.sorted.order[(strip.bins[:-1] + strip.bins[1:] - 1) // 2]
+    codes = np.tile(np.r_[track.codes[middles], -1], len(strip.panels))[:-1]
+    starts = np.r_[0, np.flatnonzero(np.diff(codes)) + 1]
+    codes = codes[starts].reshape((-1, 1) if along == "y" else (1, -1))
+    words = np.array([f"{style.text(track.name)}: {style.text(group)}" for group in track.groups])
+    return {
+        "type": "heatmap",
+        along: np.r_[strip.edges[starts], strip.edges[-1]].round(7).tolist(),
+        across: [place, place + 0.85],
+        f"{across}axis": f"{across}4",
+        "z": style.packed(np.where(codes < 0, np.nan, codes)),
+        "text": words[codes].tolist(),
+        "hovertemplate": "%{text}<extra></extra>",
+        "hoverongaps": False,
+        "showscale": False,
+    } | colour_steps(track.colours)

@@ -1,0 +1,76 @@
+"""The panel under the heatmap: the co-clusters, the search, and the layer's annotations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dash import html
+
+from cocluster.analysis import Name
+from layouts import ids, lines
+from layouts.controls import button, field, hint, segments, typed
+from layouts.tables import NUMBER, grid
+
+SCORE_HINTS = {
+    "msr": "Mean squared residue: low where a block is a sum of row, column and slice effects.",
+    "msq": "Mean squared deviation: low where a block has one value.",
+}
+_PANELS = {"table": "Table", "find": "Find labels", "annotations": "Annotations"}
+_COLUMNS: list[dict[str, Any]] = [
+    {"field": "number", "headerName": "#", "minWidth": 52, "maxWidth": 52, "cellStyle": {"function": "swatch(params)"}},
+    {"field": "layer", "minWidth": 62, "maxWidth": 62},
+    {"field": "name"},
+    {"field": "size", "minWidth": 118, "flex": 2, "valueFormatter": {"function": "params.data.shape"}},
+    {"field": "mean", **NUMBER},
+    {"field": "msr", "headerName": "MSR", "headerTooltip": SCORE_HINTS["msr"], **NUMBER},
+    {"field": "msq", "headerName": "MSQ", "headerTooltip": SCORE_HINTS["msq"], **NUMBER},
+    {
+        "field": "strength",
+        "headerTooltip": "Standard errors by which it stands out from the noise.",
+        **NUMBER,
+        "minWidth": 80,
+    },
+]
+
+
+def layout() -> html.Section:
+    """Return the panel without the parts that change."""
+    table = html.Div(grid(ids.TABLE), id=ids.TABLE_BOX, className="fill")
+    other = html.Div(
+        [html.Div(grid(ids.LIST), className="fill"), html.Div(id=ids.LIST_PLOT)], id=ids.LIST_BOX, className="split"
+    )
+    return html.Section(
+        [html.Header(id=ids.LIST_TOOLS), html.Div(id=ids.LIST_NOTE), table, other], className="panel lists"
+    )
+
+
+def columns(all_layers: bool, has_names: bool) -> list[dict[str, Any]]:
+    """Return the co-cluster table's columns."""
+    hidden = {"layer": not all_layers, "name": not has_names}
+    return [column | {"hide": hidden.get(column["field"], False)} for column in _COLUMNS]
+
+
+def tools(panel: str, all_layers: bool, search: str) -> list[Any]:
+    """Return the panel's tabs, and the control of the one in view."""
+    tabs = segments("List", _PANELS, panel, ["focus", "panel"])
+    if panel == "find":
+        return [
+            tabs,
+            field("Find", typed(search, ["focus", "search"], "A label, or a pasted list"), kind="unlabelled find"),
+        ]
+    if panel == "table":
+        return [
+            tabs,
+            segments("Layers listed", {False: "This layer", True: "All"}, all_layers, ["focus", "all_layers"]),
+        ]
+    return [tabs, hint("Do this layer's loadings go with an annotation?")]
+
+
+def lost_names(names: Sequence[Name]) -> list[Any]:
+    """Return a way back to each named co-cluster that the lines no longer give."""
+    buttons = [button(name.name or "(a note)", ["revisit", name.members], title=name.note) for name in names]
+    return [html.Div([hint("Named, but not at these lines:"), *buttons], className="row wrap")] if names else []
+
+
+def association_plot(figure: dict[str, Any] | None) -> list[Any]:
+    """Return the plot of the strongest association, if there is one."""
+    return [html.Div(lines.graph(ids.ASSOCIATION, figure), className="plot")] if figure else []
