@@ -32,7 +32,7 @@ def diagnostics(findings: Findings) -> list[html.Section]:
         ),
         _panel(
             "Fit of each slice",
-            "A slice is all the cells of one label. A good total (dotted) can hide a badly fitted one; the worst are named.",
+            "A slice is all the cells of one label. A good total (dotted) can hide a bad one; the worst are named.",
             [_plot(f"slice-fit-{n}", checks.slice_fit_figure(fitted, n), name) for n, name in modes],
         ),
         _panel(

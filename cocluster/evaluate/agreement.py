@@ -6,8 +6,8 @@ from functools import reduce
 from typing import Self
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.result import Coclustering
@@ -42,7 +42,7 @@ class Labelling:
 def match_layers(model: CPModel, refit: CPModel) -> Ints:
     """Return the refit's layer for each of the model's: the pairing with the most congruence, whatever the signs."""
     congruence = np.prod([np.abs(a.T @ b) for a, b in zip(model.factors, refit.factors, strict=True)], axis=0)
-    return np.asarray(linear_sum_assignment(congruence, maximize=True)[1])
+    return np.asarray(scipy.optimize.linear_sum_assignment(congruence, maximize=True)[1])
 
 
 def contingency(a: Labelling, b: Labelling) -> Floats:

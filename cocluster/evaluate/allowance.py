@@ -1,7 +1,7 @@
 """Where the filter and merge lines go once noise is added to the data that they score."""
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from cocluster.cluster.boxes import Flags
 from cocluster.cluster.merge import merge_tree
@@ -40,6 +40,6 @@ def _raised(line: float, boxes: BoxScores, judged: Flags, variance: float) -> fl
     spread = np.sqrt(variance) * np.sqrt(2 * variance * freedom + 4 * score * count) / count + 1e-9 * variance
     largest = np.argsort(-count, kind="stable")[:200]
     places = np.append(line + variance, np.maximum(mean[largest, None] + spread[largest, None] * _STEPS, line))
-    crossing = ndtr(np.where(score <= line, -1, 1) * (places[:, None] - mean) / spread) @ count
+    crossing = scipy.special.ndtr(np.where(score <= line, -1, 1) * (places[:, None] - mean) / spread) @ count
     best = places[crossing <= crossing.min() + 1e-6 * count.sum()]
     return float(best[np.argmin(np.abs(best - line - variance))])

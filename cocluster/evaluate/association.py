@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from cocluster.cluster.partition import layer_loadings
 from cocluster.decompose.model import CPModel
@@ -50,11 +50,11 @@ def association(x: Tensor, model: CPModel, layer: int = 0) -> pd.DataFrame:
         for annotation, values in usable_annotations(tensor, mode).items():
             known = ~pd.isna(values)
             if np.ptp(loadings[known]) > 1e-6 * np.abs(loadings).max():
-                ranks, given = stats.rankdata(loadings[known]), values[known]
+                ranks, given = scipy.stats.rankdata(loadings[known]), values[known]
                 test = _by_group(ranks, given) if isinstance(given, pd.Categorical) else _by_number(ranks, given)
                 rows.append((name, annotation, *test))
     table = pd.DataFrame(rows, columns=["mode", "annotation", *_Test._fields]).astype({"effect": float, "p": float})
-    table.insert(6, "q", stats.false_discovery_control(table["p"].to_numpy()))
+    table.insert(6, "q", scipy.stats.false_discovery_control(table["p"].to_numpy()))
     return table.sort_values("p", kind="stable", ignore_index=True)
 
 
@@ -63,15 +63,15 @@ def _by_group(ranks: Floats, groups: pd.Categorical) -> _Test:
     counts = np.bincount(groups.codes)
     means = np.bincount(groups.codes, ranks - ranks.mean()) / counts
     effect = float(counts @ means**2 / (len(ranks) * ranks.var()))
-    p = float(stats.chi2.sf((len(ranks) - 1) * effect, len(counts) - 1))
+    p = float(scipy.stats.chi2.sf((len(ranks) - 1) * effect, len(counts) - 1))
     order = groups.categories[np.argsort(means, kind="stable")]
     return _Test("categorical", "Kruskal-Wallis", effect, p, f"highest in {order[-1]}, lowest in {order[0]}")
 
 
 def _by_number(ranks: Floats, numbers: Floats) -> _Test:
-    rho, p = stats.spearmanr(ranks, numbers)
+    rho, p = scipy.stats.spearmanr(ranks, numbers)
     if len(ranks) <= _MOST_EXACT:
-        centred, others = ranks - ranks.mean(), stats.rankdata(numbers)
+        centred, others = ranks - ranks.mean(), scipy.stats.rankdata(numbers)
         p = np.mean(np.abs(np.array([*permutations(centred)]) @ others) >= abs(centred @ others) - 1e-9)
     summary = f"{'higher' if rho > 0 else 'lower'} at larger values" if rho else "no trend"
     return _Test("numeric", "Spearman", float(rho), float(p), summary)

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import scipy
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse, stats
+from scipy import sparse
 
 from cocluster.errors import InputError
 from cocluster.evaluate.annotations import as_text, usable_annotations
@@ -78,7 +79,7 @@ class _Source:
             "term_size": term_sizes,
             "background": background,
             "fold": hits * background / (term_sizes * max(len(units), 1)),
-            "p": stats.hypergeom.sf(n_hits - 1, background, n_holders, len(units))[pair_of],
+            "p": scipy.stats.hypergeom.sf(n_hits - 1, background, n_holders, len(units))[pair_of],
             "members": [tuple(names[start:end]) for start, end in pairwise(found.indptr.tolist())],
         }
         return pd.DataFrame(columns)
@@ -114,7 +115,7 @@ class TermIndex:
         table = pd.DataFrame()
         if self.sources:
             table = pd.concat([source.test(members, self.labels) for source in self.sources])
-            table["q"] = stats.false_discovery_control(table["p"])
+            table["q"] = scipy.stats.false_discovery_control(table["p"])
             table = table.sort_values(["p", "fold"], ascending=[True, False], ignore_index=True)
         table = table.reindex(columns=COLUMNS)
         table.attrs["notes"] = list(self.notes)
