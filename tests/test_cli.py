@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -77,6 +78,25 @@ def test_settings_that_cannot_apply_say_why(small_csv, tmp_path, reading, more, 
     (tmp_path / "s.json").write_text(json.dumps(settings))
     done = call("run", small_csv, "--out", tmp_path, "--settings", tmp_path / "s.json")
     assert (done.exit_code, words in done.output) == (1, True)
+
+
+def test_noise_gives_empty_tables(tmp_path):
+    np.save(tmp_path / "noise.npy", np.random.default_rng(0).normal(size=(30, 20, 4)))
+    assert len(run(tmp_path / "noise.npy", tmp_path).splitlines()) == 1
+    assert "did not rise above the noise" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_sample_sheet_travels_in_the_bundle_and_the_script(tmp_path):
+    x = cocluster.load_example("constant").values.reshape(10, 40)
+    samples = pd.DataFrame({"id": [f"s{n}" for n in range(40)], "drug": np.repeat([*"abcdefghij"], 4)})
+    pd.DataFrame(x, [f"g{n}" for n in range(10)], samples["id"].tolist()).to_csv(tmp_path / "members.csv")
+    samples.assign(time=[*"wxyz"] * 10).to_csv(tmp_path / "sheet.csv", index=False)
+    out = tmp_path / "out"
+    first = run(tmp_path / "members.csv", out, "--samples", tmp_path / "sheet.csv", "--modes", "drug,time")
+    assert run(out / "analysis.cocluster", tmp_path / "again") == first
+    subprocess.run([sys.executable, (out / "reproduce.py").rename(tmp_path / "reproduce.py")], check=True)
+    labels = pd.read_csv(tmp_path / "reproduced-members.csv")["label"].tolist()
+    assert labels == pd.read_csv(out / "members.csv")["label"].tolist() != []
 
 
 def test_results_never_overwrite_the_data(small_csv, tmp_path):

@@ -101,8 +101,8 @@ def _layer(findings: Findings) -> str:
     lines, result = findings.lines, findings.result
     if not findings.fitted.model.weights[findings.layer]:
         return f"Layer {findings.layer + 1} did not rise above the noise, and has no co-clusters."
-    how = "by sign" if lines.method == "sign" else f"hierarchically ({lines.linkage} linkage)"
-    cuts = ", ".join(f"{name}: {n}" for name, n in zip(findings.fitted.names, findings.n_clusters, strict=True))
+    how = "by sign" if lines.method == "sign" else f"hierarchically ({lines.linkage.replace('ward', 'Ward')} linkage)"
+    cuts = ", ".join(f"{n} for {name}" for name, n in zip(findings.fitted.names, findings.n_clusters, strict=True))
     score = {"msr": "mean squared residue (MSR)", "msq": "mean squared deviation from the mean (MSQ)"}[lines.score]
     filter_at, merge_at = lines.thresholds(lines.score)
     filtered = _step("blocks above {} were filtered out", "none was filtered out", result.filter_threshold, filter_at)

@@ -19,6 +19,7 @@ from cocluster.export.methods import methods, settings_table
 from cocluster.export.subject import Subject
 from cocluster.figures import style
 from cocluster.figures.checks import cpv_figure, stability_figure
+from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from cocluster.findings import Findings
 from cocluster.tensor import shape_text
 
@@ -38,7 +39,8 @@ def write(subject: Subject, path: Path) -> None:
         example=EXAMPLES.get(subject.findings.analysis.recipe.data),
         shape=shape_text(fitted.x.shape),
         modes=fitted.names,
-        notices=[*fitted.x.attrs.get("notes", ()), *fitted.model.notices],
+        notices=fitted.model.notices,
+        data_notes=fitted.x.attrs.get("notes", ()),
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained"),
         study=study,
@@ -66,6 +68,7 @@ def _layer(findings: Findings, terms: list[TermIndex]) -> dict[str, Any]:
         "number": findings.layer + 1,
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
         "heatmap": drawn.pop("heatmap"),
+        "is_paged": findings.n_panels[0] > PANELS_ACROSS or findings.n_panels[1] > PANELS_DOWN,
         "lines": [*drawn.values()],
         "coclusters": [*_coclusters(findings, terms)],
         "associations": association(findings.fitted.x, findings.fitted.model, findings.layer).to_dict("records"),
