@@ -11,7 +11,7 @@ from cocluster.analysis import Analysis
 from cocluster.errors import InputError
 from cocluster.export.bundle import unpack
 from cocluster.export.catalogue import EXPORTS, download_name
-from cocluster.export.figures import figures
+from cocluster.export.figures import figures, method_figures
 from cocluster.store.library import new_key
 from cocluster.store.workspace import NotComputedError, Workspace
 
@@ -54,6 +54,6 @@ def _export(workspace: Workspace, name: str) -> Response:
 
 def _figure(workspace: Workspace, name: str) -> Response:
     subject = workspace.subject(Analysis.of(**request.get_json()))
-    draw = figures(subject.findings).get(name) or abort(404)
+    draw = (figures(subject.findings) | method_figures(subject)).get(name) or abort(404)
     answer = {"figure": draw(), "filename": download_name(subject.title, name)}
     return Response(to_json_plotly(answer), mimetype="application/json")

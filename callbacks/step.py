@@ -103,6 +103,9 @@ def _settled(tab: Tab) -> Tab:
     """Work out all that the screen needs, which refuses settings that cannot be shown, and tie down the colours."""
     if tab.page.analysis and not tab.page.importing:
         tab = tab.with_analysis(tab.analysis.with_layer(anchors=tab.findings.anchors))
+        method = tab.analysis.methods.get(tab.analysis.focus.screen)
+        if study := method and method.study():
+            tab.workspace.require(tab.analysis.recipe, study)
     if tab.page.analysis or tab.page.importing:
         problem = tab.source.problem
         if tab.page.importing and not problem:

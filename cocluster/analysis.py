@@ -10,6 +10,9 @@ from cocluster.decompose.settings import FitSettings
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.options import Options
 from cocluster.prepare.settings import Preparation
+from cocluster.studies.base import Method
+from cocluster.studies.maps import MapsView
+from cocluster.studies.robust import RobustView
 
 
 class Recipe(Options):
@@ -52,7 +55,7 @@ class Focus(Options):
     The selected co-cluster is whichever holds `cell` in the layer in view, so that it follows a moving line.
     """
 
-    screen: Literal["coclusters", "compare", "checks"] = "coclusters"
+    screen: Literal["coclusters", "compare", "checks", "maps", "robust"] = "coclusters"
     panel: Literal["table", "find", "annotations"] = "table"
     all_layers: bool = False
     search: str = Field(default="", max_length=50_000)
@@ -94,6 +97,8 @@ class Analysis(Options):
     names: tuple[Name, ...] = Field(default=(), max_length=500)
     gene_sets: str | None = None
     stability: StabilitySettings | None = None
+    maps: MapsView = MapsView()
+    robust: RobustView = RobustView()
 
     @model_validator(mode="after")
     def _layers_match(self) -> Self:
@@ -128,6 +133,11 @@ class Analysis(Options):
     def with_focus(self, **changes: Any) -> Self:
         """Change what is being looked into."""
         return self.replace(focus=self.focus.replace(**changes))
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """The settings of the other methods, by the name of their screen."""
+        return {"maps": self.maps, "robust": self.robust}
 
     def name_of(self, members: str) -> Name | None:
         """Return the name of the co-cluster with this identity, if it has one."""

@@ -16,6 +16,8 @@ SCREENS = {
     "coclusters": ("Explore", "Drag the lines and inspect the co-clusters."),
     "compare": ("Compare", "MSR's and MSQ's co-clusters side by side."),
     "checks": ("Checks", "How well the fit and the co-clusters hold up."),
+    "maps": ("Maps", "Tucker decomposition and correspondence analysis."),
+    "robust": ("Robust PCA", "A low-rank part, and the outliers that stand apart from it."),
 }
 
 
@@ -87,7 +89,7 @@ def links(found: Sequence[tuple[str, str, str]]) -> list[Any]:
 
 
 def exports(figures: Sequence[str]) -> list[Any]:
-    """Return the files, and the figures of the layer in view, that can be saved."""
+    """Return the files, and the figures in view, that can be saved."""
     files = [
         html.Button(
             [html.Strong(export.label), hint(export.hint)], className="button file", **attributes(data_export=name)
@@ -98,7 +100,7 @@ def exports(figures: Sequence[str]) -> list[Any]:
         html.Div([html.Span(name), *(_image(name, kind) for kind in ("svg", "png"))], className="row")
         for name in figures
     ]
-    return [html.Div(files, className="files"), html.H2("Figures of this layer"), html.Div(images, className="images")]
+    return [html.Div(files, className="files"), html.H2("Figures"), html.Div(images, className="images")]
 
 
 def _image(name: str, kind: str) -> html.Button:

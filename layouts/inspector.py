@@ -59,7 +59,9 @@ def enrichment(table: pd.DataFrame, sets_name: str) -> list[Any]:
     """Return the terms that are over-represented among one mode's members."""
     hits = [f"{n} of {size}" for n, size in zip(table["hits"], table["term_size"], strict=True)]
     shown = pd.DataFrame({"Term": table["term"], "q": table["q"], "Hits": hits, "p": table["p"], "Fold": table["fold"]})
-    shown = shown.assign(Source=table["source"], Members=table["members"].map(_listed)).head(MAX_ROWS)
+    shown = shown.assign(
+        Source=table["source"], Members=table["members"].map(lambda labels: ", ".join(labels[:50]))
+    ).head(MAX_ROWS)
     sets = [upload_button("Change gene sets" if sets_name else "Add gene sets (GMT)", "add_gene_sets")]
     return [
         html.Div([hint(sets_name), *sets], className="row"),
@@ -83,7 +85,3 @@ def plots(values: Figure, profiles: Figure, n_modes: int, is_whole: bool) -> lis
 def _table(frame: pd.DataFrame, widths: dict[str, int] | None = None) -> dict[str, Any]:
     props = contents(frame, widths)
     return {"columns": props["columnDefs"], "rowData": props["rowData"]}
-
-
-def _listed(labels: Sequence[str] | str) -> str:
-    return labels if isinstance(labels, str) else ", ".join(labels[:50])

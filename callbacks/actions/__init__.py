@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from pydantic import ConfigDict, validate_call
 
-from callbacks.actions import fitting, importing, inspecting, keeping, lines, opening, preparing, viewing
+from callbacks.actions import fitting, importing, inspecting, keeping, lines, maps, opening, preparing, robust, viewing
 from callbacks.page import Tab
 
 _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
 
 ACTIONS: dict[str, Callable[..., Tab]] = {
     action.__name__: _checked(action)
-    for module in (fitting, importing, inspecting, keeping, lines, opening, preparing, viewing)
+    for module in (fitting, importing, inspecting, keeping, lines, maps, opening, preparing, robust, viewing)
     for action in module.ACTIONS
 }

@@ -12,7 +12,7 @@ from callbacks.page import Tab
 from cocluster.analysis import Name
 from cocluster.errors import InputError
 from cocluster.figures.colours import peak_cell
-from cocluster.store.studies import StabilityStudy
+from cocluster.studies.stability import StabilityStudy
 
 
 def focus(tab: Tab, name: str, value: Any) -> Tab:

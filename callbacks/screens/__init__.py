@@ -4,10 +4,16 @@ from itertools import chain
 
 from callbacks.page import Tab
 from callbacks.paint import Screen
-from callbacks.screens import bar, checks, compare, home, importing, workbench
+from callbacks.screens import bar, checks, compare, home, importing, maps, robust, workbench
 from layouts import bar as bar_layout
 
-_SCREENS = {"coclusters": workbench.screen, "compare": compare.screen, "checks": checks.screen}
+_SCREENS = {
+    "coclusters": workbench.screen,
+    "compare": compare.screen,
+    "checks": checks.screen,
+    "maps": maps.screen,
+    "robust": robust.screen,
+}
 
 
 def screen_of(tab: Tab) -> Screen:

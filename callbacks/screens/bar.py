@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from callbacks.page import Tab
 from callbacks.paint import Part, children
 from callbacks.screens.home import ago
-from cocluster.export.figures import figures
+from cocluster.export.figures import figures, method_figures
 from cocluster.findings import Findings
 from layouts import bar, ids
 
@@ -18,7 +18,7 @@ def parts(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield children(ids.TITLE, bar.title, title, fitted.names, fitted.x.shape)
     yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer)})
     yield children(ids.SCREENS, bar.screen_tabs, analysis.focus.screen)
-    yield Part(ids.EXPORTS, layer, lambda: {"children": bar.exports(list(figures(findings)))})
+    yield Part(ids.EXPORTS, (layer, analysis.methods), lambda: {"children": bar.exports(_figure_names(tab))})
     yield Part(ids.LINKS, (tab.page.key, tab.page.n_link_changes), lambda: {"children": bar.links(_links(tab))})
 
 
@@ -32,3 +32,9 @@ def _links(tab: Tab) -> list[tuple[str, str, str]]:
         )
         for link in links
     ]
+
+
+def _figure_names(tab: Tab) -> list[str]:
+    if tab.analysis.focus.screen in tab.analysis.methods:
+        return list(method_figures(tab.workspace.subject(tab.analysis)))
+    return list(figures(tab.findings))

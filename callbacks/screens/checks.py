@@ -6,7 +6,7 @@ from callbacks.page import Tab
 from callbacks.paint import Part, Screen
 from callbacks.screens.inputs import Inputs
 from cocluster.findings import Findings
-from cocluster.store.studies import StabilityStudy
+from cocluster.studies.stability import StabilityStudy
 from layouts import checks, ids
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from callbacks.page import Tab
 from callbacks.paint import Part
 from callbacks.screens.inputs import Inputs
-from cocluster.evaluate.enrichment import enrichment
 from cocluster.findings import Findings
 from cocluster.inspector import Inspector
 from layouts import ids, inspector
@@ -31,8 +30,8 @@ def _list(tab: Tab, chosen: Inspector) -> list[Any]:
     mode, key = tab.analysis.focus.mode, tab.analysis.gene_sets
     if tab.analysis.focus.detail == "members":
         return inspector.members(chosen.members(mode))
-    sets, name = (tab.workspace.gene_sets(key), tab.workspace.title(key)) if key else (None, "")
-    return inspector.enrichment(enrichment(chosen.findings.fitted.x, mode, chosen.cocluster.indices[mode], sets), name)
+    table = tab.workspace.terms(tab.analysis.recipe, mode, key).test(chosen.cocluster.indices[mode])
+    return inspector.enrichment(table[table["hits"] > 0], tab.workspace.title(key) if key else "")
 
 
 def _plots(chosen: Inspector) -> list[Any]:

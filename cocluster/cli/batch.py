@@ -18,12 +18,13 @@ from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import Subject
+from cocluster.export.tables import write_csv
 from cocluster.figures.style import counted
 from cocluster.findings import Findings
 from cocluster.fitted import Fitted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
-from cocluster.store.studies import StabilityStudy
+from cocluster.studies.stability import StabilityStudy
 from cocluster.tensor import shape_text
 
 
@@ -67,13 +68,16 @@ def _analysed(analysis: Analysis, files: dict[str, Path]) -> Subject:
 
 
 def _studied(subject: Subject) -> Subject:
-    """Add the stability study, if saved settings ask for one."""
+    """Add the stability study and the other methods, where the settings ask for them."""
     analysis = subject.findings.analysis
-    if analysis.stability is None:
-        return subject
-    click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
-    study = StabilityStudy.for_analysis(analysis).run(subject.findings.fitted, analysis.recipe, lambda *_: None)
-    return replace(subject, stability=study)
+    if analysis.stability:
+        click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
+        subject = replace(subject, stability=StabilityStudy.for_analysis(analysis).run(subject.context))
+    studies = {name: study for name, method in analysis.methods.items() if (study := method.study())}
+    subject = replace(subject, outcomes={name: study.run(subject.context) for name, study in studies.items()})
+    for method, result in subject.methods:
+        click.echo(method.paragraph(result))
+    return subject
 
 
 def _within(analysis: Analysis, shape: tuple[int, ...]) -> Analysis:
@@ -93,9 +97,10 @@ def _write(subject: Subject, out: Path) -> None:
     with TemporaryDirectory(dir=out, prefix=".staged-") as staged:
         for name, export in EXPORTS.items():
             export.write(subject, Path(staged, name))
-        for name in EXPORTS:
-            Path(staged, name).replace(out / name)
-    click.echo(f"Wrote {', '.join(EXPORTS)} to {out}")
+        for name, table in subject.method_tables.items():
+            write_csv(table, Path(staged, f"{name}.csv"))
+        names = sorted(path.replace(out / path.name).name for path in [*Path(staged).iterdir()])
+    click.echo(f"Wrote {', '.join(names)} to {out}")
 
 
 def _write_images(subject: Subject, folder: Path) -> None:

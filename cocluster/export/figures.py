@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from cocluster.export.catalogue import slug
+from cocluster.export.subject import Subject
 from cocluster.figures import style
 from cocluster.figures.style import Figure
 from cocluster.findings import THRESHOLDS, Findings
@@ -21,6 +22,20 @@ def figures(findings: Findings) -> dict[str, Callable[[], Figure]]:
     }
     curves = {name.replace("_", "-"): partial(_curve, findings, name) for name in THRESHOLDS}
     return {"heatmap": partial(_heatmap, findings), **dendrograms, **curves}
+
+
+def method_figures(subject: Subject) -> dict[str, Callable[[], Figure]]:
+    """Return a function that draws each figure of the other methods."""
+    drawn = {
+        name: pair
+        for method, result in subject.methods
+        for name, pair in method.figures(subject.context, result).items()
+    }
+    return {name: partial(_drawn, *pair) for name, pair in drawn.items()}
+
+
+def _drawn(title: str, draw: Callable[[], Figure]) -> Figure:
+    return standalone(draw(), title, LARGE)
 
 
 def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL) -> Figure:

@@ -14,7 +14,7 @@ from cocluster.data.examples import EXAMPLES
 from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
-from cocluster.export.figures import figures, standalone
+from cocluster.export.figures import figures, method_figures, standalone
 from cocluster.export.methods import methods, settings_table
 from cocluster.export.subject import Subject
 from cocluster.figures import style
@@ -44,10 +44,11 @@ def write(subject: Subject, path: Path) -> None:
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained"),
         study=study,
+        others=[draw() for draw in method_figures(subject).values()],
         stability=study and standalone(stability_figure(study), "Agreement under added noise"),
         term_notes=[f"{mode}: {' '.join(index.notes)}" for mode, index in zip(fitted.names, terms, strict=True)],
         max_q=MAX_Q,
-        methods=methods(subject),
+        methods=methods(subject) + [method.paragraph(result) for method, result in subject.methods],
         settings=settings_table(subject).groupby("step", sort=False),
         config=style.CONFIG,
         plotly=get_plotlyjs(),

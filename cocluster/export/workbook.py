@@ -22,6 +22,7 @@ def write(subject: Subject, path: Path) -> None:
         "coclusters": coclusters_table(subject),
         "members": members_table(subject),
         "loadings": loadings_table(subject),
+        **{name[:27]: table for name, table in subject.method_tables.items()},
         "settings": settings_table(subject),
     }
     with path.open("wb") as file, Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:

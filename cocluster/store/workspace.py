@@ -1,10 +1,12 @@
 """From a recipe to its fit, doing only the steps that the cache does not hold."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal
 
 import xarray as xr
+from pydantic import Field
 
 from cocluster.analysis import Analysis, Recipe
 from cocluster.config import Config
@@ -13,6 +15,7 @@ from cocluster.data.inspection import Inspection, inspect_file
 from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
+from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export.subject import Subject
 from cocluster.findings import Findings
@@ -23,7 +26,10 @@ from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.store.cache import Cache, key_of
 from cocluster.store.library import Library
-from cocluster.store.studies import AnyStudy, StabilityStudy
+from cocluster.studies.base import Context, Study
+from cocluster.studies.maps import MapsStudy
+from cocluster.studies.robust import RobustStudy
+from cocluster.studies.stability import StabilityStudy
 from cocluster.tensor import Progress, labelled, labels_of, mode_names
 
 MAX_LISTED_LABELS = 500
@@ -35,7 +41,7 @@ class Job(Options):
 
     task: Literal["read", "fit"]
     recipe: Recipe
-    study: AnyStudy | None = None
+    study: StabilityStudy | MapsStudy | RobustStudy | None = Field(default=None, discriminator="kind")
 
 
 class NotComputedError(Exception):
@@ -67,8 +73,10 @@ class Workspace:
         self.library = Library(config)
         self.cache = Cache(config)
         self.fitted = lru_cache(8)(self._fitted)
+        self.require = lru_cache(4)(self._require)
         self.preview = lru_cache(4)(self._preview)
         self.gene_sets = lru_cache(4)(lambda key: read_gmt(self.library.upload(key)))
+        self.terms = lru_cache(8)(self._terms)
         self._sources = lru_cache(32)(self._source)
 
     def title(self, data: str) -> str:
@@ -96,18 +104,23 @@ class Workspace:
             model = sparse_cp(prepared, **dict(recipe.fit), progress=lambda at, step: progress(0.1 + 0.9 * at, step))
             self.cache.put(key_of(recipe), model, recipe.data)
         if job.study and self.studied(recipe, job.study) is None:
-            self.cache.put(
-                key_of(recipe, job.study), job.study.run(self._fitted(recipe), recipe, progress), recipe.data
-            )
+            self.cache.put(key_of(recipe, job.study), job.study.run(self.context(recipe, progress)), recipe.data)
 
-    def studied(self, recipe: Recipe, study: AnyStudy) -> Any:
+    def context(self, recipe: Recipe, progress: Progress = lambda *_: None) -> Context:
+        """Return what a study of a fitted recipe works on."""
+        fitted = self.fitted(recipe)
+        return Context(fitted.x, recipe.fit, lambda: fitted.model, self.library.upload, progress)
+
+    def studied(self, recipe: Recipe, study: Study) -> Any:
         """Return the result of a study, or None if it has not been done."""
-        return self.cache.get(key_of(recipe, study))
+        with suppress(NotComputedError):
+            return self.require(recipe, study)
+        return None
 
-    def require(self, recipe: Recipe, study: AnyStudy) -> Any:
+    def _require(self, recipe: Recipe, study: Study) -> Any:
         """Return the result of a study, asking for a job if it has not been done."""
-        if (result := self.studied(recipe, study)) is None:
-            raise NotComputedError(Job(task="fit", recipe=recipe, study=study))
+        if (result := self.cache.get(key_of(recipe, study))) is None:
+            raise NotComputedError(Job.of(task="fit", recipe=recipe, study=study))
         return result
 
     def subject(self, analysis: Analysis) -> Subject:
@@ -115,13 +128,19 @@ class Workspace:
         files = {key: self.library.upload(key) for key in analysis.files if key not in EXAMPLES}
         findings = Findings(self.fitted(analysis.recipe), analysis)
         stability = self.studied(analysis.recipe, StabilityStudy.for_analysis(analysis))
-        return Subject(findings, analysis.title or self.title(analysis.recipe.data), files, stability)
+        studies = {name: study for name, method in analysis.methods.items() if (study := method.study())}
+        done = {
+            name: found
+            for name, study in studies.items()
+            if (found := self.studied(analysis.recipe, study)) is not None
+        }
+        return Subject(findings, analysis.title or self.title(analysis.recipe.data), files, stability, done)
 
     def delete(self, key: str) -> None:
         """Delete a saved analysis, its links, the uploads that only it used, and what was derived from those."""
         for data in self.library.delete(key):
             self.cache.forget(data)
-        for remembered in (self.fitted, self.preview, self._sources, self.gene_sets):
+        for remembered in (self.fitted, self.require, self.preview, self._sources, self.gene_sets, self.terms):
             remembered.cache_clear()
 
     def _read(self, recipe: Recipe, progress: Progress) -> xr.DataArray | None:
@@ -148,6 +167,9 @@ class Workspace:
         samples = reading.samples and str(path(reading.samples))
         reading = reading.replace(samples=samples, annotations=[str(path(key)) for key in reading.annotations])
         return inspect_file(path(recipe.data), reading, self.config)
+
+    def _terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
+        return TermIndex.of(self.fitted(recipe).x, mode, self.gene_sets(gene_sets) if gene_sets else None)
 
     def _source(self, recipe: Recipe) -> Source:
         source = self.cache.get(_source_key(recipe))

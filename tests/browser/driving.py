@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 class Server:
@@ -56,6 +56,7 @@ class Analyst:
         self.server = server
         self.context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
         self.page = self.context.new_page()
+        self.page.set_default_timeout(15_000)
         self.errors, self.requests = [], []
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))

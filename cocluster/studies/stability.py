@@ -1,17 +1,15 @@
-"""Long computations on a fitted tensor. Each is its own settings, so its result is cached under their hash."""
+"""The stability study of an analysis."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from cocluster.analysis import Analysis, Recipe
+from cocluster.analysis import Analysis
 from cocluster.cluster.settings import LayerSettings
 from cocluster.evaluate import stability
 from cocluster.evaluate.settings import StabilitySettings
-from cocluster.fitted import Fitted
-from cocluster.options import Options
-from cocluster.tensor import Progress
+from cocluster.studies.base import Context, Study
 
 
-class StabilityStudy(Options):
+class StabilityStudy(Study):
     """Refits under added noise, cut by each layer's lines."""
 
     kind: Literal["stability"] = "stability"
@@ -24,9 +22,6 @@ class StabilityStudy(Options):
         layers = tuple(layer.lines.replace(score="msr") for layer in analysis.layers)
         return cls(layers=layers, settings=analysis.stability or StabilitySettings())
 
-    def run(self, fitted: Fitted, recipe: Recipe, progress: Progress) -> stability.Study:
+    def run(self, context: Context) -> stability.Study:
         """Do the study."""
-        return stability.study(fitted.x, fitted.model, recipe.fit, self.layers, self.settings, progress)
-
-
-AnyStudy: TypeAlias = StabilityStudy
+        return stability.study(context.x, context.model(), context.fit, self.layers, self.settings, context.progress)

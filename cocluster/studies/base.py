@@ -1,0 +1,59 @@
+"""What a study is given, and what it offers to the exports."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from cocluster.decompose.model import CPModel
+from cocluster.decompose.settings import FitSettings
+from cocluster.figures.style import Figure
+from cocluster.options import Options
+from cocluster.tensor import Progress
+
+
+@dataclass(frozen=True)
+class Context:
+    """The prepared tensor, its fit (computed only if asked for), and the path of an upload by its key."""
+
+    x: xr.DataArray
+    fit: FitSettings
+    model: Callable[[], CPModel]
+    path: Callable[[str], Path]
+    progress: Progress
+
+
+class Study(Options):
+    """The settings of a computation. Its result is picklable."""
+
+    @abstractmethod
+    def run(self, context: Context) -> Any:
+        """Compute the result."""
+
+
+class Method(Options):
+    """A screen's settings for a method other than CP: what to compute, and how to show and export it."""
+
+    @abstractmethod
+    def study(self) -> Study | None:
+        """Return the computation that has been asked for, if any."""
+
+    @abstractmethod
+    def tables(self, context: Context, result: Any) -> dict[str, pd.DataFrame]:
+        """Return the result as labelled tables, by names fit for a file or a sheet."""
+
+    @abstractmethod
+    def figures(self, context: Context, result: Any) -> dict[str, tuple[str, Callable[[], Figure]]]:
+        """Return the title of each figure on screen and a function that draws it, by names fit for a file."""
+
+    @abstractmethod
+    def paragraph(self, result: Any) -> str:
+        """Describe the method and every setting, for a report."""
+
+    @abstractmethod
+    def script(self, file_name: Callable[[str], str]) -> list[str]:
+        """Return lines of Python that compute the result from the prepared tensor ``x``."""
