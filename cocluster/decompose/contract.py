@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -68,6 +69,7 @@ class Unfolding:
         self.lead = int(np.argmax(self.shape)) if lead is None else lead
         self._matrix, self._sides = _unfold(values)
         self._products: dict[bool, tuple[int, Floats, Floats]] = {}
+        self._part: tuple[Ints, Unfolding] | None = None
         self._kept: dict[bool, Floats] = {}
         self.has_missing = False
         self.energy = self._slice_energy()
@@ -94,17 +96,21 @@ class Unfolding:
                 raise InputError(f"The values are too extreme to compute with (up to {largest:.3g}). Rescale them.")
 
     def slices(self, indices: Ints) -> Floats:
-        """Copy some slices of the longest mode, reading and writing in the order of the tensor's memory."""
+        """Copy some slices of the longest mode, reading in the order of the tensor's memory."""
         order = np.argsort([-abs(stride) for stride in self.values.strides], kind="stable")
         cells, axis = self.values.transpose(order), order.tolist().index(self.lead)
-        # `take` is the quicker, but first copies the whole of an array with gaps in its memory.
-        cells = cells.take(indices, axis) if cells.flags.c_contiguous else cells[(slice(None),) * axis + (indices,)]
-        return cells.transpose(np.argsort(order))
+        return cells[(slice(None),) * axis + (indices,)].transpose(np.argsort(order))
 
     def within(self, indices: Ints) -> "Unfolding":
-        """Keep some slices of the longest mode. The totals stay the whole tensor's, for layers that are 0 elsewhere."""
+        """Keep some slices of the longest mode. The totals stay the whole tensor's, for layers that are 0 elsewhere.
+
+        Until the next call, products that need no other slice read this copy.
+        """
+        # Let go of the last copy first, so that two are never held at once.
+        self._part = None
         part = Unfolding(self.slices(indices), self.dtype, self.lead)
         part.total, part.floor, part.n_observed = self.total, self.floor, self.n_observed
+        self._part = indices, part
         return part
 
     def contract(self, factors: Sequence[Floats], mode: int, *, mask: bool = False) -> Floats:
@@ -112,12 +118,14 @@ class Unfolding:
 
         With `mask`, the tensor is replaced by 1 in each observed cell.
         """
+        if mode != self.lead and not mask and (narrowed := self._narrowed(factors)):
+            return narrowed[0].contract(narrowed[1], mode)
         side = int(mode in self._sides[1])
         other = khatri_rao([factors[m] for m in self._sides[1 - side]])
         last = self._products.get(mask)
         if last is None or last[0] != side or not np.array_equal(last[1], other):
             product = self._left_product(other, mask) if side else self._right_product(other, mask)
-            last = self._products[mask] = side, other.copy(), product
+            last = self._products[mask] = side, other.copy("K"), product
         modes, column = self._sides[side], len(self.shape)
         partial = last[2].reshape(*(self.shape[m] for m in modes), -1)
         operands: list[Any] = [item for m in modes if m != mode for item in (factors[m], [m, column])]
@@ -129,7 +137,7 @@ class Unfolding:
         n_columns = factors[0].shape[1]
         shape = (self.shape[mode], n_columns, n_columns)
         if not self.has_missing:
-            return np.broadcast_to(np.prod([f.T @ f for m, f in enumerate(factors) if m != mode], axis=0), shape)
+            return np.broadcast_to(math.prod(_inner(f) for m, f in enumerate(factors) if m != mode), shape)
         first, second = np.triu_indices(n_columns)
         pairs = self.contract([f[:, first] * f[:, second] for f in factors], mode, mask=True)
         gram = np.empty(shape)
@@ -138,16 +146,30 @@ class Unfolding:
 
     def project(self, bases: Sequence[Floats], *, mask: bool = False) -> Floats:
         """Multiply each mode by the transpose of its (I_n, r_n) matrix, which gives an r_1 × ... × r_N core."""
+        if not mask and (narrowed := self._narrowed(bases)):
+            return narrowed[0].project(narrowed[1])
         rows, columns = self._sides
-        kronecker: Floats = np.ones((1, 1))
-        for m in columns:
-            kronecker = np.kron(kronecker, bases[m])
-        needed = khatri_rao([np.abs(bases[m]).sum(axis=1, keepdims=True) for m in rows])
-        core = self._right_product(kronecker, mask, _in_use(needed))
-        core = core.reshape(*(self.shape[m] for m in rows), *(bases[m].shape[1] for m in columns))
-        for m in rows:
+        # The side with fewer vectors goes through the matrix.
+        left = math.prod(bases[m].shape[1] for m in rows) < math.prod(bases[m].shape[1] for m in columns)
+        first, second = (rows, columns) if left else (columns, rows)
+        kronecker = reduce(np.kron, [bases[m] for m in first])
+        if left:
+            core = self._left_product(kronecker, mask)
+        else:
+            needed = khatri_rao([np.abs(bases[m]).sum(axis=1, keepdims=True) for m in rows])
+            core = self._right_product(kronecker, mask, _in_use(needed))
+        core = core.reshape(*(self.shape[m] for m in second), *(bases[m].shape[1] for m in first))
+        for m in second:
             core = np.tensordot(core, bases[m], axes=(0, 0))
-        return core.transpose(np.argsort(columns + rows))
+        return core.transpose(np.argsort(first + second))
+
+    def _narrowed(self, factors: Sequence[Floats]) -> "tuple[Unfolding, list[Floats]] | None":
+        """The last copy of some slices and the loadings within it, if it holds every slice with a non-zero loading."""
+        if self._part is None:
+            return None
+        indices, part = self._part
+        inside = [factor[indices] if m == self.lead else factor for m, factor in enumerate(factors)]
+        return (part, inside) if np.count_nonzero(inside[self.lead]) == np.count_nonzero(factors[self.lead]) else None
 
     def _right_product(self, other: Floats, mask: bool, rows: Ints | None = None) -> Floats:
         """Multiply the matrix by `other`; only `rows` need be right."""
@@ -157,14 +179,14 @@ class Unfolding:
         columns = _in_use(other) if self.has_missing or self._matrix.dtype != self.dtype else None
         for down, across, block in self._blocks(mask, rows, columns):
             part = np.ascontiguousarray(vectors[:, across])
-            product[:, down] += np.matvec(block, part) if len(part) <= FEW_VECTORS else part @ block.T
+            product[:, down] += _times(block, part)
         return product.T
 
     def _left_product(self, other: Floats, mask: bool) -> Floats:
         """Multiply the transposed matrix by `other`."""
         product = np.zeros((other.shape[1], self._matrix.shape[1]), self.dtype)
         for down, across, block in self._blocks(mask, _in_use(other)):
-            product[:, across] += other[down].T @ block
+            product[:, across] += _times(block.T, other[down].T)
         return product.T
 
     def _blocks(
@@ -205,6 +227,16 @@ class Unfolding:
                 sums[across if side else down] += squares
         modes = self._sides[side]
         return np.einsum(sums.reshape([self.shape[m] for m in modes]), modes, [self.lead])
+
+
+def _times(block: Floats, vectors: Floats) -> Floats:
+    """Multiply an (I, J) block by (R, J) vectors, which gives (R, I)."""
+    return np.matvec(block, vectors) if len(vectors) <= FEW_VECTORS else vectors @ block.T
+
+
+def _inner(factor: Floats) -> Floats:
+    """The inner products of the columns. For a few long ones, this is several times quicker than a matrix product."""
+    return np.vecdot(factor.T[:, None], factor.T)
 
 
 def _in_use(loadings: Floats) -> Ints | None:

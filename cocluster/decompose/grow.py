@@ -7,15 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocluster.decompose.layers import Descent, Fit, Layers
+from cocluster.decompose.layers import ALONE, FINE, ROUGH, Descent, Fit, Layers
 from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.starts import best_start
 from cocluster.decompose.threshold import evidence
 from cocluster.decompose.unmix import unmixed
 from cocluster.tensor import Progress
-
-ROUGH, FINE, ALONE = 1e-4, 1e-5, 1e-8
-"""Tolerances of `Descent.run`: for layers that will be refitted, for final ones, and for one layer on its own."""
 
 DENSE, UNTURNED = 0.5, 0.999
 """A layer is dense above this share of the cells. It has turned if its cosine with what it was is below the second."""

@@ -9,13 +9,19 @@ from cocluster.decompose.contract import Unfolding
 from cocluster.decompose.threshold import Rule
 from cocluster.tensor import Floats, Ints
 
+ROUGH, FINE, ALONE = 1e-4, 1e-5, 1e-8
+"""Tolerances of `Descent.run`: for layers that will be refitted, for final ones, and for one layer on its own."""
+
+ALIGNED = 0.95
+"""A rough fit that keeps this cosine with the layers that chose its working set leaves the other slices to the next."""
+
 MIN_COVERAGE = 0.1
 """A loading is damped if its observed cells hold less of the layer than this, relative to the best index.
 
 Least squares alone lets a layer grow without bound in missing cells, to fit a little noise in the cells around them.
 """
 
-WORKING_CELLS, WORKING_SHARE = 2**22, 1 / 3
+WORKING_CELLS, WORKING_SHARE = 2**22, 0.4
 """In a tensor of more cells than this, layers within this share of the longest mode are refitted on those slices."""
 
 
@@ -100,20 +106,19 @@ class Descent:
     def run(self, layers: Layers, tolerance: float, report: Callable[[], None]) -> Fit:
         """Sweep until a sweep moves the model by less than `tolerance` times the residual, both as sums of squares."""
         lead = self.data.lead
-        # The longest mode comes first, since a start leaves it open, and last, since it gives `slice_residuals`.
+        # The longest mode comes last, since it gives `slice_residuals`, and also first where a start has left it open.
         modes = [*range(lead + 1, len(self.rules)), *range(lead + 1)]
-        fit, moved = self._update(layers, lead)
+        fit, moved = self._update(layers, modes[0] if layers.weights.all() else lead)
         residuals: list[float] = []
         for _ in range(self.max_iter):
             report()
             settled = self._on_working_set(fit, tolerance, report) if moved > tolerance * fit.residual else None
             if settled is not None and not settled.converged:
                 return replace(self._update(settled.layers, lead)[0], converged=False)
-            fit, moved = settled or fit, 0.0
+            if settled is not None and tolerance >= ROUGH and _aligned(fit.layers, settled.layers, lead):
+                return settled
             # After a working set has settled, only the other slices can still change the fit.
-            for mode in modes if settled is None else [lead]:
-                fit, step = self._update(fit.layers, mode)
-                moved += step
+            fit, moved = self._sweep(fit.layers, modes) if settled is None else self._update(settled.layers, lead)
             # BIC with shrinkage can take a loading in and out for ever; a residual seen before marks that cycle.
             cycling = any(abs(earlier - fit.residual) <= 1e-6 * moved for earlier in residuals[:-1])
             if moved <= tolerance * fit.residual or (cycling and fit.residual > self.data.floor):
@@ -124,9 +129,7 @@ class Descent:
     def review(self, fit: Fit) -> Fit:
         """Update each mode once more, with a second look at the loadings near BIC's bandwidth."""
         reviewer = replace(self, rules=tuple(replace(rule, review=True) for rule in self.rules))
-        reviewed = fit
-        for mode in np.roll(range(len(self.rules)), -self.data.lead).tolist():
-            reviewed, _ = reviewer._update(reviewed.layers, mode)
+        reviewed, _ = reviewer._sweep(fit.layers, np.roll(range(len(self.rules)), -self.data.lead).tolist())
         return replace(reviewed, converged=fit.converged)
 
     def _on_working_set(self, fit: Fit, tolerance: float, report: Callable[[], None]) -> Fit | None:
@@ -142,7 +145,17 @@ class Descent:
         settled = part.run(fit.layers.with_factor(data.lead, loadings[slices]), tolerance, report)
         whole = np.zeros_like(loadings)
         whole[slices] = settled.layers.factors[data.lead]
-        return replace(settled, layers=settled.layers.with_factor(data.lead, whole))
+        residuals = data.energy.copy()
+        residuals[slices] = settled.slice_residuals
+        return replace(settled, layers=settled.layers.with_factor(data.lead, whole), slice_residuals=residuals)
+
+    def _sweep(self, layers: Layers, modes: Sequence[int]) -> tuple[Fit, float]:
+        """Update the modes in turn, and add up how far they moved."""
+        moved = 0.0
+        for mode in modes:
+            fit, step = self._update(layers, mode)
+            layers, moved = fit.layers, moved + step
+        return fit, moved
 
     def _update(self, layers: Layers, mode: int) -> tuple[Fit, float]:
         """Refit one mode of each free layer; also return the sum of squares by which the layers moved."""
@@ -150,21 +163,20 @@ class Descent:
         products, gram = data.contract(layers.factors, mode), data.gram(layers.factors, mode)
         # Each layer's loadings lie together in memory, since NumPy is slow along rows of a few numbers.
         products, scaled = np.asfortranarray(products), np.asfortranarray(layers.factors[mode]) * layers.weights
-        explained = _explained(scaled, products, gram)
-        residual, moved = data.total - explained.sum(), 0.0
+        residual, moved = data.total - _explained(scaled, products, gram).sum(), 0.0
         for r in sorted(set(range(len(layers))) - layers.held):
-            old, coverage = scaled[:, r].copy(), gram[:, r, r]
+            old, coverage = scaled[:, r].copy(), gram[:, r, r] if data.has_missing else gram[0, r, r]
             scaled[:, r] = 0.0
             others = np.einsum("is,is->i", gram[:, r], scaled) if data.has_missing else scaled @ gram[0, r]
             target = products[:, r] - others
             residual += old @ (2 * target - coverage * old)
             scaled[:, r] = new = self._solve(mode, target, coverage, residual)
             residual -= new @ (2 * target - coverage * new)
-            moved += float(coverage @ (new - old) ** 2)
-        weights = np.linalg.norm(scaled, axis=0)
+            moved += float((new - old) @ (coverage * (new - old)))
+        weights = np.sqrt(np.vecdot(scaled.T, scaled.T))
         layers = replace(layers.with_factor(mode, scaled / np.where(weights > 0, weights, 1.0)), weights=weights)
         slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)
-        energies = np.einsum("irr,ir->r", gram, scaled**2)
+        energies = np.einsum("irr,ir->r", gram, scaled**2) if data.has_missing else gram[0].diagonal() * weights**2
         return Fit(layers, max(residual, floor), slices, energies), moved
 
     def _solve(self, mode: int, target: Floats, coverage: Floats, unexplained: float) -> Floats:
@@ -173,7 +185,14 @@ class Descent:
         root = np.sqrt(np.maximum(coverage, MIN_COVERAGE * (coverage.max() or 1.0)))
         scores = target / root
         kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, self.data.floor)
-        return kept / root * (kept @ scores / (kept @ kept)) if kept.any() else kept
+        size = kept @ kept
+        return kept * (kept @ scores / size / root) if size else kept
+
+
+def _aligned(before: Layers, after: Layers, lead: int) -> bool:
+    """Whether every layer would give the slices of the longest mode much the same scores as before."""
+    cosines = [np.vecdot(a.T, b.T) for a, b in zip(before.factors, after.factors, strict=True)]
+    return bool(np.all(np.abs(np.delete(cosines, lead, axis=0).prod(axis=0)) > ALIGNED))
 
 
 def _explained(scaled: Floats, products: Floats, gram: Floats) -> Floats:

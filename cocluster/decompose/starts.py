@@ -1,11 +1,12 @@
 """Where to start the next layer: many starts race on the part of the residual that holds most."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from cocluster.decompose.contract import Unfolding, khatri_rao, zero_filled
-from cocluster.decompose.layers import Fit
+from cocluster.decompose.layers import WORKING_CELLS, Fit
 from cocluster.decompose.threshold import evidence, soft_threshold
 from cocluster.tensor import Floats, Ints
 
@@ -18,21 +19,25 @@ LEVELS = (1.0, 0.0, 1.5, 0.5)
 
 AGREEMENT = 0.9
 
+CLEAR, SHARP = 1000.0, 0.8
+"""A winner with this much evidence is sharpened, if it keeps that share of it. A faint one needs all its loadings."""
+
 
 def best_start(data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generator) -> list[Floats]:
     """Return one vector a mode from which to fit a further layer. That of the longest mode is left at zero."""
     sample = _residual_sample(data, fit)
     best: list[Floats] = []
     best_score = -math.inf
-    ranks = _ranks(sample.values)
+    ranks = _ranks(sample.values, data.lead)
     for _ in range(MAX_ROUNDS):
         start, score, agreed = _race(sample, data.lead, _draw(ranks, n_starts, rng))
         if score > best_score:
             best, best_score = start, score
         if agreed:
             break
-    best[data.lead] = np.zeros(data.shape[data.lead])
-    return best
+    if data.values.size > WORKING_CELLS and best_score > CLEAR:
+        best = _sharpened(sample, data.lead, best, best_score)
+    return [np.zeros(n) if m == data.lead else best[m][:, 0].astype(np.float64) for m, n in enumerate(data.shape)]
 
 
 def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
@@ -50,10 +55,14 @@ def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
     return Unfolding(np.moveaxis(sample, 0, lead), np.float32)
 
 
-def _ranks(values: Floats) -> list[Ints]:
-    """Rank each mode's indices by their sum of squares."""
-    squares, modes = np.square(values), range(values.ndim)
-    return [np.argsort(np.argsort(np.einsum(squares, modes, [m], dtype=np.float64))) for m in modes]
+def _ranks(values: Floats, lead: int) -> list[Ints]:
+    """Rank each mode's indices by their sum of squares. A race first overwrites `lead`, so any order does there."""
+    modes = list(range(values.ndim))
+    others = [m for m in modes if m != lead]
+    operands: list[Any] = [values, modes, values, modes, others]
+    squares = np.einsum(*operands, dtype=np.float64)
+    ranks = [np.einsum(squares, others, [m]).argsort().argsort() for m in others]
+    return [*ranks[:lead], np.arange(values.shape[lead]), *ranks[lead:]]
 
 
 def _draw(ranks: list[Ints], n_starts: int, rng: np.random.Generator) -> list[Floats]:
@@ -67,27 +76,43 @@ def _draw(ranks: list[Ints], n_starts: int, rng: np.random.Generator) -> list[Fl
 
 def _race(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[Floats], float, bool]:
     """Run the starts together; return the best, its evidence, and whether another start reached the same layer."""
-    modes = [lead, *(m for m in range(len(factors)) if m != lead)]
     bandwidths = np.resize(np.array(LEVELS, np.float32), factors[0].shape[1])
     bandwidths *= math.sqrt(sample.total / sample.values.size)
     for _ in range(STAGES):
-        for mode in modes * SWEEPS:
-            scores = sample.contract(factors, mode)
-            factors[mode] = _unit(soft_threshold(scores, np.minimum(bandwidths, np.abs(scores).max(axis=0) / 2)))
-        merits, sparse = _judge(sample, modes, factors)
+        factors = _stage(sample, lead, factors, bandwidths)
+        merits, sparse = _judge(sample, lead, factors)
         best = int(np.argmax(merits))
         likeness = np.abs(np.prod([factor[:, best] @ factor for factor in sparse], axis=0))
         agreed = merits[best] > 0 and np.count_nonzero(likeness > AGREEMENT) > 1
         if agreed:
             break
-    return [factor[:, best].astype(np.float64) for factor in factors], merits[best], bool(agreed)
+    return [factor[:, [best]] for factor in factors], merits[best], bool(agreed)
 
 
-def _judge(sample: Unfolding, modes: list[int], factors: list[Floats]) -> tuple[list[float], list[Floats]]:
+def _sharpened(sample: Unfolding, lead: int, start: list[Floats], merit: float) -> list[Floats]:
+    """Narrow a blend of blocks to one of them, which on the whole of a large tensor would take many sweeps."""
+    merits, cut = _judge(sample, lead, _stage(sample, lead, start, math.inf))
+    return cut if merits[0] > SHARP * merit else start
+
+
+def _stage(sample: Unfolding, lead: int, factors: list[Floats], bandwidths: Floats | float) -> list[Floats]:
+    """Give each start a few thresholded sweeps. No bandwidth exceeds half of the largest score."""
+    factors = list(factors)
+    for mode in _lead_first(lead, len(factors)) * SWEEPS:
+        scores = sample.contract(factors, mode)
+        factors[mode] = _unit(soft_threshold(scores, np.minimum(bandwidths, np.abs(scores).max(axis=0) / 2)))
+    return factors
+
+
+def _lead_first(lead: int, order: int) -> list[int]:
+    return [lead, *(m for m in range(order) if m != lead)]
+
+
+def _judge(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[float], list[Floats]]:
     """Cut each start about where BIC would; return the evidence for each, and the cut loadings."""
     n_cells, factors = sample.values.size, list(factors)
     floor = 1e-6 * sample.total + np.finfo(np.float32).tiny
-    for mode in modes:
+    for mode in _lead_first(lead, len(factors)):
         scores = sample.contract(factors, mode)
         squares = scores**2
         cut = np.maximum(sample.total - squares.sum(axis=0), floor) * math.log(n_cells) / n_cells

@@ -34,22 +34,28 @@ def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float
     shrink : bool
         Whether the loadings that stay are shrunk by the bandwidth or left as they are.
     """
-    # Between two neighbouring magnitudes the count is fixed and less shrinkage fits better, so only they can be best.
-    sizes = np.sort(np.abs(scores))[::-1]
-    bandwidths = np.append(sizes[1:], 0.0)
-    gaps, counts = sizes - bandwidths, np.arange(1, len(sizes) + 1)
-    distinct = np.flatnonzero(gaps > ROUNDING * sizes[0])
-    if len(distinct) == 0:
+    sizes, price = np.abs(scores), math.log(n_cells)
+    largest = sizes.max()
+    if largest == 0:
         return 0.0
+    # Unshrunk, a loading must repay its price even in the least residual that any bandwidth leaves. Most cannot.
+    least = 0.0 if shrink else math.sqrt(max(unexplained - sizes @ sizes, 0.0) * price / n_cells)
+    hopeless = sizes < min(least, largest / 2)
+    # Between two neighbouring magnitudes the count is fixed and less shrinkage fits better, so only they can be best.
+    steps = np.concatenate([sizes.compress(~hopeless), [(sizes * hopeless).max()]])
+    steps.sort()
+    sizes, bandwidths = steps[:0:-1], steps[-2::-1]
+    gaps, counts = sizes - bandwidths, np.arange(1.0, len(steps))
     if shrink:
         # The sum and the sum of squares of the shrunk magnitudes, built from the gaps so that nothing cancels.
-        sums = np.cumsum(counts * gaps)
-        squares = np.cumsum(gaps * (2 * sums - counts * gaps))[distinct]
-        explained = ((squares + (bandwidths * sums)[distinct]) / np.sqrt(squares)) ** 2
+        sums = (counts * gaps).cumsum()
+        squares = (gaps * (2 * sums - counts * gaps)).cumsum()
+        explained = ((squares + bandwidths * sums) / np.sqrt(np.where(squares > 0, squares, 1.0))) ** 2
     else:
-        explained = np.cumsum(sizes**2)[distinct]
-    bic = n_cells * np.log(np.maximum(unexplained - explained, floor)) + math.log(n_cells) * counts[distinct]
-    return float(bandwidths[distinct[np.argmin(bic)]])
+        explained = (sizes**2).cumsum()
+    bic = n_cells * np.log(np.maximum(unexplained - explained, floor)) + price * counts
+    bic[gaps <= ROUNDING * largest] = np.inf
+    return float(bandwidths[bic.argmin()])
 
 
 def reviewed_bandwidth(scores: Floats, bandwidth: float, unexplained: float, n_cells: int) -> float:
@@ -104,7 +110,7 @@ class Rule:
                 bandwidth = reviewed_bandwidth(scores, bandwidth, unexplained, n_cells)
         else:
             return soft_threshold(scores, self.bandwidth)
-        return soft_threshold(scores, bandwidth) if self.shrink else np.where(np.abs(scores) > bandwidth, scores, 0.0)
+        return soft_threshold(scores, bandwidth) if self.shrink else scores * (np.abs(scores) > bandwidth)
 
 
 def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: int) -> float:

@@ -48,20 +48,29 @@ def _traded(layers: Layers, pair: tuple[int, ...], modes: tuple[int, int], sign:
     c, d = layers.factors[p][:, s], layers.weights[s] * layers.factors[q][:, s]
     # A useful amount clears many loadings at once, so it is among the common ratios.
     ratios = [top[bottom != 0] / bottom[bottom != 0] for top, bottom in ((a, c), (-sign * d, b))]
-    amounts = np.append(0.0, [np.quantile(ratio, np.linspace(0.05, 0.95, 19)) for ratio in ratios])
-    new_a, new_d = a - np.outer(amounts, c), d + sign * np.outer(amounts, b)
-    size_a, size_d = np.linalg.norm(new_a, axis=1), np.linalg.norm(new_d, axis=1)
-    counts = sum(_count(part, cut) for part in (new_a, new_d, np.outer(size_a, b), np.outer(size_d, c)))
+    amounts = np.append(0.0, [np.quantile(np.sort(ratio), np.linspace(0.05, 0.95, 19)) for ratio in ratios])
+    (size_a, count_a), (size_d, count_d) = _along(a, -c, amounts, cut), _along(d, sign * b, amounts, cut)
+    counts = count_a + count_d + _along(0 * b, b, size_a, cut)[1] + _along(0 * c, c, size_d, cut)[1]
     counts = np.where(np.minimum(size_a, size_d) > 0, counts, np.inf)
     best = int(np.argmin(counts))
     if counts[best] >= (1 - MIN_SAVING) * counts[0]:
         return layers
     weights, factors = layers.weights.copy(), tuple(factor.copy() for factor in layers.factors)
     weights[r], weights[s] = size_a[best], size_d[best]
-    factors[p][:, r], factors[q][:, s] = new_a[best] / weights[r], new_d[best] / weights[s]
+    factors[p][:, r] = (a - amounts[best] * c) / weights[r]
+    factors[q][:, s] = (d + sign * amounts[best] * b) / weights[s]
     return Layers(weights, factors)
 
 
-def _count(loadings: Floats, cut: float) -> Floats:
-    """Count each row's loadings as BIC does: one above the cut costs 1, and a smaller one the misfit of dropping it."""
-    return np.minimum((loadings / cut) ** 2, 1.0).sum(axis=1)
+def _along(origin: Floats, direction: Floats, amounts: Floats, cut: float) -> tuple[Floats, Floats]:
+    """Return the length of `origin + amount * direction` for each amount, and its count of loadings.
+
+    They are counted as BIC does: one above the cut costs 1, and a smaller one the misfit of dropping it.
+    """
+    moving = direction != 0
+    fixed = (origin[~moving] / cut) ** 2
+    squares = np.outer(amounts, direction[moving] / cut)
+    squares += origin[moving] / cut
+    squares **= 2
+    lengths = cut * np.sqrt(fixed.sum() + squares.sum(axis=1))
+    return lengths, np.minimum(fixed, 1.0).sum() + squares.clip(0.0, 1.0, out=squares).sum(axis=1)

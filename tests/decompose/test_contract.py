@@ -40,6 +40,20 @@ def test_products_agree_with_sums_over_the_observed_cells(shape, seed, missing, 
             assert np.allclose(data.gram(factors, mode), np.einsum(observed, modes, *r, *s, [mode, 6, 7]))
 
 
+@given(shapes, seeds, st.sampled_from([0, 0.3]), st.booleans())
+def test_a_copy_of_some_slices_changes_no_product(shape, seed, missing, covers):
+    x, factors = random_case(shape, seed, missing)
+    data, plain = Unfolding(x), Unfolding(x)
+    copied = np.arange(0, shape[data.lead], 2)
+    if covers:
+        factors[data.lead][1::2] = 0
+    data.within(copied)
+    assert np.allclose(data.project(factors), plain.project(factors))
+    for mode in range(x.ndim):
+        assert np.allclose(data.contract(factors, mode), plain.contract(factors, mode))
+        assert np.allclose(data.gram(factors, mode), plain.gram(factors, mode))
+
+
 @given(shapes, seeds)
 def test_cpv_is_equation_2_23_even_with_dependent_loadings(shape, seed):
     x, _ = random_case(shape, seed, 0)

@@ -11,7 +11,7 @@ from tensorly import datasets
 
 from cocluster import ConvergenceWarning, InputError, sparse_cp
 from cocluster.data.simulations import planted_blocks, thesis_simulation
-from cocluster.decompose import layers
+from cocluster.decompose import layers, starts
 from cocluster.decompose.contract import Unfolding
 from cocluster.decompose.settings import FitSettings
 
@@ -256,7 +256,7 @@ def test_no_layout_is_copied_or_read_often(layout, monkeypatch):
     tracemalloc.stop()
     assert min(jaccards(model, truth)) >= 0.95
     assert peak < 0.75 * x.nbytes
-    assert sum(passes) <= 12
+    assert sum(passes) <= 7
 
 
 @pytest.mark.parametrize("options", [{}, {"refine": False}, {"sparsity": (0.9, None, None)}])
@@ -274,6 +274,17 @@ def test_a_working_set_gives_the_fit_of_the_whole(small, layout, options, monkey
     narrowed = sparse_cp(x, **options)
     assert_same_layers(narrowed, whole.factors, atol=1e-3)
     assert narrowed.noise == pytest.approx(whole.noise, rel=1e-4)
+
+
+@pytest.mark.parametrize("strength", [0.5, 1.0])
+def test_the_short_cuts_of_a_large_tensor_leave_the_fit_as_it_is(strength, monkeypatch):
+    x, _ = planted_blocks((4000, 123, 10), strength * np.array([1, 0.88, 0.76]))
+    quick = sparse_cp(x)
+    for module in (layers, starts):
+        monkeypatch.setattr(module, "WORKING_CELLS", x.size)
+    plain = sparse_cp(x)
+    assert min(np.abs(np.vecdot(a.T, b.T)).min() for a, b in zip(quick.factors, plain.factors, strict=True)) > 0.99
+    assert quick.noise == pytest.approx(plain.noise, rel=1e-5)
 
 
 @pytest.mark.parametrize("refine", [True, False])
