@@ -128,7 +128,7 @@ def checked_values(table: Table, column: NumberColumn) -> Floats:
             "Choose the decimal mark, or save the numbers without thousands separators.",
             "decimal",
         )
-    if (infinite := np.isinf(column.values)).any():
+    if not column.is_finite and (infinite := np.isinf(column.values)).any():
         place = table.place(int(infinite.argmax()), name)
         raise InputError(f"{place}: the value is infinite. Correct it, or leave the cell blank if it is missing.")
     return column.values

@@ -15,6 +15,7 @@ _SAMPLE_CELLS = 2_000
 _SAMPLE_ROWS = 100
 # A run of so many columns of numbers is a matrix. Its first few may yet be ids, doses or times.
 _MIN_RUN, _N_POSSIBLE_IDS = 13, 4
+_MIN_MATRIX_SHARE = 0.9
 
 
 class _Texts:
@@ -44,7 +45,8 @@ class _Numbers:
 
     def __init__(self, names: list[str], decimal: str | None, separator: str) -> None:
         self.names, self.decimal, self.separator = names, decimal, separator
-        self.parts: list[Floats] = []
+        self.matrix = np.empty((0, len(names)))
+        self.is_finite = True
         self.strays: dict[int, tuple[int, str]] = {}
         self.assumed: str | None = None
         self.unclear: dict[int, str] = {}
@@ -56,28 +58,32 @@ class _Numbers:
     def add(self, cells: pl.DataFrame) -> None:
         """Take one block's cells."""
         if cells[self.names[0]].dtype == pl.Float64:
-            self.parts.append(cells[self.names].to_numpy(writable=True))
+            self._append(_only(cells, self.names).to_numpy())
             return
-        texts = _stacked(cells[self.names])
+        texts = _stacked(_only(cells, self.names))
         numbers = parse_numbers(texts, self.decimal or self._settle(texts, len(cells)))
         if numbers.has_nulls():
-            n_before = sum(map(len, self.parts))
+            n_before = len(self.matrix)
             is_stray = numbers.is_null().to_numpy().reshape(len(self.names), -1)
             for column in map(int, np.flatnonzero(is_stray.any(axis=1))):
                 row = int(is_stray[column].argmax())
                 self.strays.setdefault(column, (n_before + row, cells[row, self.names[column]]))
-        self.parts.append(numbers.to_numpy().reshape(len(self.names), -1).T)
+        self._append(numbers.to_numpy().reshape(len(self.names), -1).T)
 
     def finish(self) -> list[Column]:
         """Hand over the columns."""
-        end = sum(map(len, self.parts))
-        matrix = np.empty((end, len(self.names)))
-        while self.parts:  # each part is let go once it is copied
-            part = self.parts.pop()
-            matrix[end - len(part) : end] = part
-            end -= len(part)
-        rows = enumerate(zip(self.names, matrix.T, strict=True))
-        return [NumberColumn(name, values, self.strays.get(n), self.unclear.get(n)) for n, (name, values) in rows]
+        rows = enumerate(zip(self.names, self.matrix.T, strict=True))
+        return [
+            NumberColumn(name, values, self.strays.get(n), self.unclear.get(n), self.is_finite)
+            for n, (name, values) in rows
+        ]
+
+    def _append(self, block: Floats) -> None:
+        """Grow the matrix in place, so that the values are never held twice. It has no views before `finish`."""
+        n_before = len(self.matrix)
+        self.matrix.resize((n_before + len(block), len(self.names)), refcheck=False)
+        self.matrix[n_before:] = block
+        self.is_finite = self.is_finite and not np.isinf(block).any()
 
     def _settle(self, texts: pl.Series, n_rows: int) -> str:
         """Return the decimal mark for a block, and keep it once some cell leaves no doubt."""
@@ -100,10 +106,10 @@ def builders_for(
     cells: pl.DataFrame, names: dict[str, str], is_large: bool, as_text: bool, separator: str, options: ReadOptions
 ) -> list[Builder]:
     """Keep columns as text, unless a file's first block shows a matrix or measurements, which would be slow to keep."""
-    labels = {key for key, name in names.items() if as_text or name in (*(options.modes or ()), *options.describing)}
-    may_be_wide = options.value is None and options.layout != "long" and not as_text
-    matrix = [name for name in _matrix_columns(cells) if name not in labels] if may_be_wide else []
-    builders: list[Builder] = [_Numbers(matrix, options.decimal, separator)] if matrix else []
+    labels = set(names) if as_text else _labels(names, options)
+    parsed = [column.name for column in cells if column.dtype == pl.Float64]
+    matrix = parsed or ([] if as_text else _matrix_columns(cells, labels, options))
+    builders: list[Builder] = [_Numbers(matrix, "." if parsed else options.decimal, separator)] if matrix else []
     for name in sorted(set(cells.columns) - set(matrix)):
         may_be_id = name == cells.columns[0] and not names[name].startswith("unnamed ")
         if is_large and name not in labels and _is_measured(cells[name], may_be_id):
@@ -113,22 +119,44 @@ def builders_for(
     return builders
 
 
+def plain_types(
+    head: pl.DataFrame, names: dict[str, str], separator: str, options: ReadOptions
+) -> dict[str, pl.DataType]:
+    """Return the types in which to try a first block, if the first rows show a whole matrix with decimal points."""
+    matrix = _matrix_columns(head, _labels(names, options), options)
+    if not matrix or len(matrix) < _MIN_MATRIX_SHARE * head.width:
+        return {}
+    trial = _Numbers(matrix, options.decimal, separator)
+    trial.add(head)
+    return trial.types() if trial.decimal == "." else {}
+
+
+def _labels(names: dict[str, str], options: ReadOptions) -> set[str]:
+    """Return the keys of the columns that were chosen as labels."""
+    return {key for key, name in names.items() if name in (*(options.modes or ()), *options.describing)}
+
+
+def _only(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Take some columns without planning a query, which is slow for thousands of them."""
+    return pl.DataFrame([cells.get_column(name) for name in names])
+
+
 def _stacked(cells: pl.DataFrame) -> pl.Series:
     """Put columns end to end."""
     return pl.concat(cells.get_columns(), rechunk=cells.width > 1)
 
 
-def _matrix_columns(cells: pl.DataFrame) -> list[str]:
+def _matrix_columns(cells: pl.DataFrame, labels: set[str], options: ReadOptions) -> list[str]:
     """Return the columns of numbers that lie well inside a long run of such columns, or beyond it."""
-    if cells.width < _MIN_RUN:
+    if cells.width < _MIN_RUN or options.value is not None or options.layout == "long":
         return []
-    sample = _stacked(cells.gather_every(1 + len(cells) // _SAMPLE_ROWS))
+    sample = _stacked(cells if len(cells) < _SAMPLE_ROWS else cells.gather_every(1 + len(cells) // _SAMPLE_ROWS))
     is_numeric = is_number(sample).to_numpy().reshape(cells.width, -1).mean(axis=1) > 0.9
     is_blank = (sample.fill_null("").str.strip_chars() == "").to_numpy().reshape(cells.width, -1)
     runs = np.lib.stride_tricks.sliding_window_view(is_numeric, _MIN_RUN).all(axis=1)
     start = int(runs.argmax()) + _N_POSSIBLE_IDS if runs.any() else cells.width
-    names = cells.columns
-    return [names[n] for n in range(start, cells.width) if is_numeric[n] and not is_blank[n].all()]
+    names, is_filled = cells.columns, is_numeric & ~is_blank.all(axis=1)
+    return [names[n] for n in range(start, cells.width) if is_filled[n] and names[n] not in labels]
 
 
 def _is_measured(cells: pl.Series, may_be_id: bool) -> bool:

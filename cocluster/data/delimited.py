@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +11,7 @@ from typing import TextIO
 
 import polars as pl
 
-from cocluster.data.builders import Builder, builders_for
+from cocluster.data.builders import Builder, builders_for, plain_types
 from cocluster.data.dialect import Dialect, guess_dialect
 from cocluster.data.headers import number_in
 from cocluster.data.settings import ReadOptions
@@ -69,9 +70,12 @@ def read_rows(name: str, start: str, text: TextIO, dialect: Dialect, options: Re
     short_rows: list[int] = []
     names, is_plain = dialect.keyed_names, True
     n_chars = _BLOCK_CHARS * min(1 + len(dialect.names) // _COLUMNS_PER_BLOCK, _MAX_BLOCKS_AT_ONCE)
-    for block in _blocks(start, text, name, n_chars):
+    for block in _ahead(_blocks(start, text, name, n_chars)):
         types = {column: dtype for builder in builders for column, dtype in builder.types().items()}
-        cells = _parse_strictly(block, dialect, types) if is_plain and builders else None
+        if row == first_row and len(block) >= n_chars and not as_text:
+            head = _parse_strictly(start, dialect, {})
+            types = {} if head is None or head.is_empty() else plain_types(head, names, dialect.separator, options)
+        cells = _parse_strictly(block, dialect, types) if is_plain and types else None
         is_plain = cells is not None or not builders
         cells = _parse(block, dialect, name, row) if cells is None else cells
         short = _short_rows(block, cells, dialect)
@@ -144,7 +148,7 @@ def _read_line(text: TextIO, name: str) -> str:
 
 def _blocks(start: str, text: TextIO, name: str, n_chars: int) -> Iterator[str]:
     """Cut the text into blocks of whole rows."""
-    while block := start + text.read(n_chars) + _read_line(text, name):
+    while block := "".join((start, text.read(n_chars), _read_line(text, name))):
         start = ""
         more: list[str] = []
         is_open = '"' in block and block.count('"') % 2
@@ -152,6 +156,15 @@ def _blocks(start: str, text: TextIO, name: str, n_chars: int) -> Iterator[str]:
             more.append(_read_line(text, name))
             is_open = more[-1].count('"') % 2 == 0
         yield block + "".join(more)
+
+
+def _ahead(blocks: Iterator[str]) -> Iterator[str]:
+    """Read each block while the one before it is parsed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, "")
+        while block := coming.result():
+            coming = reader.submit(next, blocks, "")
+            yield block
 
 
 def _parse_strictly(block: str, dialect: Dialect, types: Mapping[str, pl.DataType]) -> pl.DataFrame | None:

@@ -28,12 +28,15 @@ class NumberColumn:
         The position and text of the first cell that is neither a number nor missing.
     unclear : str or None
         A cell, such as "1,234", whose decimal mark the column leaves open.
+    is_finite : bool
+        Whether the values are already known to hold no infinity.
     """
 
     name: str
     values: Floats
     stray: tuple[int, str] | None = None
     unclear: str | None = None
+    is_finite: bool = False
 
     def numbers(self) -> Self:
         """Return the column as numbers."""

@@ -1,6 +1,7 @@
 """A wide table as a tensor: its rows fold into some modes, and its columns into the rest."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import xarray as xr
@@ -91,12 +92,11 @@ def _fill(
     """Return the cells as a matrix, and add notes on replicates and absent combinations."""
     down, across = (flat_positions(side.modes, side.orders).astype(np.intp) for side in (rows, columns))
     n_down, n_across = len(np.unique(down)), len(np.unique(across))
-    cells = np.full((volume(rows.modes), volume(columns.modes)), np.nan)
+    shape = volume(rows.modes), volume(columns.modes)
+    is_complete = shape == (n_down, n_across) == (len(down), len(across))
+    cells = np.empty(shape) if is_complete else np.full(shape, np.nan)
     if (n_down, n_across) == (len(down), len(across)):
-        step = max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(across))
-        for start in range(0, len(down), step):
-            batch = slice(start, start + step)
-            cells[np.ix_(down[batch], across)] = np.array([values[batch] for values in wide.values]).T
+        _place(wide.values, down, across, cells)
     else:
         found.replicates = _combine(wide.values, down, across, aggregate or "sum", cells)
         if aggregate is None:
@@ -107,6 +107,21 @@ def _fill(
     if n_absent := cells.size - n_down * n_across:
         notes.append(f"The file does not give {n_absent:,} of the {cells.size:,} cells. They are missing, not zero.")
     return cells
+
+
+def _place(values: Sequence[Floats], down: Ints, across: Ints, cells: Floats) -> None:
+    """Copy each value to a cell of its own, in batches of rows on two threads."""
+    ordered, across = [values[n] for n in np.argsort(across)], np.sort(across)
+    step = max(_MIN_BATCH_ROWS, _BATCH_CELLS // len(across))
+
+    def copy(start: int) -> None:
+        batch = slice(start, start + step)
+        # Whole rows are much quicker to write than single cells.
+        where = down[batch] if len(across) == cells.shape[1] else np.ix_(down[batch], across)
+        cells[where] = np.array([column[batch] for column in ordered]).T
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(copy, range(0, len(down), step)))
 
 
 def _combine(
