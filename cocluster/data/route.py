@@ -22,7 +22,7 @@ from cocluster.data.slices import holds_values, read_slices
 from cocluster.data.source import open_text
 from cocluster.data.table import Table, TextColumn
 from cocluster.data.understanding import LONG_TABLE, QuestionError, Understanding
-from cocluster.data.wide.columns import is_long, split_columns
+from cocluster.data.wide.columns import doubt_notes, is_long, split_columns
 from cocluster.data.wide.fold import fold
 from cocluster.data.wide.margins import with_second_header, without_margins
 from cocluster.data.wide.model import Wide, wide_of, wide_of_matrix
@@ -123,7 +123,8 @@ class _Route:
         found.layout, found.wants_samples = "Wide table", True
         found.offer("layout", "wide")
         found.assign((column.name for column in measured), "value")
-        return self.wide(without_margins(with_second_header(wide_of(table, ids, measured, options))), options, found)
+        wide = wide_of(table, ids, measured, options).noted(*doubt_notes(ids, options))
+        return self.wide(without_margins(with_second_header(wide)), options, found)
 
     def long(self, table: Table, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Read a table with one column of values. With a sample sheet, it lists features and samples."""

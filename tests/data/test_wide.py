@@ -371,3 +371,34 @@ def test_real_counts_agree_with_pandas(shared_data):
     frame = pd.read_csv(counts, index_col=0).T
     design = pd.read_csv(sheet, index_col=0).loc[frame.index]
     np.testing.assert_allclose(x, frame.groupby([design.sex, design.time]).mean().T.to_numpy().reshape(x.shape))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("gene count", [12, 7, 33, 7, 90, 4]), ("protein mass", [1.5, 0.2, 3.1, 2.7, 9.4, 4.8])]
+)
+def test_an_id_word_does_not_turn_values_into_labels(read, name, cells):
+    frame = matrix(3).set_axis([name, "drug a", "drug b"], axis=1).assign(**{name: cells})
+    np.testing.assert_array_equal(read(frame.to_csv()), frame)
+
+
+@pytest.mark.parametrize(("name", "n_notes"), [("patient age", 1), ("entrez id", 0), ("dose (uM)", 0)])
+def test_numbers_that_may_be_labels_or_values_are_pointed_out(read, name, n_notes):
+    frame = matrix(4).set_axis([name, "a", "b", "c"], axis=1).assign(**{name: [61, 47, 33, 70, 59, 42]})
+    x = read(frame.to_csv())
+    np.testing.assert_array_equal(x, frame.iloc[:, 1:])
+    assert sum("read as labels" in note for note in x.attrs["notes"]) == n_notes
+
+
+@pytest.mark.parametrize("row", [3, 205, 590])
+@pytest.mark.parametrize("cell", ["", "NA", "oops"])
+def test_a_large_matrix_is_checked_beyond_its_first_rows(tmp_path, monkeypatch, row, cell):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARS", 20_000)
+    frame = matrix(60, [f"G{n}" for n in range(600)])
+    path = tmp_path / "large.csv"
+    path.write_text(with_cell(frame, cell, row))
+    if cell == "oops":
+        with pytest.raises(InputError, match=f"row {row + 2}, column 's59': 'oops'"):
+            read_tensor(path)
+    else:
+        frame.iloc[row, -2] = np.nan
+        np.testing.assert_array_equal(read_tensor(path), frame)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocluster.data.labels import KEY_NAME
+from cocluster.data.labels import KEY_NAME, listing
 from cocluster.data.roles import count_combinations, described_mode, holds_numbers, is_row_number, recurs, volume
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, Table, TextColumn
@@ -16,6 +16,13 @@ _STATISTIC = re.compile(
     r"(.*[ ._])?(p|q|p?[ ._-]?val(ue)?|p?adj|fdr|sd|se|sem|std(ev|err)?|error|mean|n|log2?fc|freq)", re.IGNORECASE
 )
 _DESCRIPTION = re.compile(r"(gene[ ._]?)?(length|start|end|chr(om(osome)?)?)", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r".*[\W_](count|score|level|expression|abundance|intensity|signal|ratio|amount|yield|response)s?", re.IGNORECASE
+)
+# What may follow an id word and leave no doubt: a word for an id, or a unit.
+_ID_ENDING = re.compile(
+    r"(no|nr|num(ber)?|code|index|point|h|hrs?|d|s|sec|min|[mnpuµμ][mgl]\w*|\w*[)\]])\W*", re.IGNORECASE
+)
 _BEYOND_RANGE = r"(?i)^([<>] ?(l?l?o[dq]|u?lo[dq])|n\.?d\.?|bdl|oor ?[<>]?)$"
 # Text with this share of numbers is a column of values with mistakes in it, which must be shown.
 _MIN_NUMBER_SHARE = 0.1
@@ -40,6 +47,17 @@ def split_columns(
     inside = {column.name for column in columns[start:end] if not _DESCRIPTION.fullmatch(column.name)}
     measured = (inside | forced) - labels
     return [c for c in columns if c.name not in measured], [c for c in columns if c.name in measured]
+
+
+def doubt_notes(ids: Sequence[Column], options: ReadOptions) -> list[str]:
+    """Point out columns of numbers that were taken as labels by a name that values could have too."""
+    chosen = {*(options.modes or ()), *options.describing}
+    names = [c.name for c in ids if c.name not in chosen and _has_loose_name(c) and holds_numbers(c)]
+    if not names:
+        return []
+    return [
+        f"These columns of numbers were read as labels: {listing(names)}. If they are values, mark them as measured."
+    ]
 
 
 def is_long(table: Table, ids: Sequence[Column], measured: Sequence[Column], options: ReadOptions) -> bool:
@@ -113,7 +131,8 @@ def _is_numeric_id(table: Table, position: int) -> bool:
     """Tell whether a column of numbers, with only labels to its left, holds labels too."""
     column, following = table.columns[position : position + 2]
     is_named_apart = _stem(column.name) != _stem(following.name)
-    if table.has_header and is_named_apart and (_has_key_name(column) or (position == 0 and is_row_number(column))):
+    is_named_id = _has_key_name(column) and not _is_value_despite_name(table, position)
+    if table.has_header and is_named_apart and (is_named_id or (position == 0 and is_row_number(column))):
         return True
     if not isinstance(column, TextColumn):
         return False
@@ -125,6 +144,22 @@ def _is_numeric_id(table: Table, position: int) -> bool:
 def _has_key_name(column: Column) -> bool:
     """Tell whether a column is called what ids are called."""
     return bool(KEY_NAME.search(column.name)) and not re.search(r"\d", column.name)
+
+
+def _has_loose_name(column: Column) -> bool:
+    """Tell whether an id word only qualifies another word, as in "gene count" or "patient age"."""
+    last = re.split(r"[ ._-]+", column.name.strip(" ._-"))[-1]
+    is_clear = KEY_NAME.search(last) or _ID_ENDING.fullmatch(last.lstrip("([")) or _DESCRIPTION.fullmatch(column.name)
+    return _has_key_name(column) and not is_clear
+
+
+def _is_value_despite_name(table: Table, position: int) -> bool:
+    """Tell whether a column with an id word in its name holds amounts, in rows that other labels tell apart."""
+    column = table.columns[position]
+    before = [c for c in table.columns[:position] if isinstance(c, TextColumn)]
+    if not (before and _has_loose_name(column) and count_combinations(before) == table.n_rows):
+        return False
+    return bool(_AMOUNT.fullmatch(column.name)) or _is_measurement(column, table.n_rows)
 
 
 def _crosses(table: Table, position: int, column: TextColumn) -> bool:
