@@ -6,6 +6,8 @@ from .cluster.scores import msr as msr
 from .data.examples import load_example as load_example
 from .data.read import read_tensor as read_tensor
 from .decompose.model import CPModel as CPModel
+from .decompose.robust import RobustModel as RobustModel
+from .decompose.robust import robust_pca as robust_pca
 from .decompose.sparse import sparse_cp as sparse_cp
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError

@@ -66,6 +66,9 @@ preparation = _all(
     _list("--center-within", "Subtract each label's own mean.", "MODE"),
     _list("--center", "Subtract the mean across this mode.", "MODE"),
     _list("--scale", "Give each label a root mean square of 1.", "MODE"),
+    click.option("--part", type=click.Choice(["low_rank", "sparse"]), help="Keep only this part of a robust PCA."),
+    click.option("--part-penalty", type=float, help="Larger makes that sparse part sparser.  [default: 1]"),
+    _list("--part-modes", "The rows and columns of that robust PCA's slices.  [default: the longest two]"),
 )
 
 fit = _all(

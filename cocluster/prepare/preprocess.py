@@ -1,29 +1,34 @@
 """The steps of a preparation, in their order."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from cocluster.decompose.robust import robust_pca
+from cocluster.errors import InputError
 from cocluster.prepare import counts, selection
 from cocluster.prepare.means import observed_mean, other_modes
-from cocluster.prepare.settings import Preparation
-from cocluster.tensor import Floats, Tensor, labelled, mode_index
+from cocluster.prepare.settings import PART_NAMES, Part, Preparation
+from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_index, noted
 
 # What centring leaves of a slice is rounding noise when it is this few units in the last place of what was there.
 _ROUNDING_ULPS = 4
 
 
-def preprocess(x: Tensor, **fields: Any) -> xr.DataArray:
+def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) -> xr.DataArray:
     """Select labels, transform the values, subtract a control, keep the most variable labels, centre and scale.
 
     Parameters
     ----------
     x : ndarray or DataArray of order 2 to 6
         NaN marks a missing cell.
+    progress : callable, optional
+        Called during a robust PCA, the one slow step.
     **fields
-        `keep`, `drop`, `cpm`, `log2`, `clr`, `control`, `top`, `center_within`, `center` and `scale`, as
-        `Preparation` defines them.
+        `keep`, `drop`, `cpm`, `log2`, `clr`, `control`, `top`, `center_within`, `center`, `scale`, `part`,
+        `part_penalty` and `part_modes`, as `Preparation` defines them.
 
     Returns
     -------
@@ -52,9 +57,18 @@ def preprocess(x: Tensor, **fields: Any) -> xr.DataArray:
     center = [other_modes(tensor.values, mode_index(tensor, mode)) for mode in steps.center_within]
     center += [(mode_index(tensor, mode),) for mode in steps.center]
     scale = [mode_index(tensor, mode) for mode in steps.scale]
-    if not center and not scale:
-        return tensor
-    return tensor.copy(deep=False, data=_center_and_scale(tensor.values, center, scale))
+    if center or scale:
+        tensor = tensor.copy(deep=False, data=_center_and_scale(tensor.values, center, scale))
+    return _keep_part(tensor, steps.part, steps, progress) if steps.part else tensor
+
+
+def _keep_part(x: xr.DataArray, part: Part, steps: Preparation, progress: Progress | None) -> xr.DataArray:
+    model = robust_pca(x, **dict(steps.split), progress=progress)
+    values = np.where(np.isnan(x.values), np.nan, getattr(model, part)).astype(x.dtype, copy=False)
+    if not np.nan_to_num(values).any():
+        advice = "smaller" if part == "sparse" else "larger"
+        raise InputError(f"The {PART_NAMES[part]} is zero everywhere. Try a {advice} penalty.")
+    return reduce(noted, model.notices, x.copy(deep=False, data=values))
 
 
 def _center_and_scale(original: Floats, center: list[tuple[int, ...]], scale: list[int]) -> Floats:

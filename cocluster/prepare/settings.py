@@ -1,10 +1,11 @@
 """The choices for preparing a tensor. Importing them loads no numerical library."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
 
+from cocluster.decompose.robust_settings import Penalty, RobustSettings, SliceModes
 from cocluster.options import Options, as_several, none_as_empty
 
 Mode: TypeAlias = str | NonNegativeInt
@@ -12,6 +13,8 @@ Modes: TypeAlias = Annotated[tuple[Mode, ...], BeforeValidator(none_as_empty)]
 Label: TypeAlias = Annotated[str, BeforeValidator(str)]
 Labels: TypeAlias = Annotated[tuple[Label, ...], BeforeValidator(as_several)]
 LabelsByMode: TypeAlias = Annotated[tuple[tuple[Mode, Labels], ...], BeforeValidator(none_as_empty)]
+Part: TypeAlias = Literal["low_rank", "sparse"]
+PART_NAMES = {"low_rank": "low-rank part", "sparse": "sparse part"}
 
 
 def _one_pair(given: Any) -> Any:
@@ -45,6 +48,10 @@ class Preparation(Options):
         combination of the other modes.
     scale : modes
         Divide the slice of each label of the mode by its root mean square, so that all its labels weigh the same.
+    part : "low_rank" or "sparse"
+        Keep only this part of a robust PCA.
+    part_penalty, part_modes
+        The `penalty` and `modes` of that `robust_pca`.
     """
 
     keep: LabelsByMode = ()
@@ -57,11 +64,20 @@ class Preparation(Options):
     center_within: Modes = ()
     center: Modes = ()
     scale: Modes = ()
+    part: Part | None = None
+    part_penalty: Penalty | None = None
+    part_modes: SliceModes = ()
 
     @model_validator(mode="after")
     def _one_logarithm(self) -> Self:
         if self.log2 and self.clr is not None:
             raise ValueError("The centred log-ratio takes a logarithm already. Choose it or log2(x + 1), not both.")
+        return self
+
+    @model_validator(mode="after")
+    def _part_is_chosen(self) -> Self:
+        if not self.part and (self.part_penalty or self.part_modes):
+            raise ValueError("A robust PCA's penalty and modes need a part to keep: low_rank or sparse.")
         return self
 
     def steps(self) -> list[str]:
@@ -81,7 +97,22 @@ class Preparation(Options):
             *(f"Centre within {_spoken(mode)}: subtract each label's own mean" for mode in self.center_within),
             *(f"Centre across {_spoken(mode)}: subtract the mean over its labels" for mode in self.center),
             *(f"Scale within {_spoken(mode)}: give each label a root mean square of 1" for mode in self.scale),
+            *([self._part_step(self.part)] if self.part else []),
         ]
+
+    @property
+    def split(self) -> RobustSettings:
+        """The settings of the robust PCA that gives `part`."""
+        return RobustSettings(penalty=self.part_penalty or 1, modes=self.part_modes)
+
+    def whole(self) -> Self:
+        """Return the preparation without its robust PCA."""
+        return self.replace(part=None, part_penalty=None, part_modes=())
+
+    def _part_step(self, part: Part) -> str:
+        penalty = f", penalty {self.part_penalty:g}" if self.part_penalty else ""
+        slices = f", slices along {' and '.join(map(_spoken, self.part_modes))}" * bool(self.part_modes)
+        return f"Keep the {PART_NAMES[part]} of a robust PCA{penalty}{slices}"
 
 
 def _spoken(mode: Mode) -> str:

@@ -98,7 +98,7 @@ class Workspace:
         prepared = self.cache.get_tensor(_tensor_key(recipe))
         if prepared is None:
             progress(0.08, "Preparing the data")
-            prepared = preprocess(x, **dict(recipe.preparation))
+            prepared = preprocess(x, **dict(recipe.preparation), progress=progress)
             self.cache.put_tensor(_tensor_key(recipe), prepared, recipe.data)
         if self.cache.get(key_of(recipe)) is None:
             model = sparse_cp(prepared, **dict(recipe.fit), progress=lambda at, step: progress(0.1 + 0.9 * at, step))

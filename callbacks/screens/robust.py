@@ -1,0 +1,52 @@
+"""The parts of the Robust PCA screen."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from callbacks.page import Tab
+from callbacks.paint import Part, Screen
+from cocluster.decompose.robust_ranking import Slicing
+from cocluster.evaluate.enrichment import TermIndex
+from cocluster.findings import Findings
+from cocluster.studies.robust import RANKINGS, RobustResult, RobustStudy, RobustView
+from cocluster.tensor import mode_names
+from layouts import robust
+
+
+def screen(tab: Tab, findings: Findings) -> Screen:
+    """Return the screen. While a part is being co-clustered, it still shows the split of the whole data."""
+    view, recipe, x = tab.analysis.robust, tab.analysis.recipe, findings.fitted.x
+    part = recipe.preparation.part
+    study = RobustStudy(settings=recipe.preparation.split if part else view.settings)
+    whole = recipe.replace(preparation=recipe.preparation.whole())
+    result = tab.workspace.studied(whole, study) if view.asked or part else None
+
+    def form() -> dict[str, Any]:
+        settings = robust.form(view, mode_names(x), Slicing.of(x, view.settings.modes), part)
+        return {"children": settings + (robust.summary(view, x, result) if result else [])}
+
+    parts = [Part(robust.FORM, (recipe, view), form)]
+    if result:
+        number = view.shown_slice(result)
+        listed = (whole, study, number, view.n_top)
+        parts += [
+            Part(robust.PARTS, (recipe, study, number), lambda: {"children": robust.parts(x, result, number, part)}),
+            Part(robust.RANKING, listed, lambda: {"children": _ranking(view, x, result)}),
+            Part(robust.TERMS, (listed, tab.analysis.gene_sets), lambda: {"children": _terms(tab, x, result)}),
+        ]
+    return Screen(result is None, lambda: robust.layout(result is not None), parts)
+
+
+def _ranking(view: RobustView, x: xr.DataArray, result: RobustResult) -> list[Any]:
+    shared = np.intersect1d(view.top(result, "robust"), view.top(result, "plain"))
+    return robust.ranking(view.side_by_side(x, result), len(shared))
+
+
+def _terms(tab: Tab, x: xr.DataArray, result: RobustResult) -> list[Any]:
+    key, rows = tab.analysis.gene_sets, result.slicing.rows
+    index = TermIndex.of(x, rows, tab.workspace.gene_sets(key) if key else None)
+    tops = {name: tab.analysis.robust.top(result, name) for name in RANKINGS}
+    tables, sizes = {name: index.test(top) for name, top in tops.items()}, {k: len(top) for k, top in tops.items()}
+    return robust.terms(tables, sizes, tab.workspace.title(key) if key else "", x.shape[rows])

@@ -1,0 +1,97 @@
+"""Principal component pursuit under the t-SVD nuclear norm, by the alternating direction method of multipliers.
+
+A stack is a tensor whose last two modes span its slices. The Fourier transform runs over the others.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from cocluster.tensor import Floats, Progress
+
+TOLERANCE = 1e-7
+"""How far the parts may be from adding up to the data, relative to the low-rank part."""
+_SETTLED = 1e-2
+"""The relative dual residual under which the split counts as optimal."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The two parts of a stack, and how the search ended."""
+
+    low_rank: Floats
+    sparse: Floats
+    rank: int
+    n_iter: int
+    converged: bool
+
+
+def pursue(stack: Floats, weight: float, max_iter: int, progress: Progress) -> Split:
+    """Minimise the nuclear norm of L plus `weight` times the sum of |S|, with L + S = `stack` where it is not NaN.
+
+    `stack` is overwritten. Its largest magnitude should be about 1.
+    """
+    missing = np.flatnonzero(np.isnan(stack))
+    stack.flat[missing] = 0
+    sparse, dual, done = np.zeros_like(stack), np.zeros_like(stack), 0.0
+    if not stack.any():
+        return Split(stack, sparse, 0, 0, True)
+    # The step is 1 / mu, and `dual` is the multiplier times the step. It starts on the scale of the largest cell.
+    step = 0.25 / weight
+    for n_iter in range(1, max_iter + 1):
+        progress(done, f"Robust PCA, iteration {n_iter}")
+        target = stack + dual
+        low_rank, rank = shrink_singular_values(target - sparse, step)
+        target -= low_rank
+        clipped = np.clip(target, -weight * step, weight * step)
+        clipped.flat[missing] = 0
+        target -= clipped
+        dual -= clipped
+        sparse -= target
+        gap = _norm(dual) / (_norm(low_rank) or _norm(clipped))
+        drift = _norm(sparse) / max(_norm(clipped), np.finfo(float).tiny)
+        sparse, dual = target, clipped
+        if gap < TOLERANCE and drift < _SETTLED:
+            return Split(low_rank, sparse, rank, n_iter, True)
+        # A step that shrinks regardless freezes the parts before they are optimal.
+        if drift < max(gap, _SETTLED):
+            step /= 2
+            dual /= 2
+        done = max(done, n_iter / max_iter, math.log(max(gap, TOLERANCE)) / math.log(TOLERANCE))
+    return Split(low_rank, sparse, rank, max_iter, False)
+
+
+def shrink_singular_values(stack: Floats, by: float) -> tuple[Floats, int]:
+    """Lower the singular values of every Fourier slice, and return the result with its tubal rank. Uses up `stack`."""
+    tubes = tuple(range(stack.ndim - 2))
+    spectrum = scipy.fft.rfftn(stack, axes=tubes) if tubes else stack
+    rank = max(_shrink(spectrum[index], by) for index in np.ndindex(spectrum.shape[:-2]))
+    return (scipy.fft.irfftn(spectrum, stack.shape[:-2], tubes, overwrite_x=True) if tubes else spectrum), rank
+
+
+def _shrink(matrix: NDArray[Any], by: float) -> int:
+    """Shrink one slice in place through its short side's Gram matrix, which costs far less than an SVD."""
+    tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
+    cells = np.ascontiguousarray(tall if tall.imag.any() else tall.real)
+    squares, vectors = np.linalg.eigh(_gram(cells))
+    kept = squares > by * by
+    vectors = vectors[:, kept]
+    tall[...] = np.linalg.multi_dot([cells, vectors * (1 - by / np.sqrt(squares[kept])), vectors.conj().T])
+    return int(kept.sum())
+
+
+def _gram(cells: NDArray[Any]) -> NDArray[Any]:
+    """Return AᴴA. NumPy exploits the symmetry only for real matrices, so a complex one is viewed as real."""
+    parts = cells.view(np.float64)
+    gram = parts.T @ parts
+    if np.isrealobj(cells):
+        return gram
+    return gram[::2, ::2] + gram[1::2, 1::2] + 1j * (gram[::2, 1::2] - gram[1::2, ::2])
+
+
+def _norm(values: Floats) -> float:
+    return float(np.linalg.norm(values))
