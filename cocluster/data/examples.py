@@ -29,6 +29,7 @@ class Example:
     n_layers: int = 3
     preparation: Preparation = field(default_factory=Preparation)
     score: Literal["msr", "msq"] = "msr"
+    screen: Literal["coclusters", "maps"] = "coclusters"
 
 
 def load_example(name: str) -> xr.DataArray:
@@ -36,7 +37,7 @@ def load_example(name: str) -> xr.DataArray:
 
     Parameters
     ----------
-    name : {"covid", "il2", "screen", "constant", "slices", "fibres", "additive"}
+    name : {"covid", "il2", "health", "screen", "constant", "slices", "fibres", "additive"}
     """
     return example_named(name).build()
 
@@ -76,6 +77,36 @@ def _il2() -> xr.DataArray:
     return xr.DataArray(data.tensor[:, ::-1, ::-1].copy(), coords=coords, dims=list(coords), name="response")
 
 
+def _health() -> xr.DataArray:
+    """Build the Spanish National Health Survey of 1997."""
+    import xarray as xr
+
+    men = [
+        [145, 402, 84, 5, 3],
+        [112, 414, 74, 13, 2],
+        [80, 331, 82, 24, 4],
+        [54, 231, 102, 22, 6],
+        [30, 219, 119, 53, 12],
+        [18, 125, 110, 35, 4],
+        [9, 67, 65, 25, 8],
+    ]
+    women = [
+        [98, 387, 83, 13, 3],
+        [108, 395, 90, 22, 4],
+        [67, 327, 99, 17, 4],
+        [36, 238, 134, 28, 10],
+        [23, 195, 187, 53, 18],
+        [26, 142, 174, 63, 16],
+        [11, 69, 92, 41, 9],
+    ]
+    coords = {
+        "sex": ["Men", "Women"],
+        "age": ["16-24", "25-34", "35-44", "45-54", "55-64", "65-74", "75+"],
+        "health": ["Very good", "Good", "Regular", "Bad", "Very bad"],
+    }
+    return xr.DataArray([men, women], coords=coords, dims=list(coords), name="people").astype(float)
+
+
 def _simulate(kind: str) -> xr.DataArray:
     """Build the screen, or one of the thesis's simulations."""
     from cocluster.data.simulations import simulated_screen, thesis_simulation
@@ -104,6 +135,15 @@ EXAMPLES: dict[str, Example] = {
         credit="Orcutt-Jahns et al. (2021), bioRxiv. From TensorLy.",
         shape=(13, 4, 12, 8),
         build=_il2,
+    ),
+    "health": Example(
+        title="Spanish health survey",
+        description="How 6,371 people rate their health, by sex and age. Opens on its correspondence map.",
+        credit="Spanish National Health Survey (1997), as tabulated by Iannacito, Coulaud and Franc (2022).",
+        shape=(2, 7, 5),
+        build=_health,
+        n_layers=2,
+        screen="maps",
     ),
     "screen": Example(
         title="Simulated drug screen",

@@ -12,8 +12,8 @@ from cocluster.analysis import Analysis, Recipe
 from cocluster.config import Config
 from cocluster.data.examples import EXAMPLES, example_named, load_example
 from cocluster.data.inspection import Inspection, inspect_file
+from cocluster.decompose.family import fit_model
 from cocluster.decompose.settings import FitSettings
-from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
@@ -27,7 +27,7 @@ from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.store.cache import Cache, key_of
 from cocluster.store.library import Library
 from cocluster.studies.base import Context, Study
-from cocluster.studies.maps import MapsStudy
+from cocluster.studies.maps import MapsStudy, MapsView
 from cocluster.studies.robust import RobustStudy
 from cocluster.studies.stability import StabilityStudy
 from cocluster.tensor import Progress, labelled, labels_of, mode_names
@@ -101,7 +101,7 @@ class Workspace:
             prepared = preprocess(x, **dict(recipe.preparation), progress=progress)
             self.cache.put_tensor(_tensor_key(recipe), prepared, recipe.data)
         if self.cache.get(key_of(recipe)) is None:
-            model = sparse_cp(prepared, **dict(recipe.fit), progress=lambda at, step: progress(0.1 + 0.9 * at, step))
+            model = fit_model(prepared, recipe.fit, lambda at, step: progress(0.1 + 0.9 * at, step))
             self.cache.put(key_of(recipe), model, recipe.data)
         if job.study and self.studied(recipe, job.study) is None:
             self.cache.put(key_of(recipe, job.study), job.study.run(self.context(recipe, progress)), recipe.data)
@@ -193,7 +193,8 @@ def example_analysis(name: str) -> Analysis:
     """Return the analysis with which an example opens."""
     example = example_named(name)
     recipe = Recipe(data=name, preparation=example.preparation, fit=FitSettings(n_layers=example.n_layers))
-    return Analysis.start(recipe, score=example.score)
+    maps = MapsView(asked=MapsStudy(tolerant=True) if example.screen == "maps" else None)
+    return Analysis.start(recipe, score=example.score).replace(maps=maps).with_focus(screen=example.screen)
 
 
 def _source_key(recipe: Recipe) -> str:

@@ -1,0 +1,53 @@
+"""Choosing a method for the maps, its settings, and the axes to draw."""
+
+from typing import Any, Literal
+
+from callbacks.page import Tab
+from cocluster.studies.maps import GUIDES, MapsStudy
+
+
+def map_method(tab: Tab, method: Literal["correspondence", "tucker"]) -> Tab:
+    """Map the data by a method."""
+    return _asking(tab, None, method=method)
+
+
+def map_setting(
+    tab: Tab, name: Literal["centred", "missing_as_zero", "unfold", "solver", "penalty"], value: Any
+) -> Tab:
+    """Change a setting of the method. Centring renumbers the axes."""
+    return _asking(tab, None if name == "centred" else tab.analysis.maps.axes, **{name: value})
+
+
+def map_rank(tab: Tab, mode: int, rank: int) -> Tab:
+    """Change one mode's number of Tucker components."""
+    ranks = _study(tab).ranks_for(tab.findings.fitted.x.shape)
+    return _asking(tab, tab.analysis.maps.axes, ranks=[rank if m == mode else r for m, r in enumerate(ranks)])
+
+
+def map_gene_sets(tab: Tab, key: str) -> Tab:
+    """Guide the Tucker fit by the sets of an uploaded GMT file."""
+    tab.workspace.gene_sets(key)
+    return _asking(tab.with_analysis(tab.analysis.replace(gene_sets=key)), None)
+
+
+def map_axis(tab: Tab, direction: Literal[0, 1], axis: int) -> Tab:
+    """Draw an axis across or up. Choosing the one already drawn the other way swaps the two."""
+    view = tab.analysis.maps
+    axes = list(view.shown_axes(tab.workspace.require(tab.analysis.recipe, _study(tab))))
+    if axis == axes[1 - direction]:
+        axes.reverse()
+    axes[direction] = axis
+    return tab.with_analysis(tab.analysis.replace(maps=view.replace(axes=axes)))
+
+
+def _study(tab: Tab) -> MapsStudy:
+    return tab.analysis.maps.asked or MapsStudy()
+
+
+def _asking(tab: Tab, axes: tuple[int, int] | None, **changes: Any) -> Tab:
+    study = _study(tab).replace(**changes, tolerant=True)
+    study = study.replace(gene_sets=tab.analysis.gene_sets if study.solver in GUIDES else None)
+    return tab.with_analysis(tab.analysis.replace(maps=tab.analysis.maps.replace(asked=study, axes=axes)))
+
+
+ACTIONS = (map_method, map_setting, map_rank, map_gene_sets, map_axis)

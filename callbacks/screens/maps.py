@@ -1,0 +1,23 @@
+"""The parts of the screen of maps."""
+
+from callbacks.page import Tab
+from callbacks.paint import Part, Screen
+from cocluster.findings import Findings
+from cocluster.studies.maps import Refusal
+from layouts import maps
+
+
+def screen(tab: Tab, findings: Findings) -> Screen:
+    """Return the screen."""
+    recipe, view = tab.analysis.recipe, tab.analysis.maps
+    if (study := view.study()) is None:
+        return Screen("offer", maps.offer)
+    result, context = tab.workspace.require(recipe, study), tab.workspace.context(recipe)
+    x, has_missing = context.x, findings.fitted.n_missing > 0
+    axes = (0, 1) if isinstance(result, Refusal) else view.shown_axes(result)
+    builders = {
+        maps.CONTROLS: lambda: {"children": maps.controls(view, study, x, has_missing, result)},
+        maps.NOTES: lambda: {"children": maps.notes(result)},
+        maps.PANELS: lambda: {"children": maps.panels(x, result, view.figures(context, result), axes)},
+    }
+    return Screen("maps", maps.layout, [Part(name, (recipe, view), build) for name, build in builders.items()])

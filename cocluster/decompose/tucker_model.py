@@ -1,0 +1,79 @@
+"""A fitted Tucker decomposition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cocluster.decompose.tucker_algebra import multiplied
+from cocluster.errors import InputError
+from cocluster.tensor import Floats, Tensor, shape_text, values_of
+
+
+@dataclass(frozen=True, eq=False)
+class TuckerModel:
+    """A small core, multiplied along each mode by a matrix of loadings.
+
+    Attributes
+    ----------
+    core : (r_1, ..., r_N) array
+    factors : tuple of (I_n, r_n) arrays
+        Orthonormal columns, strongest first. A guided mode's are of unit length (or zero) but not orthogonal.
+    explained : float
+        The share of the observed cells' sum of squares that the model accounts for.
+    shares : tuple of (r_n,) arrays
+        `explained`, divided among each mode's components in proportion to their sums of squares.
+    modes : tuple of str
+    guided_mode, sets
+        The mode that gene sets guided, if any, and the set behind each of its components.
+    converged : bool
+    notices : tuple of str
+        What an analyst should know about this fit.
+    """
+
+    core: Floats
+    factors: tuple[Floats, ...]
+    explained: float
+    shares: tuple[Floats, ...]
+    modes: tuple[str, ...]
+    guided_mode: int | None = None
+    sets: tuple[str, ...] = ()
+    converged: bool = True
+    notices: tuple[str, ...] = ()
+
+    def to_tensor(self) -> Floats:
+        """Return the model's value in every cell."""
+        return multiplied(self.core, {m: factor.T for m, factor in enumerate(self.factors)})
+
+    def complete(self, x: Tensor) -> Tensor:
+        """Return the fitted tensor with the model's values in its missing cells, except in wholly missing slices."""
+        values, filled = values_of(x), self.to_tensor()
+        if values.shape != filled.shape:
+            raise InputError(f"The model is of a {shape_text(filled.shape)} tensor, not {shape_text(values.shape)}.")
+        missing = np.isnan(values)
+        np.copyto(filled, values, where=~missing)
+        blank_empty_slices(filled, missing, np.nan)
+        return x.copy(data=filled) if isinstance(x, xr.DataArray) else filled
+
+    def components(self, mode: int) -> list[str]:
+        """Return the names of a mode's components: their sets, or numbers from 1."""
+        return list(self.sets) if mode == self.guided_mode else [str(r + 1) for r in range(self.core.shape[mode])]
+
+    def variance_by_rank(self) -> pd.DataFrame:
+        """Return, for each mode and rank, the share that the component adds and the share explained up to it."""
+        frames = [
+            pd.DataFrame({"mode": name, "rank": np.arange(len(share)) + 1, "share": share, "explained": share.cumsum()})
+            for name, share in zip(self.modes, self.shares, strict=True)
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+
+def blank_empty_slices(x: Floats, missing: np.ndarray, value: float) -> int:
+    """Write a value into each slice that is wholly missing, and count those."""
+    n_empty = 0
+    for mode in range(x.ndim):
+        empty = missing.all(axis=tuple(m for m in range(x.ndim) if m != mode))
+        np.moveaxis(x, mode, 0)[empty] = value
+        n_empty += int(empty.sum())
+    return n_empty

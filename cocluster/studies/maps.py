@@ -1,0 +1,278 @@
+"""Tucker and correspondence analysis as the page of maps asks for them, shows them and exports them."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from cocluster.decompose.correspondence import Correspondence, correspondence_analysis
+from cocluster.decompose.tucker import tucker
+from cocluster.decompose.tucker_model import TuckerModel
+from cocluster.errors import ConvergenceWarning, InputError
+from cocluster.figures import maps, style
+from cocluster.studies.base import Context, Method, Study
+from cocluster.tensor import display_labels, labels_of, shape_text
+
+N_AXES = 8
+GUIDES = {"gift": "GIFT", "silenced": "Silenced Tucker"}
+
+
+@dataclass(frozen=True, eq=False)
+class Correspondences:
+    """The analysis of the whole table and, above order 2, of the unfolding whose rows are the mode `rows`."""
+
+    whole: Correspondence
+    ordinary: Correspondence | None
+    rows: int
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why the method cannot be used on this tensor."""
+
+    reason: str
+
+
+Result: TypeAlias = Correspondences | TuckerModel | Refusal
+
+
+class MapsStudy(Study):
+    """The arguments of `correspondence_analysis` or of `tucker`. `unfold` defaults to the longest mode.
+
+    A `tolerant` study returns a `Refusal` instead of raising. The page needs that: were a later change to the data to
+    make the study fail, its screen, and so the controls that could mend it, would be out of reach.
+    """
+
+    kind: Literal["maps"] = "maps"
+    method: Literal["correspondence", "tucker"] = "correspondence"
+    centred: bool = False
+    missing_as_zero: bool = False
+    unfold: NonNegativeInt | None = None
+    ranks: PositiveInt | tuple[PositiveInt, ...] = 3
+    solver: Literal["hooi", "hosvd", "gift", "silenced"] = "hooi"
+    penalty: float = Field(default=10.0, gt=0)
+    gene_sets: str | None = None
+    tolerant: bool = False
+
+    def run(self, context: Context) -> Result:
+        """Compute the result."""
+        try:
+            return self._tucker(context) if self.method == "tucker" else self._correspondences(context)
+        except InputError as error:
+            if not self.tolerant:
+                raise
+            return Refusal(str(error))
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The keyword arguments of the method's function, other than the unfolding and the gene sets."""
+        if self.method == "correspondence":
+            return {"centred": self.centred, "missing_as_zero": self.missing_as_zero, "n_axes": N_AXES}
+        how = {"guide": self.solver, "penalty": self.penalty} if self.solver in GUIDES else {"method": self.solver}
+        return {"ranks": self.ranks} | how
+
+    def rows(self, shape: tuple[int, ...]) -> int:
+        """Return the mode whose labels are the rows of the ordinary CA."""
+        return shape.index(max(shape)) if self.unfold is None else self.unfold
+
+    def ranks_for(self, shape: tuple[int, ...]) -> list[int]:
+        """Return a rank for each mode, within its length."""
+        ranks = (self.ranks,) * len(shape) if isinstance(self.ranks, int) else self.ranks
+        return [min(ranks[m] if m < len(ranks) else 1, n) for m, n in enumerate(shape)]
+
+    def _tucker(self, context: Context) -> TuckerModel:
+        if self.solver in GUIDES and self.gene_sets is None:
+            raise InputError(f"{GUIDES[self.solver]} is guided by gene sets. Add a GMT file.")
+        sets = context.path(self.gene_sets) if self.gene_sets and self.solver in GUIDES else None
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The model's notices repeat it.
+            return tucker(context.x, **self.keywords, gene_sets=sets, progress=context.progress)
+
+    def _correspondences(self, context: Context) -> Correspondences:
+        x, rows = context.x, self.rows(context.x.shape)
+        context.progress(0.1, "Correspondence analysis")
+        whole = correspondence_analysis(x, **self.keywords)
+        if x.ndim == 2 or (rows < x.ndim and len(whole.modes[rows].labels) == 1):
+            return Correspondences(whole, None, rows)
+        context.progress(0.6, "Ordinary correspondence analysis")
+        return Correspondences(whole, correspondence_analysis(x, unfold=rows, **self.keywords), rows)
+
+
+class MapsView(Method):
+    """The study that was asked for, and the axes across and up, from 0; None means the first two that tell anything."""
+
+    asked: MapsStudy | None = None
+    axes: tuple[NonNegativeInt, NonNegativeInt] | None = None
+
+    def study(self) -> MapsStudy | None:
+        """Return the computation that has been asked for, if any."""
+        return self.asked
+
+    def shown_axes(self, result: Correspondences | TuckerModel) -> tuple[int, int]:
+        """Return the axes to draw."""
+        n = n_axes(result)
+        if self.axes and max(self.axes) < n:
+            return self.axes
+        return (1, 2) if isinstance(result, Correspondences) and not result.whole.centred and n > 2 else (0, 1)
+
+    def tables(self, context: Context, result: Result) -> dict[str, pd.DataFrame]:
+        """Return the result as labelled tables."""
+        if isinstance(result, TuckerModel):
+            return _tucker_tables(context.x, result)
+        if isinstance(result, Refusal):
+            return {}
+        ordinary = _correspondence_tables("ca-unfolded", result.ordinary) if result.ordinary else {}
+        return _correspondence_tables("ca", result.whole) | ordinary
+
+    def figures(self, context: Context, result: Result) -> dict[str, tuple[str, Callable[[], style.Figure]]]:
+        """Return the title of each figure and a function that draws it."""
+        if isinstance(result, Refusal):
+            return {}
+        axes = self.shown_axes(result)
+        if isinstance(result, TuckerModel):
+            return {
+                "tucker-map": ("Tucker map", partial(_tucker_map, context.x, result, axes)),
+                "tucker-core": ("Core", partial(maps.core_figure, result)),
+                "tucker-variance": ("Variance by rank", partial(maps.variance_figure, result)),
+            }
+        whole, ordinary, order = result.whole, result.ordinary, len(result.whole.modes)
+        title = "Multiway correspondence analysis" if order > 2 else "Correspondence analysis"
+        drawn: dict[str, tuple[str, Callable[[], style.Figure]]]
+        drawn = {"ca-map": (title, partial(_correspondence_map, whole, axes, [*range(order)]))}
+        if ordinary:
+            title = f"Ordinary CA: {ordinary.modes[0].name} by the rest"
+            drawn["ca-unfolded-map"] = title, partial(_correspondence_map, ordinary, axes, [result.rows, order])
+        return drawn | {"ca-inertias": ("Inertias", partial(maps.inertia_figure, whole))}
+
+    def paragraph(self, result: Result) -> str:
+        """Describe the method and every setting."""
+        study = self.asked or MapsStudy()
+        if isinstance(result, Refusal):
+            return f"No map was made. {result.reason}"
+        words = _tucker_words(study, result) if isinstance(result, TuckerModel) else _ca_words(study, result)
+        return " ".join([words, *notices(result)])
+
+    def script(self, file_name: Callable[[str], str]) -> list[str]:
+        """Return lines of Python that compute the result. `file_name` gives the expression for an upload's path."""
+        if (study := self.asked) is None:
+            return []
+        keywords = ", ".join(f"{name}={value!r}" for name, value in study.keywords.items())
+        if study.method == "tucker":
+            sets = f", gene_sets={file_name(study.gene_sets)}" if study.gene_sets and study.solver in GUIDES else ""
+            return [f"tucker = cocluster.tucker(x, {keywords}{sets})"]
+        rows = "x.shape.index(max(x.shape))" if study.unfold is None else study.unfold
+        return [
+            f"correspondence = cocluster.correspondence_analysis(x, {keywords})",
+            f"unfolded = cocluster.correspondence_analysis(x, unfold={rows}, {keywords})",
+        ]
+
+
+def n_axes(result: Correspondences | TuckerModel) -> int:
+    """Count the axes on offer. A map has two, even if every point is at zero on the second."""
+    return max(2, *(result.core if isinstance(result, TuckerModel) else result.whole.core).shape)
+
+
+def notices(result: Correspondences | TuckerModel) -> list[str]:
+    """Return what an analyst should know, such as the labels that were dropped."""
+    if isinstance(result, TuckerModel):
+        return list(result.notices)
+    dropped = result.whole.dropped | (result.ordinary.dropped if result.ordinary else {})
+    return [
+        f"Left out of {mode} for having no counts: {', '.join(labels[:8])}"
+        + (f" and {len(labels) - 8:,} more." if len(labels) > 8 else ".")
+        for mode, labels in dropped.items()
+    ]
+
+
+def _correspondence_map(result: Correspondence, axes: tuple[int, int], tones: list[int]) -> style.Figure:
+    clouds = []
+    for mode, coordinates, tone in zip(result.modes, result.coordinates, tones, strict=True):
+        points = maps.on_axes(coordinates, axes)
+        clouds.append(maps.Cloud(mode.name, mode.display_labels, points, mode.masses * (points**2).sum(axis=1), tone))
+    # Only the two modes of a matrix agree on an axis's share.
+    shares = dict(enumerate(result.shares[0])) if len(result.modes) == 2 else {}
+    titles = [f"Axis {a + 1}" + (f" ({shares[a]:.1%})" if shares.get(a, 0) > 0 else "") for a in axes]
+    return maps.map_figure(clouds, titles)
+
+
+def _tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:
+    clouds = []
+    for n, factor in enumerate(model.factors):
+        points = maps.on_axes(factor, axes) * np.sqrt(len(factor))
+        clouds.append(maps.Cloud(model.modes[n], display_labels(x, n), points, (points**2).sum(axis=1), n))
+    sets = dict(enumerate(model.sets))
+    titles = [f"Component {a + 1}" + (f": {style.text(sets[a], 40)}" if a in sets else "") for a in axes]
+    return maps.map_figure(clouds, titles)
+
+
+def _numbered(prefix: str, columns: np.ndarray, width: int) -> dict[str, np.ndarray]:
+    """Name the columns from 1, with NaN for those that a mode lacks."""
+    blank = np.full(len(columns), np.nan)
+    return {f"{prefix}_{a + 1}": columns[:, a] if a < columns.shape[1] else blank for a in range(width)}
+
+
+def _correspondence_tables(prefix: str, result: Correspondence) -> dict[str, pd.DataFrame]:
+    points, axes, width = [], [], max(result.core.shape)
+    contributions, shares = result.contributions, result.shares
+    for n, mode in enumerate(result.modes):
+        numbers = _numbered("axis", result.coordinates[n], width) | _numbered("contribution", contributions[n], width)
+        points.append(pd.DataFrame({"mode": mode.name, "label": mode.labels, "mass": mode.masses} | numbers))
+        points.append(pd.DataFrame({"mode": mode.name, "label": mode.dropped, "mass": 0.0}))
+        values = result.singular_values[n]
+        sizes = {"singular_value": values, "inertia": values**2, "share": shares[n]}
+        axes.append(pd.DataFrame({"mode": mode.name, "axis": np.arange(len(values)) + 1} | sizes))
+    return {
+        f"{prefix}-coordinates": pd.concat(points, ignore_index=True),
+        f"{prefix}-inertias": pd.concat(axes, ignore_index=True),
+        f"{prefix}-chi-squared": result.partition,
+    }
+
+
+def _tucker_tables(x: xr.DataArray, model: TuckerModel) -> dict[str, pd.DataFrame]:
+    width = max(model.core.shape)
+    loadings = [
+        pd.DataFrame({"mode": name, "label": labels_of(x, n)} | _numbered("component", model.factors[n], width))
+        for n, name in enumerate(model.modes)
+    ]
+    names = [f"{name} component" for name in model.modes]
+    cells = pd.MultiIndex.from_product([model.components(n) for n in range(x.ndim)], names=names)
+    tables = {
+        "tucker-loadings": pd.concat(loadings, ignore_index=True),
+        "tucker-core": pd.DataFrame({"value": model.core.ravel()}, index=cells).reset_index(),
+        "tucker-variance": model.variance_by_rank(),
+    }
+    if model.sets:
+        tables["tucker-sets"] = pd.DataFrame({"component": np.arange(len(model.sets)) + 1, "set": model.sets})
+    return tables
+
+
+def _tucker_words(study: MapsStudy, model: TuckerModel) -> str:
+    how = {
+        "hooi": "by higher-order orthogonal iteration (HOOI)",
+        "hosvd": "by the higher-order singular value decomposition (HOSVD)",
+        "gift": f"with a component for each gene set and a penalty of {study.penalty:g} on loadings outside it (GIFT)",
+        "silenced": "with a component for each gene set and loadings outside it held at zero (Silenced Tucker)",
+    }
+    return (
+        f"A Tucker decomposition with a {shape_text(model.core.shape)} core was fitted to the observed cells "
+        f"{how[study.solver]}. It explains {model.explained:.2%} of their sum of squares."
+    )
+
+
+def _ca_words(study: MapsStudy, result: Correspondences) -> str:
+    whole, ordinary = result.whole, result.ordinary
+    words = (
+        f"The {'centred' if study.centred else 'uncentred'} table (total {whole.total:,.10g}"
+        f"{', missing cells counted as zero' * study.missing_as_zero}) was mapped by correspondence analysis through "
+        f"the HOSVD (Iannacito, Coulaud and Franc 2022), in principal coordinates on up to {N_AXES} axes. Chi-squared "
+        f"for the independence of all modes is {whole.chi_squared:,.2f} on {whole.partition['df'].sum():,} degrees of "
+        "freedom."
+    )
+    if ordinary:
+        words += f" Ordinary correspondence analysis crossed {ordinary.modes[0].name} with {ordinary.modes[1].name}."
+    return words
