@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
+from cocluster.cluster.joint import MAX_GROUPS
 from cocluster.cluster.settings import LayerSettings
 from cocluster.data.settings import ReadOptions
 from cocluster.decompose.settings import FitSettings
@@ -56,13 +57,15 @@ class Focus(Options):
     """
 
     screen: Literal["coclusters", "compare", "checks", "maps", "robust"] = "coclusters"
-    panel: Literal["table", "find", "annotations"] = "table"
+    panel: Literal["table", "find", "annotations", "groups"] = "table"
     all_layers: bool = False
     search: str = Field(default="", max_length=50_000)
     cell: tuple[NonNegativeInt, ...] | None = None
     detail: Literal["members", "enrichment"] = "members"
     mode: NonNegativeInt = 0
     annotation: str = ""
+    grouped_mode: NonNegativeInt = 0
+    n_groups: int | None = Field(default=None, ge=1, le=MAX_GROUPS)
 
 
 class Name(Options):

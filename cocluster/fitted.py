@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cocluster.cluster.blocks import Blocks, sum_blocks
 from cocluster.cluster.find import select
+from cocluster.cluster.joint import joint_clusters
 from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method, Score, ScoreOn
@@ -40,6 +41,7 @@ class Fitted:
         self.names = mode_names(x)
         self.labels = [display_labels(x, mode) for mode in range(x.ndim)]
         self.trees = lru_cache(16)(partial(layer_trees, model))
+        self.groups = lru_cache(16)(partial(joint_clusters, model))
         self._cut = lru_cache(24)(self._make_cut)
         self._select = lru_cache(128)(select)
         self.find = lru_cache(16)(lambda query: self._index.find(query))

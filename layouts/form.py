@@ -7,9 +7,17 @@ from typing import Any
 from dash import html
 
 from cocluster.analysis import Recipe
+from cocluster.decompose.settings import FitSettings
 from cocluster.prepare.settings import Preparation
 from cocluster.store.workspace import Source
 from layouts.controls import button, field, hint, menu, tick, typed
+
+_MODELS = {
+    "sparse_cp": "Sparse CP",
+    "sparse_cp+": "Non-negative sparse CP",
+    "cp": "Plain CP",
+    "cp+": "Non-negative CP",
+}
 
 
 def suggestions(steps: Preparation, source: Source) -> list[html.Div]:
@@ -27,20 +35,28 @@ def form(draft: Recipe, source: Source, suggested_layers: int | None = None, unf
     return [
         html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
         *(_mode(draft, n, name, labels, unfolded) for n, (name, labels) in enumerate(source.labels.items())),
-        html.Fieldset(
-            [
-                html.Legend("Fit"),
-                field("Layers", typed(draft.fit.n_layers, ["fit_setting", "n_layers"]), "Patterns to find.", "inline"),
-                hint("" if suggested_layers is None else f"The last fit suggests {suggested_layers}."),
-                tick("Refine jointly", draft.fit.refine, ["fit_setting", "refine"], "Separates overlapping layers."),
-            ]
-        ),
+        _fit(draft.fit, suggested_layers),
     ]
 
 
 def steps_list(steps: Sequence[str]) -> html.Ol | html.P:
     """Return the steps of a preparation."""
     return html.Ol([html.Li(step) for step in steps], className="steps") if steps else hint("Values as they were read.")
+
+
+def _fit(fit: FitSettings, suggested_layers: int | None) -> html.Fieldset:
+    chosen = fit.decomposition + "+" * (fit.nonnegative is True)
+    words = "Sparse CP holds the loadings that are only noise at zero. Plain CP keeps them all."
+    refine = tick("Refine jointly", fit.refine, ["fit_setting", "refine"], "Separates overlapping layers.")
+    return html.Fieldset(
+        [
+            html.Legend("Fit"),
+            field("Model", menu(_MODELS, chosen, ["decomposition"]), words),
+            field("Layers", typed(fit.n_layers, ["fit_setting", "n_layers"]), "Patterns to find.", "inline"),
+            hint("" if suggested_layers is None else f"The last fit suggests {suggested_layers}."),
+            *[refine] * (fit.decomposition == "sparse_cp"),
+        ]
+    )
 
 
 def _transform(steps: Preparation, names: Sequence[str]) -> html.Label:
@@ -76,10 +92,13 @@ def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], unfolded: boo
     ]
     top = typed(dict(steps.top).get(name), ["top", name], "all")
     zeros = typed(None if sparsity is None else f"{100 * sparsity:g}", ["sparsity", n], "auto")
+    share = field("Zero, %", zeros, "The share of loadings held at zero. Left empty, BIC decides.", "inline")
+    held = draft.fit.holds(n, name)
     body = [
         *ticks,
+        tick("Non-negative", held, ["nonnegative", n], f"No {name} may have a negative loading."),
         field("Keep top", top, "Keep only this many labels, those that vary most.", "inline"),
-        field("Zero, %", zeros, "The share of loadings held at zero. Left empty, BIC decides.", "inline"),
+        *[share] * (draft.fit.decomposition == "sparse_cp"),
         field("Keep only", _picker(steps, "keep", name, labels, "all")),
         field("Drop", _picker(steps, "drop", name, labels, "none")),
     ]

@@ -1,4 +1,4 @@
-"""The panel under the heatmap: the co-clusters, the search, and the layer's annotations."""
+"""The panel under the heatmap: the co-clusters, the search, the layer's annotations, and the joint groups."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,14 +7,14 @@ from dash import html
 
 from cocluster.analysis import Name
 from layouts import ids, lines
-from layouts.controls import button, field, hint, segments, typed
+from layouts.controls import button, field, hint, menu, segments, typed
 from layouts.tables import NUMBER, grid
 
 SCORE_HINTS = {
     "msr": "Mean squared residue: low where a block is a sum of row, column and slice effects.",
     "msq": "Mean squared deviation: low where a block has one value.",
 }
-_PANELS = {"table": "Table", "find": "Find labels", "annotations": "Annotations"}
+_PANELS = {"table": "Table", "find": "Find labels", "annotations": "Annotations", "groups": "Groups"}
 _COLUMNS: list[dict[str, Any]] = [
     {"field": "number", "headerName": "#", "minWidth": 52, "maxWidth": 52, "cellStyle": {"function": "swatch(params)"}},
     {"field": "layer", "minWidth": 62, "maxWidth": 62},
@@ -51,7 +51,7 @@ def columns(all_layers: bool, has_names: bool) -> list[dict[str, Any]]:
 
 def tools(panel: str, all_layers: bool, search: str) -> list[Any]:
     """Return the panel's tabs, and the control of the one in view."""
-    tabs = segments("List", _PANELS, panel, ["focus", "panel"])
+    tabs = _tabs(panel)
     if panel == "find":
         return [
             tabs,
@@ -63,6 +63,19 @@ def tools(panel: str, all_layers: bool, search: str) -> list[Any]:
             segments("Layers listed", {False: "This layer", True: "All"}, all_layers, ["focus", "all_layers"]),
         ]
     return [tabs, hint("Do this layer's loadings go with an annotation?")]
+
+
+def group_tools(names: Sequence[str], mode: int, n_groups: int | None) -> list[Any]:
+    """Return the panel's tabs, and the controls of the joint clustering."""
+    return [
+        _tabs("groups"),
+        field("Mode", menu(dict(enumerate(names)), mode, ["focus", "grouped_mode"]), kind="inline"),
+        field("Groups", typed(n_groups, ["n_groups"], "auto"), "Left empty, the data decide.", "inline"),
+    ]
+
+
+def _tabs(panel: str) -> html.Div:
+    return segments("List", _PANELS, panel, ["focus", "panel"])
 
 
 def lost_names(names: Sequence[Name]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The form for the next fit."""
+"""The form for the next fit, and the groups over its layers."""
 
 from collections.abc import Callable
 
@@ -22,6 +22,25 @@ def sparsity(tab: Tab, mode: NonNegativeInt, words: str) -> Tab:
     return tab.with_draft(fit=settings.replace(sparsity=shares if set(shares) != {None} else None))
 
 
+def decomposition(tab: Tab, choice: str) -> Tab:
+    """Choose the model. A trailing + makes every mode non-negative; without it, modes ticked one by one stay."""
+    settings = tab.draft.fit
+    modes = choice.endswith("+") or (settings.nonnegative is not True and settings.nonnegative)
+    return tab.with_draft(fit=settings.replace(decomposition=choice.removesuffix("+"), nonnegative=modes))
+
+
+def nonnegative(tab: Tab, mode: NonNegativeInt, held: bool) -> Tab:
+    """Constrain one mode's loadings, or free them."""
+    settings, names = tab.draft.fit, list(tab.source.labels)
+    modes = [name for n, name in enumerate(names) if (held if n == mode else settings.holds(n, name))]
+    return tab.with_draft(fit=settings.replace(nonnegative=modes == names or modes or False))
+
+
+def n_groups(tab: Tab, words: str) -> Tab:
+    """Set the number of groups in the joint clustering; nothing typed leaves it to the data."""
+    return tab.with_analysis(tab.analysis.with_focus(n_groups=number(words) if words.strip() else None))
+
+
 def fit_setting(tab: Tab, name: str, value: bool | str) -> Tab:
     """Change one setting of the fit."""
     return tab.with_draft(fit=tab.draft.fit.replace(**{name: value}))
@@ -41,4 +60,4 @@ def fit(tab: Tab) -> Tab:
     return tab.with_page(analysis=analysis.replace(**kept), draft=None, importing=False, waiting=None)
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, fit_setting, fit)
+ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, decomposition, nonnegative, n_groups, fit_setting, fit)

@@ -12,19 +12,21 @@ from cocluster.evaluate.association import association
 from cocluster.figures.checks import association_figure
 from cocluster.figures.style import counted
 from cocluster.findings import Findings
-from cocluster.tensor import shape_text
+from cocluster.fitted import Fitted
+from cocluster.tensor import Ints, shape_text
 from layouts import ids, lists
 from layouts.controls import Props, hint
 from layouts.tables import contents
 
-_MAX_HITS = 1000
+_MAX_HITS, _MAX_GROUPED = 1000, 20_000
 
 
 def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
     """Yield the tabs, and the list that is in view."""
     analysis, focus = findings.analysis, findings.analysis.focus
     all_lines = (inputs.result, analysis.layers)
-    yield children(ids.LIST_TOOLS, lists.tools, focus.panel, focus.all_layers, focus.search)
+    if focus.panel != "groups":
+        yield children(ids.LIST_TOOLS, lists.tools, focus.panel, focus.all_layers, focus.search)
     yield fixed(ids.TABLE_BOX, {"hidden": focus.panel != "table"})
     yield fixed(ids.LIST_BOX, {"hidden": focus.panel == "table"})
     if focus.panel == "table":
@@ -35,6 +37,8 @@ def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
         yield Part(ids.LIST, (all_lines, focus.search), lambda: _hits(findings), live=False)
         yield children(ids.LIST_NOTE, hint, _search_summary(findings))
         yield fixed(ids.LIST_PLOT, {"children": []})
+    elif focus.panel == "groups":
+        yield from _group_parts(findings)
     else:
         yield Part(ids.LIST, inputs.layer, lambda: _associations(findings))
         yield Part(ids.LIST_PLOT, (inputs.layer, focus.annotation), lambda: _association_plot(findings))
@@ -122,6 +126,29 @@ def _search_summary(findings: Findings) -> str:
         len(matches.unknown) > 8
     )
     return words + "." + unknown * bool(matches.unknown)
+
+
+def _group_parts(findings: Findings) -> Iterator[Part]:
+    fitted, focus = findings.fitted, findings.analysis.focus
+    mode = min(focus.grouped_mode, len(fitted.names) - 1)
+    groups = fitted.groups(mode, focus.n_groups or "auto")
+    inputs = ("groups", findings.analysis.recipe.model_dump_json(), mode, focus.n_groups)
+    yield children(ids.LIST_TOOLS, lists.group_tools, fitted.names, mode, focus.n_groups)
+    yield Part(ids.LIST, inputs, lambda: _groups(fitted, mode, groups), live=False)
+    yield children(ids.LIST_NOTE, hint, _group_summary(groups))
+    yield fixed(ids.LIST_PLOT, {"children": []})
+
+
+def _groups(fitted: Fitted, mode: int, groups: Ints) -> Props:
+    order = np.argsort(groups, kind="stable")[:_MAX_GROUPED]
+    return contents(pd.DataFrame({"Label": fitted.labels[mode][order], "Group": groups[order] + 1}))
+
+
+def _group_summary(groups: Ints) -> str:
+    sizes = np.bincount(groups)
+    listed = ", ".join(f"{size:,}" for size in sizes[:12]) + " …" * (len(sizes) > 12)
+    cut = f" The first {_MAX_GROUPED:,} labels are listed." * (len(groups) > _MAX_GROUPED)
+    return f"{counted(len(sizes), 'group')} by the loadings of all layers together, of sizes {listed}.{cut}"
 
 
 def _association_table(findings: Findings) -> pd.DataFrame:

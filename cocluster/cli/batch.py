@@ -12,7 +12,7 @@ from cocluster.analysis import Analysis, Recipe
 from cocluster.cli.request import requested
 from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
-from cocluster.decompose.sparse import sparse_cp
+from cocluster.decompose.family import fit_model
 from cocluster.errors import InputError
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
@@ -57,7 +57,7 @@ def _check_inputs_survive(inputs: list[Path], out: Path) -> None:
 
 def _analysed(analysis: Analysis, files: dict[str, Path]) -> Subject:
     x = _prepared(analysis.recipe, files)
-    model = sparse_cp(x, **dict(analysis.recipe.fit))
+    model = fit_model(x, analysis.recipe.fit)
     subject = Subject(Findings(Fitted(x, model), _within(analysis, x.shape)), analysis.title, files)
     for n, findings in enumerate(subject.layers):
         found = counted(len(findings.result.coclusters), "co-cluster")

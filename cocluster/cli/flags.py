@@ -15,6 +15,10 @@ def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tup
     return tuple(name.strip() for names in given for name in names.split(","))
 
 
+def _modes(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> bool | tuple[str, ...]:
+    return given == ("all",) or _names(context, flag, given)
+
+
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
     if any("=" not in pair for pair in given):
         raise click.BadParameter("write the mode, then =, then the value, as in drug=DMSO.")
@@ -72,6 +76,8 @@ preparation = _all(
 )
 
 fit = _all(
+    click.option("--decomposition", type=click.Choice(["sparse_cp", "cp"]), help="[default: sparse_cp]"),
+    _list("--nonnegative", "The modes whose loadings may not be negative, or 'all'.", callback=_modes),
     click.option("--layers", "n_layers", type=int, help="The number of layers.  [default: 3]"),
     click.option("--refine/--no-refine", default=None, help="Refit the layers jointly.  [default: refine]"),
     click.option("--random-state", type=int, help="The seed of the starts.  [default: 0]"),

@@ -1,24 +1,27 @@
 """One way to write a CP model, whatever path the fit took."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cocluster.decompose.layers import Layers
 from cocluster.tensor import Floats
 
 
-def canonical(layers: Layers, tolerance: float) -> Layers:
+def canonical(layers: Layers, tolerance: float, nonnegative: Sequence[bool]) -> Layers:
     """Make loadings that differ by less than `tolerance` of the largest exactly equal, and fix the signs.
 
-    Every mode but the first leans positive; the first carries the sign of the layer.
+    The first mode that may be negative carries the sign of the layer; every other leans positive.
     """
     factors = tuple(factor.copy() for factor in layers.factors)
+    free = [factor for factor, constrained in zip(factors, nonnegative, strict=True) if not constrained]
     for r in range(len(layers)):
         for factor in factors:
             factor[:, r] = _tied(factor[:, r], tolerance)
-        for factor in factors[1:]:
+        for factor in free[1:]:
             if _leans_negative(factor[:, r]):
                 factor[:, r] *= -1
-                factors[0][:, r] *= -1
+                free[0][:, r] *= -1
     # Adding zero turns -0.0 into 0.0.
     return Layers(layers.weights, tuple(factor + 0.0 for factor in factors))
 

@@ -82,6 +82,12 @@ class Unfolding:
         self.total = float(self.energy.sum())
         self.floor = ROUNDING * self.total
 
+    @property
+    def sweep_order(self) -> list[int]:
+        """The modes, the longest first, in an order that takes only two passes."""
+        side = int(self.lead in self._sides[1])
+        return [self.lead, *(m for m in self._sides[side] + self._sides[1 - side] if m != self.lead)]
+
     def check(self) -> None:
         """Refuse a tensor that no decomposition can use."""
         if self.n_observed == 0:

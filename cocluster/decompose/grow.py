@@ -39,7 +39,7 @@ def grow(descent: Descent, settings: FitSettings, progress: Progress) -> Fit:
             break
         report = _reporter(progress, layer * span, span, f"Fitting layer {layer + 1} of {settings.n_layers}")
         report()
-        layers = fit.layers.extended(best_start(data, fit, settings.n_starts, rng))
+        layers = fit.layers.extended(best_start(data, fit, settings.starts, rng, descent.nonnegative))
         grown = (_add if settings.refine else _add_alone)(descent, layers, report)
         gain = min(fit.residual - grown.residual, grown.energies[-1])
         if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
@@ -105,7 +105,7 @@ def _unless_cancelling(descent: Descent, fit: Fit, alternative: Callable[[], Fit
 def _unmix(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
     """Take a sparser way of writing the layers if, once refitted, it has the lower BIC."""
     n_cells = descent.data.n_observed
-    layers = unmixed(fit.layers, math.sqrt(fit.residual * math.log(n_cells) / n_cells))
+    layers = unmixed(fit.layers, math.sqrt(fit.residual * math.log(n_cells) / n_cells), descent.nonnegative)
     if layers is fit.layers:
         return fit
     refit = descent.run(layers, ROUGH, report)

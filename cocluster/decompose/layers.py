@@ -103,6 +103,11 @@ class Descent:
     max_iter: int
     narrows: bool = True
 
+    @property
+    def nonnegative(self) -> tuple[bool, ...]:
+        """Whether each mode's loadings may not be negative."""
+        return tuple(rule.nonnegative for rule in self.rules)
+
     def run(self, layers: Layers, tolerance: float, report: Callable[[], None]) -> Fit:
         """Sweep until a sweep moves the model by less than `tolerance` times the residual, both as sums of squares."""
         lead = self.data.lead

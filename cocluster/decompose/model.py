@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
 
 
+def unconverged(max_iter: int) -> str:
+    """Return the notice for a fit that stopped at its limit."""
+    return (
+        f"The fit did not converge: its layers were still changing at the limit of {max_iter} iterations. "
+        "Try fewer layers, or centre the data."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class CPModel:
     """A tensor as a sum of rank-one layers.
@@ -22,7 +30,7 @@ class CPModel:
     factors : one (I_n, R) array a mode
         The loadings. Columns have unit length, or are zero in an empty layer.
     cpv : (R,) array
-        The cumulative proportion of variance of the first 1, ..., R layers (eq. 2.23), from 0 to 1.
+        The cumulative proportion of variance of the first 1, ..., R layers (eq. 2.23 for sparse CP), from 0 to 1.
     noise : float
         The standard deviation of the observed cells around the model, in the data's units.
     converged : bool

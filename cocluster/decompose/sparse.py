@@ -11,7 +11,7 @@ from cocluster.decompose.canonical import canonical
 from cocluster.decompose.contract import ROUNDING, Unfolding
 from cocluster.decompose.grow import grow
 from cocluster.decompose.layers import Descent, Fit
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.model import CPModel, unconverged
 from cocluster.decompose.settings import FitSettings
 from cocluster.decompose.threads import one_thread
 from cocluster.decompose.threshold import Rule
@@ -27,6 +27,7 @@ def sparse_cp(
     refine: bool = True,
     random_state: int = 0,
     *,
+    nonnegative: bool | str | int | Sequence[str | int] = False,
     sparsity: Sequence[float | None] | None = None,
     n_starts: int = 16,
     max_iter: int = 500,
@@ -47,6 +48,8 @@ def sparse_cp(
         keeps. Layers then come strongest first. False is Algorithm 2.1 as printed, with layers in the order found.
     random_state : int
         Seeds the starts.
+    nonnegative : bool, or modes by name or position
+        The modes whose loadings may not be negative. True is all of them.
     sparsity : one float or None a mode, optional
         The share of that mode's loadings to hold at zero, at least 0 and below 1. None leaves it to `bandwidth`.
     n_starts : int
@@ -75,6 +78,7 @@ def sparse_cp(
     """
     settings = FitSettings.of(
         n_layers=n_layers,
+        nonnegative=nonnegative,
         bandwidth=bandwidth,
         sparsity=sparsity,
         refine=refine,
@@ -83,23 +87,25 @@ def sparse_cp(
         max_iter=max_iter,
     )
     values = values_of(x)
-    rules = _rules(settings, values.ndim)
+    constrained = settings.constrained(x)
+    rules = _rules(settings, constrained)
     report = progress or (lambda share, text: None)
     report(0.0, "Reading the tensor")
     with one_thread():
         data = Unfolding(values)
         data.check()
-        model = _model(data, grow(Descent(data, rules, settings.max_iter), settings, report), settings)
+        model = _model(data, grow(Descent(data, rules, settings.max_iter), settings, report), constrained, settings)
     if not model.converged:
         warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
     report(1.0, "Done")
     return model
 
 
-def _rules(settings: FitSettings, order: int) -> tuple[Rule, ...]:
+def _rules(settings: FitSettings, constrained: tuple[bool, ...]) -> tuple[Rule, ...]:
+    order, shrink = len(constrained), not settings.refine
     bandwidths = _one_a_mode("bandwidth", settings.bandwidth, order)
     shares = _one_a_mode("sparsity", settings.sparsity, order)
-    return tuple(Rule(b, s, shrink=not settings.refine) for b, s in zip(bandwidths, shares, strict=True))
+    return tuple(Rule(b, s, shrink, c) for b, s, c in zip(bandwidths, shares, constrained, strict=True))
 
 
 def _one_a_mode(name: str, value: object, order: int) -> tuple[Any, ...]:
@@ -109,10 +115,10 @@ def _one_a_mode(name: str, value: object, order: int) -> tuple[Any, ...]:
     return entries
 
 
-def _model(data: Unfolding, fit: Fit, settings: FitSettings) -> CPModel:
+def _model(data: Unfolding, fit: Fit, constrained: tuple[bool, ...], settings: FitSettings) -> CPModel:
     exact = fit.residual <= data.floor
     # An exact fit stops with its loadings known to about the root of the rounding error.
-    layers = canonical(fit.layers, 1e-8 if exact else ROUNDING)
+    layers = canonical(fit.layers, 1e-8 if exact else ROUNDING, constrained)
     if settings.refine:
         layers = layers.subset(np.argsort(-layers.weights, kind="stable"))
     padding = (0, settings.n_layers - len(layers))
@@ -131,6 +137,7 @@ def _notices(data: Unfolding, fit: Fit, settings: FitSettings) -> tuple[str, ...
     found, notices = len(fit.layers), []
     automatic = settings.bandwidth == "bic" and not any(share is not None for share in settings.sparsity or ())
     proviso = "" if automatic else " with this bandwidth and sparsity"
+    proviso += " under the non-negativity constraint" * bool(settings.nonnegative)
     if data.total == 0:
         notices.append("Every observed cell is zero, so all layers are empty.")
     elif found == 0:
@@ -141,8 +148,5 @@ def _notices(data: Unfolding, fit: Fit, settings: FitSettings) -> tuple[str, ...
             f"Only {found} of {settings.n_layers} layers {verb} above the noise{proviso}; the rest are empty."
         )
     if not fit.converged:
-        notices.append(
-            f"The fit did not converge: its layers were still changing at the limit of {settings.max_iter} iterations. "
-            "Try fewer layers, or centre the data."
-        )
+        notices.append(unconverged(settings.max_iter))
     return tuple(notices)

@@ -1,6 +1,7 @@
 """Where to start the next layer: many starts race on the part of the residual that holds most."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,24 @@ CLEAR, SHARP = 1000.0, 0.8
 """A winner with this much evidence is sharpened, if it keeps that share of it. A faint one needs all its loadings."""
 
 
-def best_start(data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generator) -> list[Floats]:
+class _Sample(Unfolding):
+    """The cells on which the starts race."""
+
+    def __init__(self, values: Floats, nonnegative: Sequence[bool]) -> None:
+        super().__init__(values, np.float32)
+        self.nonnegative = nonnegative
+
+    def scores(self, factors: list[Floats], mode: int) -> Floats:
+        """Return each start's best loadings for one mode, before any threshold."""
+        scores = self.contract(factors, mode)
+        return np.maximum(scores, 0) if self.nonnegative[mode] else scores
+
+
+def best_start(
+    data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generator, nonnegative: Sequence[bool]
+) -> list[Floats]:
     """Return one vector a mode from which to fit a further layer. That of the longest mode is left at zero."""
-    sample = _residual_sample(data, fit)
+    sample = _Sample(_residual_sample(data, fit), nonnegative)
     best: list[Floats] = []
     best_score = -math.inf
     ranks = _ranks(sample.values, data.lead)
@@ -40,7 +56,7 @@ def best_start(data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generato
     return [np.zeros(n) if m == data.lead else best[m][:, 0].astype(np.float64) for m, n in enumerate(data.shape)]
 
 
-def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
+def _residual_sample(data: Unfolding, fit: Fit) -> Floats:
     """The residual in the slices where it is largest, scaled to about 1, with 0 for missing cells."""
     lead, layers = data.lead, fit.layers
     length = data.shape[lead]
@@ -52,7 +68,7 @@ def _residual_sample(data: Unfolding, fit: Fit) -> Unfolding:
         cells -= ((layers.factors[lead][slices] * layers.weights) @ others.T).reshape(cells.shape)
     cells /= math.sqrt(fit.residual / data.n_observed)
     sample = (zero_filled(cells) if data.has_missing else cells).astype(np.float32)
-    return Unfolding(np.moveaxis(sample, 0, lead), np.float32)
+    return np.moveaxis(sample, 0, lead)
 
 
 def _ranks(values: Floats, lead: int) -> list[Ints]:
@@ -74,7 +90,7 @@ def _draw(ranks: list[Ints], n_starts: int, rng: np.random.Generator) -> list[Fl
     return [_unit(factor) for factor in factors]
 
 
-def _race(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[Floats], float, bool]:
+def _race(sample: _Sample, lead: int, factors: list[Floats]) -> tuple[list[Floats], float, bool]:
     """Run the starts together; return the best, its evidence, and whether another start reached the same layer."""
     bandwidths = np.resize(np.array(LEVELS, np.float32), factors[0].shape[1])
     bandwidths *= math.sqrt(sample.total / sample.values.size)
@@ -89,17 +105,17 @@ def _race(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[Flo
     return [factor[:, [best]] for factor in factors], merits[best], bool(agreed)
 
 
-def _sharpened(sample: Unfolding, lead: int, start: list[Floats], merit: float) -> list[Floats]:
+def _sharpened(sample: _Sample, lead: int, start: list[Floats], merit: float) -> list[Floats]:
     """Narrow a blend of blocks to one of them, which on the whole of a large tensor would take many sweeps."""
     merits, cut = _judge(sample, lead, _stage(sample, lead, start, math.inf))
     return cut if merits[0] > SHARP * merit else start
 
 
-def _stage(sample: Unfolding, lead: int, factors: list[Floats], bandwidths: Floats | float) -> list[Floats]:
+def _stage(sample: _Sample, lead: int, factors: list[Floats], bandwidths: Floats | float) -> list[Floats]:
     """Give each start a few thresholded sweeps. No bandwidth exceeds half of the largest score."""
     factors = list(factors)
     for mode in _lead_first(lead, len(factors)) * SWEEPS:
-        scores = sample.contract(factors, mode)
+        scores = sample.scores(factors, mode)
         factors[mode] = _unit(soft_threshold(scores, np.minimum(bandwidths, np.abs(scores).max(axis=0) / 2)))
     return factors
 
@@ -108,12 +124,12 @@ def _lead_first(lead: int, order: int) -> list[int]:
     return [lead, *(m for m in range(order) if m != lead)]
 
 
-def _judge(sample: Unfolding, lead: int, factors: list[Floats]) -> tuple[list[float], list[Floats]]:
+def _judge(sample: _Sample, lead: int, factors: list[Floats]) -> tuple[list[float], list[Floats]]:
     """Cut each start about where BIC would; return the evidence for each, and the cut loadings."""
     n_cells, factors = sample.values.size, list(factors)
     floor = 1e-6 * sample.total + np.finfo(np.float32).tiny
     for mode in _lead_first(lead, len(factors)):
-        scores = sample.contract(factors, mode)
+        scores = sample.scores(factors, mode)
         squares = scores**2
         cut = np.maximum(sample.total - squares.sum(axis=0), floor) * math.log(n_cells) / n_cells
         scores = scores * (squares >= np.minimum(cut, squares.max(axis=0)))

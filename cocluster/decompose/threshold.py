@@ -92,6 +92,7 @@ class Rule:
     bandwidth: Literal["bic"] | float
     share: float | None
     shrink: bool
+    nonnegative: bool = False
     review: bool = False
     """Whether BIC's bandwidth gives way to `reviewed_bandwidth`."""
 
@@ -102,6 +103,8 @@ class Rule:
 
     def apply(self, scores: Floats, unexplained: float, n_cells: int, floor: float) -> Floats:
         """Threshold the scores; `bic_bandwidth` describes the arguments."""
+        if self.nonnegative:
+            scores = np.maximum(scores, 0.0)
         if self.share is not None:
             bandwidth = share_bandwidth(scores, self.share)
         elif self.bandwidth == "bic":

@@ -4,6 +4,7 @@ Layers that differ in only two modes, as all layers of a matrix do, can be trade
 the model: a∘b + c∘d = (a − t c)∘b + c∘(d + t b). Refitting one layer at a time never makes that move.
 """
 
+from collections.abc import Sequence
 from itertools import combinations, permutations
 
 import numpy as np
@@ -20,25 +21,31 @@ MAX_GROWTH = 1.5
 """The most that the trades may multiply the layers' sums of squares by. Beyond it the layers mainly cancel."""
 
 
-def unmixed(layers: Layers, cut: float) -> Layers:
+def unmixed(layers: Layers, cut: float, nonnegative: Sequence[bool]) -> Layers:
     """Make the trades that leave clearly fewer loadings above `cut`, in the data's units. With none, give `layers`."""
     traded = layers
     for _ in range(MAX_ROUNDS):
-        before, traded = traded, _trade_all(traded, cut)
+        before, traded = traded, _trade_all(traded, cut, nonnegative)
         if traded is before:
             break
     return traded if np.sum(traded.weights**2) <= MAX_GROWTH * np.sum(layers.weights**2) else layers
 
 
-def _trade_all(layers: Layers, cut: float) -> Layers:
+def _trade_all(layers: Layers, cut: float, nonnegative: Sequence[bool]) -> Layers:
     modes = range(len(layers.factors))
     for pair in permutations(range(len(layers)), 2):
         cosines = np.array([factor[:, pair[0]] @ factor[:, pair[1]] for factor in layers.factors])
         for p, q in combinations(modes, 2):
             alike = np.prod(np.delete(cosines, [p, q]))
             if abs(alike) > PARALLEL and layers.weights[list(pair)].all():
-                layers = _traded(layers, pair, (p, q), np.sign(alike), cut)
+                layers = _allowed(_traded(layers, pair, (p, q), np.sign(alike), cut), cut, nonnegative) or layers
     return layers
+
+
+def _allowed(layers: Layers, cut: float, nonnegative: Sequence[bool]) -> Layers | None:
+    """Refuse layers that break a constraint by more than noise. The refit after a trade clears the rest."""
+    lowest = [(f * layers.weights).min() for f, held in zip(layers.factors, nonnegative, strict=True) if held]
+    return layers if min(lowest, default=0.0) >= -cut else None
 
 
 def _traded(layers: Layers, pair: tuple[int, ...], modes: tuple[int, int], sign: float, cut: float) -> Layers:

@@ -15,9 +15,9 @@ from cocluster.cluster.find import select
 from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import LayerSettings, Score
+from cocluster.decompose.family import fit_model
 from cocluster.decompose.model import CPModel
 from cocluster.decompose.settings import FitSettings
-from cocluster.decompose.sparse import sparse_cp
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.evaluate.agreement import Labelling, adjusted_rand, best_jaccard, contingency, match_layers
 from cocluster.evaluate.allowance import raised_lines
@@ -100,8 +100,9 @@ def stability(
     progress : callable, optional
         Called with the share of the work done and a few words on the step.
     **options
-        Arguments of `sparse_cp`, whose `random_state` also seeds the noise; and, for every layer, `method`, `linkage`,
-        `n_clusters`, `score_on`, `msr_filter`, `msr_merge`, `msq_filter` and `msq_merge`.
+        `decomposition` ("sparse_cp" or "cp") and that function's arguments, of which `random_state` also seeds the
+        noise; and, for every layer, `method`, `linkage`, `n_clusters`, `score_on`, `msr_filter`, `msr_merge`,
+        `msq_filter` and `msq_merge`.
 
     Returns
     -------
@@ -111,7 +112,7 @@ def stability(
     settings = StabilitySettings.of(snr=np.ravel(snr).tolist(), repeats=repeats)
     lines = LayerSettings.of(**{name: value for name, value in options.items() if name in LayerSettings.model_fields})
     fit = FitSettings.of(n_layers=n_layers, **{name: options[name] for name in options.keys() - dict(lines).keys()})
-    return study(x, sparse_cp(x, **dict(fit)), fit, [lines] * n_layers, settings, progress).table
+    return study(x, fit_model(x, fit), fit, [lines] * n_layers, settings, progress).table
 
 
 def study(
@@ -128,6 +129,8 @@ def study(
         raise InputError(f"The model has {model.n_layers} layers, so the fit and the lines must have as many.")
     values, report = values_of(x), progress or (lambda share, words: None)
     report(0.0, "Finding the co-clusters")
+    # The refits see bare values, so modes go by position.
+    fit = fit.replace(nonnegative=np.flatnonzero(fit.constrained(x)).tolist())
     trials = plan(values, model, fit, layers, settings)
     outcomes: list[Outcome] = []
     for outcome in map_(partial(run_trial, values), trials):
@@ -165,7 +168,7 @@ def run_trial(values: Floats, trial: Trial) -> Outcome:
     noisy *= trial.sigma
     noisy += values
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the study counts them
-        refit = sparse_cp(noisy, **dict(trial.fit))
+        refit = fit_model(noisy, trial.fit)
     outcome = Outcome([], [], refit.converged)
     for layer, match in enumerate(match_layers(trial.model, refit).tolist()):
         ari = dict.fromkeys(SCORES, math.nan)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from importlib.metadata import version
+from itertools import compress
 from typing import Any
 
 import pandas as pd
 
 from cocluster.data.examples import EXAMPLES
+from cocluster.decompose.settings import FitSettings
 from cocluster.export.saved import with_side_files
 from cocluster.export.subject import Subject
 from cocluster.figures.style import counted
@@ -33,7 +35,8 @@ def _rows(subject: Subject) -> Iterator[tuple[str, str, str]]:
         yield "Analysis", "gene sets", subject.files[analysis.gene_sets].name
     yield from (("Reading", name, _plain(value)) for name, value in _reading(subject).items())
     yield from (("Preparation", name, _plain(value)) for name, value in recipe.preparation if _is_given(value))
-    yield from (("Fit", name, _plain(value)) for name, value in recipe.fit)
+    yield "Fit", "decomposition", recipe.fit.decomposition
+    yield from (("Fit", name, _plain(value)) for name, value in recipe.fit.arguments.items())
     for findings in subject.layers:
         used = {"n_clusters": findings.n_clusters} | {name: findings.curve(name).threshold for name in THRESHOLDS}
         for name, value in findings.lines:
@@ -85,22 +88,31 @@ def _data(subject: Subject) -> str:
 
 
 def _fit(findings: Findings) -> str:
-    fit = findings.analysis.recipe.fit
-    bandwidth = "chosen by BIC" if fit.bandwidth == "bic" else _plain(fit.bandwidth)
-    sparsity = f"; shares of loadings held at zero, by mode: {_plain(fit.sparsity)}" if fit.sparsity else ""
+    fit, fitted = findings.analysis.recipe.fit, findings.fitted
+    held = list(compress(fitted.names, fit.constrained(fitted.x)))
+    sign = "" if not held else "non-negative " if len(held) == len(fitted.names) else "semi-non-negative "
+    kind, how = ("CP", "alternating least squares") if fit.decomposition == "cp" else ("sparse CP", _sparsity(fit))
+    constraint = f"; non-negative loadings for {', '.join(held)}" if held else ""
     return (
-        f"A sparse CP decomposition with {counted(fit.n_layers, 'layer')} was fitted (soft thresholds {bandwidth}"
-        f"{sparsity}; layers {'refitted jointly' if fit.refine else 'found by deflation alone'}; "
-        f"{counted(fit.n_starts, 'start')}; at most {counted(fit.max_iter, 'sweep')}; random state "
-        f"{fit.random_state}), and explained {findings.fitted.model.cpv[-1]:.1%} of the variance. Co-clusters were "
+        f"A {sign}{kind} decomposition with {counted(fit.n_layers, 'layer')} was fitted ({how}{constraint}; "
+        f"{counted(fit.starts, 'start')}; at most {counted(fit.max_iter, 'sweep')}; random state "
+        f"{fit.random_state}), and explained {fitted.model.cpv[-1]:.1%} of the variance. Co-clusters were "
         "found in each layer as in Tabakovic (2020), Co-clustering of Tensor Data Using Sparse Tensor Factorisation."
     )
+
+
+def _sparsity(fit: FitSettings) -> str:
+    bandwidth = "chosen by BIC" if fit.bandwidth == "bic" else _plain(fit.bandwidth)
+    sparsity = f"; shares of loadings held at zero, by mode: {_plain(fit.sparsity)}" if fit.sparsity else ""
+    layers = "refitted jointly" if fit.refine else "found by deflation alone"
+    return f"soft thresholds {bandwidth}{sparsity}; layers {layers}"
 
 
 def _layer(findings: Findings) -> str:
     lines, result = findings.lines, findings.result
     if not findings.fitted.model.weights[findings.layer]:
-        return f"Layer {findings.layer + 1} did not rise above the noise, and has no co-clusters."
+        why = "was empty" if findings.analysis.recipe.fit.decomposition == "cp" else "did not rise above the noise"
+        return f"Layer {findings.layer + 1} {why}, and has no co-clusters."
     how = "by sign" if lines.method == "sign" else f"hierarchically ({lines.linkage.replace('ward', 'Ward')} linkage)"
     cuts = ", ".join(f"{n} for {name}" for name, n in zip(findings.fitted.names, findings.n_clusters, strict=True))
     score = {"msr": "mean squared residue (MSR)", "msq": "mean squared deviation from the mean (MSQ)"}[lines.score]

@@ -47,7 +47,7 @@ def write(subject: Subject, path: Path) -> None:
         version=version("cocluster"),
         reading=_reading(subject, places),
         preparation=_call("preprocess", "x", _literals(recipe.preparation.model_dump(exclude_defaults=True))),
-        fit=_call("sparse_cp", "x", _literals(dict(recipe.fit))),
+        fit=_call(recipe.fit.decomposition, "x", _literals(recipe.fit.arguments)),
         layers="".join(f"    {_lines(layer.lines)},\n" for layer in analysis.layers),
         output="reproduced-members.csv" if is_taken else "members.csv",
     )

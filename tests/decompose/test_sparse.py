@@ -301,7 +301,7 @@ def test_settings_pass_through_json_into_the_fit(small):
     settings = FitSettings.of(n_layers=2, bandwidth=["bic", 0, 1.5], sparsity=[0.5, None, None])
     assert FitSettings.model_validate_json(settings.model_dump_json()) == settings
     direct = sparse_cp(small[0], 2, ("bic", 0, 1.5), sparsity=(0.5, None, None))
-    assert_same_layers(sparse_cp(small[0], **dict(settings)), direct.factors, 0)
+    assert_same_layers(sparse_cp(small[0], **settings.arguments), direct.factors, 0)
     assert (
         dict(FitSettings()).items()
         <= {k: p.default for k, p in inspect.signature(sparse_cp).parameters.items()}.items()
