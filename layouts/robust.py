@@ -11,7 +11,6 @@ from cocluster.decompose.robust_ranking import N_COMPONENTS, Slicing
 from cocluster.figures.robust import TITLES, part_figure
 from cocluster.prepare.settings import PART_NAMES
 from cocluster.studies.robust import RANKINGS, RobustResult, RobustView
-from cocluster.tensor import mode_names
 from layouts import ids, lines
 from layouts.controls import button, copy_button, field, hint, menu, typed, upload_button
 from layouts.inspector import MAX_ROWS
@@ -65,7 +64,7 @@ def summary(view: RobustView, x: xr.DataArray, result: RobustResult) -> list[Any
 def parts(x: xr.DataArray, result: RobustResult, number: int, in_use: str | None) -> list[html.Section]:
     """Return the three heatmaps of a slice, each part with a button that sends it on."""
     picture, panels = result.pictures[number], []
-    shown = f"The top {len(picture.rows)} of {mode_names(x)[result.slicing.rows]}"
+    shown = f"The top {len(picture.rows)} rows"
     shown += f", in {len(picture.columns)} columns where they stand out." if picture.is_thinned else ", best first."
     for part, title in TITLES.items():
         send = button(f"Co-cluster the {title.lower()}", ["robust_send", part], disabled=part == in_use)
@@ -78,8 +77,8 @@ def ranking(table: pd.DataFrame, n_shared: int) -> list[Any]:
     """Return the two rankings side by side."""
     props = contents(table.head(MAX_ROWS).astype({"Rank": str}).fillna(dict.fromkeys(RANKINGS.values(), "")))
     for column in props["columnDefs"][2::2]:
-        column["headerName"] = "Score"
-    props["columnDefs"][0] |= {"minWidth": 60, "maxWidth": 60, "sortable": False}
+        column |= {"headerName": "Score", "minWidth": 60, "maxWidth": 66}
+    props["columnDefs"][0] |= {"minWidth": 54, "maxWidth": 54, "sortable": False}
     copy = copy_button("Copy the robust list", "\n".join(table[RANKINGS["robust"]].dropna()))
     words = f"Score: the summed magnitude of a row's sparse part, or of its first {N_COMPONENTS} principal components. "
     words += f"{n_shared:,} are in both lists." + f" The first {MAX_ROWS:,} are shown." * (len(table) > MAX_ROWS)
@@ -123,7 +122,7 @@ def _introduction() -> html.Section:
     cards = [html.Div([html.H2(title), html.P(words)]) for title, words in steps.items()]
     words = f"A slice is one table of rows by columns; the other modes pick the slice. {_PENALTY}"
     title = html.H1("Split the data into shared patterns and outliers")
-    return html.Section([title, html.Div(cards, className="cards"), hint(words)], className="panel introduction")
+    return html.Section([title, html.Div(cards, className="ideas"), hint(words)], className="panel introduction")
 
 
 def _panel(title: str, tool: Any, *body: Any) -> html.Section:

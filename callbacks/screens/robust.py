@@ -8,7 +8,6 @@ import xarray as xr
 from callbacks.page import Tab
 from callbacks.paint import Part, Screen
 from cocluster.decompose.robust_ranking import Slicing
-from cocluster.evaluate.enrichment import TermIndex
 from cocluster.findings import Findings
 from cocluster.studies.robust import RANKINGS, RobustResult, RobustStudy, RobustView
 from cocluster.tensor import mode_names
@@ -46,7 +45,7 @@ def _ranking(view: RobustView, x: xr.DataArray, result: RobustResult) -> list[An
 
 def _terms(tab: Tab, x: xr.DataArray, result: RobustResult) -> list[Any]:
     key, rows = tab.analysis.gene_sets, result.slicing.rows
-    index = TermIndex.of(x, rows, tab.workspace.gene_sets(key) if key else None)
+    index = tab.workspace.terms(tab.analysis.recipe, rows, key)
     tops = {name: tab.analysis.robust.top(result, name) for name in RANKINGS}
     tables, sizes = {name: index.test(top) for name, top in tops.items()}, {k: len(top) for k, top in tops.items()}
     return robust.terms(tables, sizes, tab.workspace.title(key) if key else "", x.shape[rows])

@@ -49,7 +49,7 @@ class Picture:
 def part_figure(x: xr.DataArray, slicing: Slicing, picture: Picture, part: str) -> style.Figure:
     """Draw one of `TITLES`. Missing cells show the dark background."""
     slices, within = np.divmod(picture.columns, x.shape[slicing.columns])
-    names = [style.text(name, 24) for name in slicing.names(x)]
+    names = [style.text(name, 16) for name in slicing.names(x)]
     rows = [style.text(label, 16) for label in display_labels(x, slicing.rows)[picture.rows]]
     columns = [style.text(label, 24) for label in display_labels(x, slicing.columns)[within]]
     places = [f"{column} · {names[n]}" for column, n in zip(columns, slices, strict=True)] if names else columns
