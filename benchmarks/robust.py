@@ -24,7 +24,7 @@ _LARGE = (1000, 60, 6)
 
 def rows() -> Iterator[Row]:
     """Time each case, and give the relative error of the low-rank part."""
-    cases = [("Matrix", _cp, (200, 100))]
+    cases: list[tuple[str, Callable[..., Floats], tuple[int, ...]]] = [("Matrix", _cp, (200, 100))]
     cases += [(*kind, shape) for kind in (("Tubal", _tubal), ("CP", _cp)) for shape in ((40, 40, 20), _LARGE)]
     for name, plant, shape in cases:
         rng = np.random.default_rng(0)
