@@ -56,7 +56,7 @@ _HINTS = {
 
 def layout() -> list[html.Main]:
     """Return the screen without the parts that change."""
-    head = html.Section([html.Div(id=CONTROLS, className="controls"), html.Div(id=NOTES)], className="panel")
+    head = html.Section([html.Div(id=CONTROLS, className="maps-settings"), html.Div(id=NOTES)], className="panel")
     return [html.Main([head, html.Div(id=PANELS)], className="maps")]
 
 
@@ -69,11 +69,15 @@ def offer() -> list[html.Main]:
     return [html.Main([html.H1("Put every mode's labels on one map"), *cards], className="maps-offer")]
 
 
-def controls(view: MapsView, study: MapsStudy, x: xr.DataArray, has_missing: bool, result: Result) -> list[Any]:
-    """Return the method, its settings and the choice of axes."""
+def controls(
+    view: MapsView, study: MapsStudy, x: xr.DataArray, has_missing: bool, gene_sets: str | None, result: Result
+) -> list[Any]:
+    """Return the method, its settings and the choice of axes. `gene_sets` is the key of the analysis's GMT file."""
     is_tucker = study.method == "tucker"
     parts = [_choice("Method", _METHODS, study.method, ["map_method"])]
     parts += _tucker_settings(study, x, result) if is_tucker else _ca_settings(study, x, has_missing)
+    if is_tucker and study.solver in GUIDES:
+        parts += _gene_sets(study.gene_sets, gene_sets)
     if isinstance(result, Refusal):
         return parts
     options = {a: str(a + 1) for a in range(n_axes(result))}
@@ -146,10 +150,14 @@ def _tucker_settings(study: MapsStudy, x: xr.DataArray, result: Result) -> list[
         options = {p: f"{p:g}" for p in sorted({1, 3, 10, 30, 100, study.penalty})}
         words = "A loading outside its set is divided by 1 plus this."
         parts.append(field("Penalty", menu(options, study.penalty, ["map_setting", "penalty"]), words, "inline"))
-    if study.solver in GUIDES:
-        label, kind = ("Change gene sets", "button") if study.gene_sets else ("Add gene sets", "button primary")
-        parts.append(upload_button(label, "map_gene_sets", kind))
     return parts
+
+
+def _gene_sets(used: str | None, uploaded: str | None) -> list[html.Button]:
+    if uploaded is None:
+        return [upload_button("Add gene sets", "add_gene_sets", "button primary")]
+    refit = [] if used == uploaded else [button("Fit with the new gene sets", ["map_method", "tucker"], "primary")]
+    return [upload_button("Change gene sets", "add_gene_sets"), *refit]
 
 
 def _partition(result: Correspondence) -> html.Section:
@@ -176,7 +184,7 @@ def _p(p: float) -> str:
 
 def _contributions(result: Correspondence, axes: tuple[int, int]) -> html.Section:
     modes = [
-        (mode.name, mode.display_labels, (100 * on_axes(shares, axes)).round(1))
+        (mode.name, mode.display_labels, (100 * on_axes(shares, axes)).round(2))
         for mode, shares in zip(result.modes, result.contributions, strict=True)
     ]
     table = _listing(modes, [f"Axis {a + 1}, %" for a in axes])
@@ -194,9 +202,9 @@ def _cut(modes: Sequence[tuple[str, np.ndarray, Floats]]) -> str:
 
 
 def _listing(modes: Sequence[tuple[str, np.ndarray, Floats]], heads: Sequence[str]) -> html.Div:
-    """List each mode's labels with the largest values on the two axes."""
+    """List the labels with the largest values on the two axes, shortest mode first."""
     frames = []
-    for name, labels, values in modes:
+    for name, labels, values in sorted(modes, key=lambda mode: len(mode[1])):
         top = np.argsort(-np.abs(values).sum(axis=1), kind="stable")[:MAX_ROWS]
         frames.append(pd.DataFrame({"Mode": name, "Label": labels[top]} | dict(zip(heads, values[top].T, strict=True))))
     contents = tables.contents(pd.concat(frames, ignore_index=True))

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from callbacks.page import Tab
-from cocluster.studies.maps import GUIDES, MapsStudy
+from cocluster.studies.maps import MapsStudy, MapsView
 
 
 def map_method(tab: Tab, method: Literal["correspondence", "tucker"]) -> Tab:
@@ -24,12 +24,6 @@ def map_rank(tab: Tab, mode: int, rank: int) -> Tab:
     return _asking(tab, tab.analysis.maps.axes, ranks=[rank if m == mode else r for m, r in enumerate(ranks)])
 
 
-def map_gene_sets(tab: Tab, key: str) -> Tab:
-    """Guide the Tucker fit by the sets of an uploaded GMT file."""
-    tab.workspace.gene_sets(key)
-    return _asking(tab.with_analysis(tab.analysis.replace(gene_sets=key)), None)
-
-
 def map_axis(tab: Tab, direction: Literal[0, 1], axis: int) -> Tab:
     """Draw an axis across or up. Choosing the one already drawn the other way swaps the two."""
     view = tab.analysis.maps
@@ -46,8 +40,8 @@ def _study(tab: Tab) -> MapsStudy:
 
 def _asking(tab: Tab, axes: tuple[int, int] | None, **changes: Any) -> Tab:
     study = _study(tab).replace(**changes, tolerant=True)
-    study = study.replace(gene_sets=tab.analysis.gene_sets if study.solver in GUIDES else None)
-    return tab.with_analysis(tab.analysis.replace(maps=tab.analysis.maps.replace(asked=study, axes=axes)))
+    view = MapsView.of(asked=study, axes=axes).guided_by(tab.analysis.gene_sets)
+    return tab.with_analysis(tab.analysis.replace(maps=view))
 
 
-ACTIONS = (map_method, map_setting, map_rank, map_gene_sets, map_axis)
+ACTIONS = (map_method, map_setting, map_rank, map_axis)

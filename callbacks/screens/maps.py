@@ -15,9 +15,14 @@ def screen(tab: Tab, findings: Findings) -> Screen:
     result, context = tab.workspace.require(recipe, study), tab.workspace.context(recipe)
     x, has_missing = context.x, findings.fitted.n_missing > 0
     axes = (0, 1) if isinstance(result, Refusal) else view.shown_axes(result)
-    builders = {
-        maps.CONTROLS: lambda: {"children": maps.controls(view, study, x, has_missing, result)},
-        maps.NOTES: lambda: {"children": maps.notes(result)},
-        maps.PANELS: lambda: {"children": maps.panels(x, result, view.figures(context, result), axes)},
-    }
-    return Screen("maps", maps.layout, [Part(name, (recipe, view), build) for name, build in builders.items()])
+    inputs, gene_sets = (recipe, view), tab.analysis.gene_sets
+    parts = [
+        Part(
+            maps.CONTROLS,
+            (inputs, gene_sets),
+            lambda: {"children": maps.controls(view, study, x, has_missing, gene_sets, result)},
+        ),
+        Part(maps.NOTES, inputs, lambda: {"children": maps.notes(result)}),
+        Part(maps.PANELS, inputs, lambda: {"children": maps.panels(x, result, view.figures(context, result), axes)}),
+    ]
+    return Screen("maps", maps.layout, parts)

@@ -138,8 +138,9 @@ def _axes(table: Floats, roots: list[Floats], n_axes: int | None) -> tuple[list[
     """Return each mode's singular vectors and values, signed so that associated labels lie on the same side."""
     lead = table.shape.index(max(table.shape))
     first, first_values = _singular(table, lead, n_axes)
-    first = first * peak_signs(first / roots[lead][:, None])
-    bases, values = [], []
+    first *= peak_signs(first / roots[lead][:, None])
+    bases: list[Floats] = []
+    values: list[Floats] = []
     for mode in range(table.ndim):
         if mode == lead:
             basis, sizes = first, first_values

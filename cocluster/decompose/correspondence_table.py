@@ -28,7 +28,7 @@ class Categories:
 def contingency_table(
     x: xr.DataArray, unfold: Sequence[str | int], missing_as_zero: bool
 ) -> tuple[Floats, tuple[Categories, ...]]:
-    """Return a copy of the counts and a description of each mode. `unfold` names the modes that make a matrix's rows."""
+    """Return a copy of the counts and a description of each mode. `unfold` names the modes of a matrix's rows."""
     groups = _groups(x, unfold)
     counts = np.array(x.values.transpose([m for group in groups for m in group]), float, order="C")
     counts = counts.reshape([np.prod([x.shape[m] for m in group]) for group in groups])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
+from functools import reduce
 from os import PathLike
 from typing import TYPE_CHECKING, Literal
 
@@ -46,7 +47,7 @@ def tucker(
     penalty: float = 10.0,
     mode: str | int | None = None,
     tol: float = 1e-6,
-    max_iter: int = 500,
+    max_iter: int = 1000,
     progress: Progress = lambda *_: None,
 ) -> TuckerModel:
     """Fit a small core and a matrix of loadings for each mode to the observed cells.
@@ -171,7 +172,7 @@ def _canonical(solver: Hosvd) -> tuple[Floats, tuple[Floats, ...], list[Floats],
     """
     core, factors, lead = solver.core, solver.factors, solver.lead
     is_guided = isinstance(solver, Guided)
-    weighted = multiplied(core, {lead: np.linalg.qr(factors[lead], mode="r").T}) if is_guided else core
+    weighted = multiplied(core, {lead: np.linalg.qr(factors[lead]).R.T}) if is_guided else core
     turns, turned, energies, order = {}, [], [], []
     for mode, rank in enumerate(core.shape):
         if is_guided and mode == lead:
@@ -186,7 +187,18 @@ def _canonical(solver: Hosvd) -> tuple[Floats, tuple[Floats, ...], list[Floats],
         turns[mode] = turn * signs
         turned.append(factor * signs)
         energies.append(sizes**2)
-    return multiplied(core, turns), tuple(turned), energies, order
+    core = multiplied(core, turns)
+    core, loadings = (core, tuple(turned)) if is_guided else _aligned(core, turned, lead)
+    return core, loadings, energies, order
+
+
+def _aligned(core: Floats, factors: Sequence[Floats], lead: int) -> tuple[Floats, tuple[Floats, ...]]:
+    """Sign each mode's later components to agree with the same ones of `lead`, since a map draws them together."""
+    signs = [np.ones(rank) for rank in core.shape]
+    for mode in set(range(core.ndim)) - {lead}:
+        links = core[tuple(slice(None) if m in (lead, mode) else 0 for m in range(core.ndim))].diagonal()
+        signs[mode][1 : len(links)] = np.where(links[1:] * core.flat[0] < 0, -1, 1)
+    return core * reduce(np.multiply.outer, signs), tuple(f * s for f, s in zip(factors, signs, strict=True))
 
 
 def _idle(ranks: Sequence[int], names: Sequence[str]) -> list[str]:

@@ -24,9 +24,10 @@ _CROWD, _CROWD_LABELS = 60, 14
 """A mode with more points than the first gets small marks, and at most the second number of labels."""
 _AREA = np.array([500, 260])
 """The smallest plot, in pixels, on which labels must not overlap."""
-_LETTER, _LINE, _GAP, _LABEL_LENGTH = 6.4, 13, 5, 22
-_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1))
+_LETTER, _LINE, _GAP, _LABEL_LENGTH = 6.4, 14, 6, 22
+_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
+_PAPER = style.ink_on(style.INK)
 _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"}
 _MARGIN = {"l": 46, "r": 8, "t": 24, "b": 34}
 
@@ -61,7 +62,7 @@ def map_figure(clouds: Sequence[Cloud], titles: Sequence[str]) -> style.Figure:
     pad = 0.08 * (high - low) + 0.01 * ((high - low).max() or 1)
     low, high = low - pad, high + pad
     look = {"fixedrange": False, "zeroline": True, "zerolinecolor": style.FILTERED, "showgrid": True, "nticks": 8}
-    x, y = (style.axis(title={"text": titles[n], "standoff": 4}, range=[low[n], high[n]], **look) for n in (0, 1))
+    x, y = (style.axis(title={"text": titles[n], "standoff": 4}, **look) for n in (0, 1))
     return style.figure(
         traces,
         annotations=list(_labels(clouds, (low + high) / 2, float((_AREA / (high - low)).min()))),
@@ -146,7 +147,11 @@ def _by_number(traces: list[dict[str, Any]], title: str, n: int) -> style.Figure
 
 def _points(cloud: Cloud, kind: str) -> dict[str, Any]:
     shown, n = cloud.heaviest[:MAX_POINTS], len(cloud.labels)
-    marker = {"size": 4, "opacity": 0.45} if n > _CROWD else {"size": 8}
+    marker = (
+        {"size": 4, "opacity": float(np.clip(15 / np.sqrt(n), 0.1, 0.6))}
+        if n > _CROWD
+        else {"size": 9, "line": {"color": _PAPER, "width": 1}}
+    )
     return {
         "type": kind,
         "mode": "markers",
@@ -195,6 +200,7 @@ def _label(cloud: Cloud, i: int, side: tuple[int, int]) -> dict[str, Any]:
         "yanchor": ("middle", "bottom", "top")[side[1]],
         "xshift": side[0] * _GAP,
         "yshift": side[1] * _GAP,
+        "bgcolor": f"{_PAPER}c0",
         "borderpad": 0,
         "borderwidth": 0,
         "showarrow": False,

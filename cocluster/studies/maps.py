@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from cocluster.studies.base import Context, Method, Study
 from cocluster.tensor import display_labels, labels_of, shape_text
 
 N_AXES = 8
+_COMBINATIONS_TONE = 9
 GUIDES = {"gift": "GIFT", "silenced": "Silenced Tucker"}
 
 
@@ -88,7 +89,7 @@ class MapsStudy(Study):
 
     def _tucker(self, context: Context) -> TuckerModel:
         if self.solver in GUIDES and self.gene_sets is None:
-            raise InputError(f"{GUIDES[self.solver]} is guided by gene sets. Add a GMT file.")
+            raise InputError(f"{GUIDES[self.solver]} is guided by gene sets. Add a GMT file, then fit with it.")
         sets = context.path(self.gene_sets) if self.gene_sets and self.solver in GUIDES else None
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The model's notices repeat it.
             return tucker(context.x, **self.keywords, gene_sets=sets, progress=context.progress)
@@ -112,6 +113,13 @@ class MapsView(Method):
     def study(self) -> MapsStudy | None:
         """Return the computation that has been asked for, if any."""
         return self.asked
+
+    def guided_by(self, gene_sets: str | None) -> Self:
+        """Give a guided fit the key of the analysis's gene sets. Any other study holds none."""
+        if (study := self.asked) is None:
+            return self
+        is_guided = study.method == "tucker" and study.solver in GUIDES
+        return self.replace(asked=study.replace(gene_sets=gene_sets if is_guided else None))
 
     def shown_axes(self, result: Correspondences | TuckerModel) -> tuple[int, int]:
         """Return the axes to draw."""
@@ -146,7 +154,10 @@ class MapsView(Method):
         drawn = {"ca-map": (title, partial(_correspondence_map, whole, axes, [*range(order)]))}
         if ordinary:
             title = f"Ordinary CA: {ordinary.modes[0].name} by the rest"
-            drawn["ca-unfolded-map"] = title, partial(_correspondence_map, ordinary, axes, [result.rows, order])
+            drawn["ca-unfolded-map"] = (
+                title,
+                partial(_correspondence_map, ordinary, axes, [result.rows, _COMBINATIONS_TONE]),
+            )
         return drawn | {"ca-inertias": ("Inertias", partial(maps.inertia_figure, whole))}
 
     def paragraph(self, result: Result) -> str:
