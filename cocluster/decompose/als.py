@@ -26,7 +26,7 @@ PASSES = 2
 LARGE_CELLS, LONG_MODE, SAMPLED, SAMPLE_SWEEPS = 2**22, 256, 1 / 16, 12
 """In a large tensor with a long mode, the starts make their first sweeps on this share of its slices."""
 
-MANY_LAYERS, PENALTY, PENALTY_SWEEPS = 8, 0.1, 30
+MANY_LAYERS, PENALTY, PENALTY_SWEEPS = 8, 0.03, 80
 """More non-negative layers than this begin under a fading penalty on the sum of their weights.
 
 Many layers can fit equally well with a part split among them. Splitting raises that sum, so the parts stay whole.
@@ -126,7 +126,7 @@ class Alternation:
     def _ahead(self, now: Starts, before: Starts, momentum: Floats) -> Starts:
         """Carry each start further along its last step. It may leave the constraints, as the sweep restores them."""
         pairs = zip(now.factors, before.factors, strict=True)
-        factors = [new + momentum[:, None, None] * (new - old) for new, old in pairs]
+        factors: list[Floats] = [new + momentum[:, None, None] * (new - old) for new, old in pairs]
         return Starts(now.weights + momentum[:, None] * (now.weights - before.weights), factors, now.residuals)
 
     def _sweep(self, starts: Starts, penalty: float = 0.0) -> Starts:
