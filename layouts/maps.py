@@ -47,7 +47,7 @@ _HINTS = {
     "ca-map": "Labels in the same direction from the origin tend to occur together. Drag to zoom.",
     "ca-unfolded-map": "The table unfolded into a matrix: each combination of the other modes is one point.",
     "ca-inertias": "Inertia is the spread of a mode's points. Each axis holds a share of it.",
-    "tucker-map": "A loading is a label's weight in a component, here scaled to a mean square of 1. Each mode has "
+    "tucker-map": "A loading is a label's weight in a component, here scaled so a mode's largest is 1. Each mode has "
     "components of its own.",
     "tucker-core": "How strongly each combination of components, one from each mode, enters the fit.",
     "tucker-variance": "A mode's rank is its number of components. The share explained by the first few.",
@@ -74,7 +74,7 @@ def controls(
 ) -> list[Any]:
     """Return the method, its settings and the choice of axes. `gene_sets` is the key of the analysis's GMT file."""
     is_tucker = study.method == "tucker"
-    parts = [_choice("Method", _METHODS, study.method, ["map_method"])]
+    parts: list[Any] = [_choice("Method", _METHODS, study.method, ["map_method"])]
     parts += _tucker_settings(study, x, result) if is_tucker else _ca_settings(study, x, has_missing)
     if is_tucker and study.solver in GUIDES:
         parts += _gene_sets(study.gene_sets, gene_sets)

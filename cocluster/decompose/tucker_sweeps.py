@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from cocluster.decompose.tucker_algebra import leading, multiplied, unfolded
 from cocluster.tensor import Floats
 
+RIDGE = 0.01
+"""The penalty inside a set. With none, two sets that share genes can grow huge loadings that cancel."""
+
 
 class Hosvd:
     """Takes each mode's loadings from its own unfolding. `lead` is the mode that the subclasses update first."""
@@ -53,8 +56,8 @@ class Guided(Hosvd):
     def __init__(self, ranks: Sequence[int], lead: int, members: NDArray[np.bool_], penalty: float) -> None:
         super().__init__(ranks, lead)
         self.members = np.ascontiguousarray(members.T)
-        self.shrink = np.where(self.members, 1, 1 / (1 + penalty))
-        self.penalty = penalty if np.isfinite(penalty) else 0.0
+        self.shrink = np.where(self.members, 1 / (1 + RIDGE), 1 / (1 + penalty))
+        self.penalties = np.where(self.members, RIDGE, penalty if np.isfinite(penalty) else 0)
         self.loadings = np.zeros(self.members.shape)
         self.patterns: Floats | None = None
 
@@ -68,8 +71,8 @@ class Guided(Hosvd):
             self.factors[mode] = left @ right
         patterns = unfolded(self.core, self.lead)
         size = np.vdot(self.loadings @ self.loadings.T, patterns @ patterns.T)
-        outside = self.loadings[~self.members]
-        return float(2 * np.vdot(self._reduced(small), self.core) - size - self.penalty * (outside @ outside))
+        penalty = np.vdot(self.penalties, self.loadings**2)
+        return float(2 * np.vdot(self._reduced(small), self.core) - size - penalty)
 
     def _update_sets(self, rows: Floats) -> None:
         """Minimise exactly over one set's loadings, or its pattern, at a time."""

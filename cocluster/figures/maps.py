@@ -147,11 +147,10 @@ def _by_number(traces: list[dict[str, Any]], title: str, n: int) -> style.Figure
 
 def _points(cloud: Cloud, kind: str) -> dict[str, Any]:
     shown, n = cloud.heaviest[:MAX_POINTS], len(cloud.labels)
-    marker = (
-        {"size": 4, "opacity": float(np.clip(15 / np.sqrt(n), 0.1, 0.6))}
-        if n > _CROWD
-        else {"size": 9, "line": {"color": _PAPER, "width": 1}}
-    )
+    marker: dict[str, Any] = {"size": 9, "line": {"color": _PAPER, "width": 1}}
+    if n > _CROWD:
+        faint = np.clip(15 / np.sqrt(n), 0.15, 0.7)
+        marker = {"size": 4, "opacity": style.packed(np.where(np.arange(len(shown)) < 4 * MAX_LABELS, 0.8, faint))}
     return {
         "type": kind,
         "mode": "markers",

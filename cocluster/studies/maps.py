@@ -214,7 +214,8 @@ def _correspondence_map(result: Correspondence, axes: tuple[int, int], tones: li
 def _tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:
     clouds = []
     for n, factor in enumerate(model.factors):
-        points = maps.on_axes(factor, axes) * np.sqrt(len(factor))
+        points = maps.on_axes(factor, axes)
+        points /= np.abs(points).max() or 1
         clouds.append(maps.Cloud(model.modes[n], display_labels(x, n), points, (points**2).sum(axis=1), n))
     sets = dict(enumerate(model.sets))
     titles = [f"Component {a + 1}" + (f": {style.text(sets[a], 40)}" if a in sets else "") for a in axes]
