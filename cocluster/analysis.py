@@ -142,6 +142,12 @@ class Analysis(Options):
         """The settings of the other methods, by the name of their screen."""
         return {"maps": self.maps, "robust": self.robust}
 
+    def with_gene_sets(self, key: str | None) -> Self:
+        """Use another GMT file, or none, in every method."""
+        return self.replace(
+            gene_sets=key, **{name: method.with_gene_sets(key) for name, method in self.methods.items()}
+        )
+
     def name_of(self, members: str) -> Name | None:
         """Return the name of the co-cluster with this identity, if it has one."""
         return next((name for name in self.names if name.members == members), None)

@@ -77,7 +77,7 @@ def controls(
     parts: list[Any] = [_choice("Method", _METHODS, study.method, ["map_method"])]
     parts += _tucker_settings(study, x, result) if is_tucker else _ca_settings(study, x, has_missing)
     if is_tucker and study.solver in GUIDES:
-        parts += _gene_sets(study.gene_sets, gene_sets)
+        parts.append(_gene_sets(gene_sets))
     if isinstance(result, Refusal):
         return parts
     options = {a: str(a + 1) for a in range(n_axes(result))}
@@ -153,11 +153,9 @@ def _tucker_settings(study: MapsStudy, x: xr.DataArray, result: Result) -> list[
     return parts
 
 
-def _gene_sets(used: str | None, uploaded: str | None) -> list[html.Button]:
-    if uploaded is None:
-        return [upload_button("Add gene sets", "add_gene_sets", "button primary")]
-    refit = [] if used == uploaded else [button("Fit with the new gene sets", ["map_method", "tucker"], "primary")]
-    return [upload_button("Change gene sets", "add_gene_sets"), *refit]
+def _gene_sets(key: str | None) -> html.Button:
+    words, kind = ("Change gene sets", "button") if key else ("Add gene sets", "button primary")
+    return upload_button(words, "add_gene_sets", kind)
 
 
 def _partition(result: Correspondence) -> html.Section:

@@ -54,10 +54,13 @@ def fit(tab: Tab) -> Tab:
     if draft == old.recipe:
         return tab.with_page(draft=None, importing=False)
     choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
-    modes = old.view.modes if draft.reading == old.recipe.reading else ()
+    is_read_alike = draft.reading == old.recipe.reading
+    modes = old.view.modes if is_read_alike else ()
     analysis = Analysis.start(draft, **choices).with_view(show=old.view.show, modes=modes)
-    kept = old.model_dump(include={"title", "names", "gene_sets", "stability"})
-    return tab.with_page(analysis=analysis.replace(**kept), draft=None, importing=False, waiting=None)
+    kept = old.model_dump(include={"title", "names", "stability", *(old.methods if is_read_alike else ())})
+    return tab.with_page(
+        analysis=analysis.replace(**kept).with_gene_sets(old.gene_sets), draft=None, importing=False, waiting=None
+    )
 
 
 ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, decomposition, nonnegative, n_groups, fit_setting, fit)

@@ -69,7 +69,7 @@ def revisit(tab: Tab, members: str) -> Tab:
 def add_gene_sets(tab: Tab, key: str) -> Tab:
     """Test the members against the sets of an uploaded GMT file."""
     tab.workspace.gene_sets(key)
-    return tab.with_analysis(tab.analysis.replace(gene_sets=key).with_focus(detail="enrichment"))
+    return tab.with_analysis(tab.analysis.with_gene_sets(key).with_focus(detail="enrichment"))
 
 
 def stability_setting(tab: Tab, name: Literal["snr", "repeats"], words: str) -> Tab:

@@ -40,7 +40,7 @@ def _study(tab: Tab) -> MapsStudy:
 
 def _asking(tab: Tab, axes: tuple[int, int] | None, **changes: Any) -> Tab:
     study = _study(tab).replace(**changes, tolerant=True)
-    view = MapsView.of(asked=study, axes=axes).guided_by(tab.analysis.gene_sets)
+    view = MapsView.of(asked=study, axes=axes).with_gene_sets(tab.analysis.gene_sets)
     return tab.with_analysis(tab.analysis.replace(maps=view))
 
 

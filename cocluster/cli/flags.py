@@ -90,6 +90,22 @@ lines = _all(
 )
 
 
+studies = _all(
+    click.option("--stability", is_flag=True, help="Add the stability study."),
+    _list("--tucker", "Add a Tucker decomposition: one rank, or one a mode.", "RANKS"),
+    click.option("--tucker-solver", type=click.Choice(["hooi", "hosvd", "gift", "silenced"]), default="hooi"),
+    click.option(
+        "--correspondence",
+        type=click.Choice(["uncentred", "centred"]),
+        is_flag=False,
+        flag_value="uncentred",
+        help="Add correspondence analysis.",
+    ),
+    click.option("--missing-as-zero", is_flag=True, help="In correspondence analysis, count missing cells as zero."),
+    click.option("--robust-pca", is_flag=True, help="Add robust PCA and its rankings."),
+)
+
+
 def given_for(settings: Any, flags: dict[str, Any]) -> dict[str, Any]:
     """Return the flags that were given and are fields of a settings class."""
     return {

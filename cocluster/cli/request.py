@@ -72,5 +72,22 @@ def _overridden(analysis: Analysis, flags: dict[str, Any]) -> Analysis:
         recipe=recipe,
         layers=[layer.replace(lines=layer.lines.replace(**lines)) for layer in layers],
         view=analysis.view.replace(layer=min(analysis.view.layer, n_layers - 1)),
-        gene_sets=flags["gene_sets"],
-    )
+        **_methods(analysis, flags),
+    ).with_gene_sets(flags["gene_sets"])
+
+
+def _methods(analysis: Analysis, flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings of the other methods that flags ask for."""
+    asked: dict[str, Any] = {}
+    if flags.get("tucker") and flags["correspondence"]:
+        raise InputError("One run makes one kind of map. Choose --tucker or --correspondence.")
+    if ranks := flags.get("tucker"):
+        study = {"method": "tucker", "ranks": ranks if len(ranks) > 1 else ranks[0], "solver": flags["tucker_solver"]}
+        asked["maps"] = {"asked": study}
+    if form := flags.get("correspondence"):
+        asked["maps"] = {"asked": {"centred": form == "centred", "missing_as_zero": flags["missing_as_zero"]}}
+    if flags.get("robust_pca"):
+        asked["robust"] = analysis.robust.replace(asked=True)
+    if flags.get("stability"):
+        asked["stability"] = analysis.stability or {}
+    return asked

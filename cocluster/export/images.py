@@ -9,7 +9,7 @@ import kaleido
 from choreographer.browsers import Chromium
 from kaleido import errors
 
-from cocluster.export.figures import figures
+from cocluster.export.figures import figures, method_figures
 from cocluster.export.subject import Subject
 
 
@@ -37,10 +37,9 @@ def write_images(subject: Subject, folder: Path) -> None:
 async def _draw(subject: Subject, folder: Path) -> None:
     async with kaleido.Kaleido(mathjax=False, browser_cls=_Offline) as browser:
         folder.mkdir(exist_ok=True)
-        for findings in subject.layers:
-            for name, draw in figures(findings).items():
-                figure = draw()
-                for ending, scale in (("svg", 1), ("png", 2)):
-                    options: Any = {"format": ending, "scale": scale}
-                    image = await browser.calc_fig(figure, opts=options)
-                    (folder / f"layer-{findings.layer + 1}-{name}.{ending}").write_bytes(image)
+        drawn = {f"layer-{f.layer + 1}-{name}": draw for f in subject.layers for name, draw in figures(f).items()}
+        for name, draw in (drawn | method_figures(subject)).items():
+            figure = draw()
+            for ending, scale in (("svg", 1), ("png", 2)):
+                options: Any = {"format": ending, "scale": scale}
+                (folder / f"{name}.{ending}").write_bytes(await browser.calc_fig(figure, opts=options))

@@ -33,7 +33,7 @@ def with_keys(analysis: Analysis, new: Mapping[str, str]) -> Analysis:
     recipe = analysis.recipe
     data = recipe.data if recipe.data in EXAMPLES else new[recipe.data]
     recipe = recipe.replace(data=data, reading=with_side_files(recipe.reading, new))
-    return analysis.replace(recipe=recipe, gene_sets=new[analysis.gene_sets] if analysis.gene_sets else None)
+    return analysis.replace(recipe=recipe).with_gene_sets(new[analysis.gene_sets] if analysis.gene_sets else None)
 
 
 def portable(subject: Subject) -> Analysis:

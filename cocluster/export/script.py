@@ -35,7 +35,7 @@ for layer, lines in enumerate(layers):
     members[layer + 1] = result.members()
 
 write_csv(pd.concat(members, names=["layer"]).reset_index("layer"), here / {output!r})
-'''
+{others}'''
 
 
 def write(subject: Subject, path: Path) -> None:
@@ -49,9 +49,15 @@ def write(subject: Subject, path: Path) -> None:
         preparation=_call("preprocess", "x", _literals(recipe.preparation.model_dump(exclude_defaults=True))),
         fit=_call(recipe.fit.decomposition, "x", _literals(recipe.fit.arguments)),
         layers="".join(f"    {_lines(layer.lines)},\n" for layer in analysis.layers),
+        others="".join(f"\n{line}" for line in _others(subject, places)),
         output="reproduced-members.csv" if is_taken else "members.csv",
     )
     path.write_text(script, encoding="utf-8")
+
+
+def _others(subject: Subject, places: dict[str, str]) -> list[str]:
+    lines = [line for method, _ in subject.methods for line in method.script(lambda key: f"here / {places[key]!r}")]
+    return [*lines, ""] if lines else []
 
 
 def _places(subject: Subject) -> dict[str, str]:

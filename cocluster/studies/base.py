@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import xarray as xr
@@ -43,6 +43,10 @@ class Method(Options):
         """Return the computation that has been asked for, if any."""
 
     @abstractmethod
+    def with_gene_sets(self, key: str | None) -> Self:
+        """Follow a change of the analysis's GMT file."""
+
+    @abstractmethod
     def tables(self, context: Context, result: Any) -> dict[str, pd.DataFrame]:
         """Return the result as labelled tables, by names fit for a file or a sheet."""
 
@@ -56,4 +60,4 @@ class Method(Options):
 
     @abstractmethod
     def script(self, file_name: Callable[[str], str]) -> list[str]:
-        """Return lines of Python that compute the result from the prepared tensor ``x``."""
+        """Return Python that computes the result from the prepared tensor ``x``, given code for a key's path."""

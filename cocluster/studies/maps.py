@@ -114,7 +114,7 @@ class MapsView(Method):
         """Return the computation that has been asked for, if any."""
         return self.asked
 
-    def guided_by(self, gene_sets: str | None) -> Self:
+    def with_gene_sets(self, gene_sets: str | None) -> Self:
         """Give a guided fit the key of the analysis's gene sets. Any other study holds none."""
         if (study := self.asked) is None:
             return self

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -75,6 +75,10 @@ class RobustView(Method):
     def study(self) -> RobustStudy | None:
         """Return the computation, once it has been asked for."""
         return RobustStudy(settings=self.settings) if self.asked else None
+
+    def with_gene_sets(self, key: str | None) -> Self:
+        """Test the rankings against another GMT file."""
+        return self.replace(gene_sets=key)
 
     def shown_slice(self, result: RobustResult) -> int:
         """Return the slice in view, or 0 if this result has no such slice."""

@@ -56,5 +56,4 @@ def test_a_large_table_draws_every_point_with_readable_labels_and_takes_gene_set
     expect(page.locator("#tucker-map")).to_be_visible()
     analyst.press("Silenced")
     analyst.upload(tmp_path / "sets.gmt", "Add gene sets")
-    analyst.press("Fit with the new gene sets")
     expect(page.locator("#tucker-core")).to_contain_text("second")
