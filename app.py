@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from dash import Dash
+from flask import Flask
 
-from callbacks import jobs, routes, step
+from callbacks import access, jobs, routes, step
 from cocluster.config import Config
 from cocluster.store.workspace import Workspace
 from layouts import shell
@@ -12,20 +13,25 @@ from layouts import shell
 
 def create_app(settings: Config | None = None) -> Dash:
     """Build the dashboard on a data folder."""
-    workspace = Workspace(settings or Config())
+    config = settings or Config.of()
+    workspace, server = Workspace(config), Flask(__name__, static_folder=None)
+    access.protect(server, config)
     app = Dash(
         __name__,
+        server=server,  # type: ignore[arg-type]
         title="cocluster",
         update_title=None,
         index_string=shell.INDEX,
         assets_folder=str(Path(__file__).resolve().parent / "assets"),
+        routes_pathname_prefix="/",
+        requests_pathname_prefix=config.prefix,
         suppress_callback_exceptions=True,
         enable_mcp=False,
-        health_endpoint="healthz",
+        add_log_handler=False,
     )
-    app.layout = shell.layout(workspace.config.max_upload_bytes)
+    app.layout = shell.layout(0 if config.public else config.max_upload_bytes)
     step.register(app, workspace)
-    jobs.register(app, workspace.config)
+    jobs.register(app, workspace)
     routes.register(app, workspace)
     return app
 

@@ -39,30 +39,40 @@ window.cocluster = (() => {
     setProps("notice", { children: words });
   }
 
-  let answeredUpTo = 0;
+  function failed(isJob) {
+    const outcome = isJob ? "the job was given up" : "the last change was not made";
+    alert(`Contact with the server was lost, so ${outcome}. Everything saved is safe. Try again, or reload the page.`);
+    if (isJob) {
+      setProps("job-panel", { hidden: true });
+      queue.push(["cancel"]); // it goes with the next action
+    } else {
+      queue = [];
+      inFlight = owesRelease = false;
+      settle();
+    }
+  }
+
+  // When a request fails, Dash says nothing to the page, and leaves a job's progress bar standing.
+  const plainFetch = window.fetch;
+  window.fetch = (url, options) => {
+    const answer = plainFetch(url, options);
+    if (String(url).includes("_dash-update-component")) {
+      const fail = () => failed(!options.body.startsWith('{"output":"page.data"'));
+      answer.then((response) => response.ok || fail(), fail);
+    }
+    return answer;
+  };
+
   window.dash_clientside = window.dash_clientside || {};
   window.dash_clientside.cocluster = {
     answered(reply) {
       if (!reply) return void setTimeout(() => document.dispatchEvent(new Event("cocluster:start")));
-      answeredUpTo = reply.n;
       window.cocluster.page = reply.page;
       if (reply.query !== null && reply.query !== location.search) {
         const staysOnData = reply.query && location.search;
         history[staysOnData ? "replaceState" : "pushState"](null, "", location.pathname + reply.query);
       }
       setTimeout(settle);
-    },
-    // Dash tells of a failed request only by ending it without an answer.
-    busy(isBusy) {
-      const n = sent;
-      if (isBusy) return;
-      setTimeout(() => {
-        if (answeredUpTo >= n || sent !== n) return;
-        alert("The server did not answer, so the last change was not made. Check that it is running, and try again.");
-        queue = [];
-        owesRelease = false;
-        settle();
-      }, 1500);
     },
     changed(value, id) {
       send([...JSON.parse(id.action), value ?? ""]);

@@ -7,6 +7,7 @@
 
   function upload(file) {
     const limit = Number(document.getElementById("app").dataset.maxUpload);
+    if (!limit) return window.cocluster.alert("This is a public dashboard, which takes no uploads.");
     if (file.size > limit) {
       return window.cocluster.alert(`${file.name} has ${megabytes(file.size)}; the limit is ${megabytes(limit)}.`);
     }

@@ -1,64 +1,84 @@
-"""Fits, as Dash background callbacks. A job writes to the cache, and hands back only whether it failed."""
+"""Jobs as a Dash background callback, whose manager is our queue in place of a process for each caller."""
 
-import logging
 import secrets
-import threading
-import time
-import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-import diskcache
-import multiprocess
-import psutil
-from dash import Dash, DiskcacheManager, Input, Output
+from dash import Dash, Input, Output
+from dash.background_callback.managers import BaseBackgroundCallbackManager
 
-from cocluster.config import Config
-from cocluster.errors import ConvergenceWarning, InputError
+from callbacks.access import current_desk
+from cocluster.errors import InputError
+from cocluster.jobs import process
+from cocluster.jobs.queue import Queue
 from cocluster.store.workspace import Job, Workspace
-from cocluster.tensor import Progress
 from layouts import ids
 
 POLL_MS = 100
-DIED = "The fit stopped before it finished, perhaps for lack of memory. Try again, or keep fewer labels."
-
-logger = logging.getLogger("cocluster")
+_REFUSED = "refused:"
 
 
-class Manager(DiskcacheManager):
-    """Copes with a process that ends between two looks at it, and reports one that ends without a result."""
+class Manager(BaseBackgroundCallbackManager):
+    """Dash signs a job's handle and polls with it. Here the handle is a ticket of the queue, or a refusal."""
 
-    def terminate_job(self, job: Any) -> None:
-        """End a job, noting that it was meant to end."""
-        self.handle.set(f"stopped-{job}", True, expire=60)
-        with suppress(psutil.NoSuchProcess):
-            super().terminate_job(job)
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        super().__init__(cache_by=None)
 
-    def job_running(self, job: Any) -> bool:
-        """Tell whether a job's process is alive."""
-        with suppress(psutil.NoSuchProcess):
-            return super().job_running(job)
-        return False
+    def make_job_fn(self, fn: Any, progress: Any, key: Any = None) -> Any:
+        """Keep nothing: `build_cache_key` starts the job."""
+
+    def build_cache_key(self, fn: Any, args: Any, *_: Any, **__: Any) -> str:
+        """Call the callback, which queues the job."""
+        try:
+            return fn(None, *args)
+        except InputError as error:
+            return _REFUSED + str(error).encode().hex()
+
+    def call_job_fn(self, key: str, *_: Any) -> str:
+        """Return the handle."""
+        return key
+
+    def get_progress(self, key: str) -> list[str]:
+        """Return the bar's value and the step."""
+        status = self._queue.status(key)
+        return [f"{status.share:.3f}", status.step]
 
     def get_result(self, key: str, job: Any) -> Any:
-        """Return a job's result, which for one that died is that it did."""
-        was_running = job is None or self.job_running(job)
-        result = super().get_result(key, job)
-        if result is self.UNDEFINED and not was_running and not self.handle.get(f"stopped-{job}"):
-            return _outcome(DIED)
-        return result
+        """Return how the job ended, with a mark that tells it from the last job's."""
+        is_refused = key.startswith(_REFUSED)
+        problem = bytes.fromhex(key.removeprefix(_REFUSED)).decode() if is_refused else self._queue.status(key).problem
+        return self.UNDEFINED if problem is None else {"problem": problem, "run": secrets.token_hex(4)}
+
+    def job_running(self, job: str) -> bool:
+        """Every ticket ends in a result, so Dash must never conclude that a job vanished."""
+        return True
+
+    def terminate_job(self, job: str) -> None:
+        """Stop waiting for a job."""
+        self._queue.leave(job)
+
+    def get_updated_props(self, key: str) -> dict[str, Any]:
+        """Jobs set no properties."""
+        return {}
 
 
-def register(app: Dash, config: Config) -> None:
-    """Run a job whenever one is put in the job store."""
-    _start_fork_server()
+def register(app: Dash, workspace: Workspace) -> None:
+    """Queue a job whenever one is put in the job store."""
+    config = workspace.config
+    if config.redis_url:
+        from cocluster.jobs.remote import Remote
+
+        queue = Queue(config, Remote(config).run)
+    else:
+        process.warm_up(["dash"])
+        queue = Queue(config, partial(process.run, config))
 
     @app.callback(
         Output(ids.JOB_RESULT, "data"),
         Input(ids.JOB, "data"),
         background=True,
-        manager=Manager(diskcache.Cache(config.folder("jobs"))),
+        manager=Manager(queue),
         interval=POLL_MS,
         progress=[Output(ids.JOB_BAR, "value"), Output(ids.JOB_STEP, "children")],
         progress_default=["0", "Starting"],
@@ -66,49 +86,7 @@ def register(app: Dash, config: Config) -> None:
         cancel=[Input(ids.CANCEL, "n_clicks")],
         prevent_initial_call=True,
     )
-    def job(report: Callable[[tuple[str, str]], None], order: dict[str, Any]) -> dict[str, str]:
-        return _outcome(run(config, order, _throttled(report)))
-
-
-def run(config: Config, order: dict[str, Any], progress: Progress) -> str:
-    """Do a job, and return what went wrong, if anything."""
-    try:
-        # The model carries the same notice to the page.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            Workspace(config).compute(Job.of(**order["job"]), progress)
-    except InputError as error:
-        return str(error)
-    except MemoryError:
-        return DIED
-    except Exception:
-        logger.exception("A job failed")
-        return "The fit failed unexpectedly. The server's log has the details."
-    return ""
-
-
-def _outcome(problem: str) -> dict[str, str]:
-    """Wrap a job's result so that it differs from the last one, or the page would see no change."""
-    return {"problem": problem, "run": secrets.token_hex(4)}
-
-
-def _throttled(report: Callable[[tuple[str, str]], None]) -> Progress:
-    last = 0.0
-
-    def progress(share: float, step: str) -> None:
-        nonlocal last
-        if time.monotonic() - last > POLL_MS / 2000:
-            last = time.monotonic()
-            report((f"{share:.3f}", step))
-
-    return progress
-
-
-def _start_fork_server() -> None:
-    """Start jobs from a clean process: a fork while another thread is inside OpenBLAS hangs."""
-    if "forkserver" not in multiprocess.get_all_start_methods():
-        return
-    from multiprocess import forkserver
-
-    multiprocess.set_start_method("forkserver", force=True)
-    multiprocess.set_forkserver_preload(["dash", "dash_ag_grid", "cocluster.store.workspace", "cocluster.findings"])
-    threading.Thread(target=forkserver.ensure_running, daemon=True).start()
+    def submit(_: None, order: dict[str, Any]) -> str:
+        desk, job = current_desk(workspace), Job.of(**order["job"])
+        desk.admit(job)
+        return queue.submit(job, desk.library.visitor)

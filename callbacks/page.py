@@ -7,7 +7,8 @@ from cocluster.analysis import Analysis, Recipe
 from cocluster.errors import InputError
 from cocluster.findings import Findings
 from cocluster.options import Options
-from cocluster.store.workspace import Job, Source, Workspace
+from cocluster.store.desk import Desk
+from cocluster.store.workspace import Job, Source
 
 
 class Waiting(Options):
@@ -45,9 +46,9 @@ class Page(Options):
 
 @dataclass(frozen=True)
 class Tab:
-    """A page, the workspace behind it and its address in the browser: what every action takes and returns."""
+    """A page, the visitor's workspace and its address in the browser: what every action takes and returns."""
 
-    workspace: Workspace
+    workspace: Desk
     page: Page
     address: str = ""
 

@@ -7,18 +7,21 @@ from typing import Any
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, set_props
 
+from callbacks.access import current_desk
 from callbacks.actions import ACTIONS
 from callbacks.page import Page, Tab, Waiting
 from callbacks.paint import paint
 from callbacks.screens import screen_of
 from cocluster.errors import InputError
 from cocluster.store.cache import key_of
-from cocluster.store.library import new_key
+from cocluster.store.desk import Desk
+from cocluster.store.disk import new_key
 from cocluster.store.workspace import NotComputedError, Workspace
 from layouts import ids
 from layouts.controls import Props
 
 UNEXPECTED = "That did not work, and nothing was changed. The server's log has the details."
+UNDRAWN = "This could not be drawn. Undo the last step, or reload. The server's log has the details."
 NO_ROOM = "The result does not fit in the server's cache. Raise COCLUSTER_CACHE_BYTES, or use less data."
 
 logger = logging.getLogger("cocluster")
@@ -31,11 +34,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output(ids.PAGE, "data"),
         Input(ids.REQUEST, "data"),
         State(ids.PAGE, "data"),
-        running=[(Output(ids.BUSY, "data"), True, False)],
         prevent_initial_call=True,
     )
     def step(request: dict[str, Any], held: dict[str, Any] | None) -> dict[str, Any]:
-        updates, reply = answer(workspace, request, held or {})
+        updates, reply = answer(current_desk(workspace), request, held or {})
         for name, props in updates.items():
             set_props(name, props)
         return reply
@@ -45,16 +47,13 @@ def register(app: Dash, workspace: Workspace) -> None:
 
     control = {ids.CONTROL: MATCH}
     app.clientside_callback(ClientsideFunction("cocluster", "answered"), Input(ids.PAGE, "data"))
-    in_browser("busy", Input(ids.BUSY, "data"))
     in_browser("changed", Output(control, "className"), Input(control, "value"), State(control, "id"))
     in_browser("zoomed", Input(ids.HEATMAP, "relayoutData"))
     in_browser("picked", Input(ids.HEATMAP, "clickData"))
     in_browser("jobEnded", Input(ids.JOB_RESULT, "data"))
 
 
-def answer(
-    workspace: Workspace, request: dict[str, Any], held: dict[str, Any]
-) -> tuple[dict[str, Props], dict[str, Any]]:
+def answer(workspace: Desk, request: dict[str, Any], held: dict[str, Any]) -> tuple[dict[str, Props], dict[str, Any]]:
     """Return the properties to set, and what the browser holds next."""
     before, dragging = Page.of(**held.get("page", {})), bool(request.get("dragging"))
     tab, shown = Tab(workspace, before.replace(notice=""), request.get("address", "")), held.get("shown", {})
@@ -70,7 +69,10 @@ def answer(
     try:
         painted, shown = paint(screen_of(tab), shown, dragging)
     except (NotComputedError, InputError):
-        painted = {}
+        painted = {}  # the action has met the same problem, and reported it
+    except Exception:
+        logger.exception("A screen could not be drawn")
+        painted, page = {}, page.replace(notice=UNDRAWN)
     if page.notice or before.notice or request.get("alerted"):
         updates[ids.NOTICE] = {"children": page.notice}
     reply = {"n": request["n"], "page": page.model_dump(mode="json"), "shown": shown, "query": _query(page)}
@@ -106,6 +108,8 @@ def _settled(tab: Tab) -> Tab:
         method = tab.analysis.methods.get(tab.analysis.focus.screen)
         if study := method and method.study():
             tab.workspace.require(tab.analysis.recipe, study)
+    if tab.page.importing and not tab.workspace.owns(*tab.draft.files):
+        raise InputError("Only the owner of a file can see or change how it is read.")
     if tab.page.analysis or tab.page.importing:
         problem = tab.source.problem
         if tab.page.importing and not problem:
@@ -121,7 +125,10 @@ def _saved(tab: Tab) -> Tab:
     if page.key is None and page.as_opened in ("", key_of(page.analysis)):
         return tab.with_page(as_opened=key_of(page.analysis))
     key = page.key or new_key()
-    tab.workspace.library.save(key, page.analysis)
+    try:
+        tab.workspace.library.save(key, page.analysis)
+    except InputError as error:
+        return tab.with_page(notice=f"This change is on screen, but not saved. {error}")
     return tab.with_page(key=key)
 
 

@@ -24,6 +24,11 @@ class Recipe(Options):
     preparation: Preparation = Preparation()
     fit: FitSettings = FitSettings()
 
+    @property
+    def files(self) -> list[str]:
+        """The keys of the data set, its sample sheet and its annotation tables."""
+        return [key for key in (self.data, self.reading.samples, *self.reading.annotations) if key]
+
 
 class View(Options):
     """What the heatmap shows.
@@ -155,5 +160,8 @@ class Analysis(Options):
     @property
     def files(self) -> list[str]:
         """The keys of the data set and of every side file."""
-        reading = self.recipe.reading
-        return [key for key in (self.recipe.data, reading.samples, *reading.annotations, self.gene_sets) if key]
+        return [*self.recipe.files, *filter(None, [self.gene_sets])]
+
+    def with_gene_sets(self, key: str | None) -> Self:
+        """Use another GMT file, or none."""
+        return self.replace(gene_sets=key)

@@ -7,3 +7,10 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """A fit stopped at its iteration limit."""
+
+
+class DiskFullError(InputError):
+    """There is no room to write."""
+
+    def __str__(self) -> str:
+        return "The server's disk is full, so this could not be stored. Everything saved before is safe."

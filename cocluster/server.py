@@ -1,19 +1,25 @@
 """Finds the dashboard and serves it."""
 
 import importlib
-import logging
+import socket
 import sys
 import threading
 import webbrowser
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import click
 import waitress
+from threadpoolctl import threadpool_limits
 
+from cocluster import logs
 from cocluster.config import Config
 from cocluster.errors import InputError
-from cocluster.store.library import Library
+from cocluster.store import disk
+from cocluster.store.library import OPERATOR, Library
+
+_PUBLIC_BODY_BYTES = 8 * 10**6
 
 
 def load_dashboard() -> Any:
@@ -25,21 +31,43 @@ def load_dashboard() -> Any:
 
 def serve(config: Config, file: Path | None = None, open_browser: bool = False) -> None:
     """Serve until interrupted."""
-    query = ""
+    logs.start()
+    disk.clear_staging(config)
+    server = _listen(config, load_dashboard().create_app(config).server)
+    query = {}
     if file is not None:
         with file.open("rb") as stream:
-            query = "?file=" + Library(config).add_upload(file.name, stream)
-    # Waitress warns whenever a request waits for a thread, which every page load causes.
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    app = load_dashboard().create_app(config)
-    try:
-        server: Any = waitress.create_server(
-            app.server, host=config.host, port=config.port, threads=8, max_request_body_size=config.max_upload_bytes
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot listen on {config.host}:{config.port}: {error}. Try another --port.") from None
-    url = f"http://{config.host}:{getattr(server, 'effective_port', config.port)}/{query}"
+            query["file"] = Library(config, OPERATOR).add_upload(file.name, stream)
+    # A token that the operator chose is never printed.
+    if not config.token and (token := config.access_token()):
+        query["token"] = token
+    url = _address(config, getattr(server, "effective_port", config.port)) + (f"?{urlencode(query)}" if query else "")
     click.echo(f"cocluster is at {url}")
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    server.run()
+    # Requests are small and many; the cores are for jobs.
+    with threadpool_limits(1):
+        server.run()
+
+
+def _listen(config: Config, application: Any) -> Any:
+    try:
+        return waitress.create_server(
+            application,
+            host=config.host,
+            port=config.port,
+            url_prefix=config.prefix.rstrip("/"),
+            threads=16,
+            connection_limit=900,  # a browser holds six, and a room has many browsers
+            asyncore_use_poll=True,
+            max_request_body_size=_PUBLIC_BODY_BYTES if config.public else config.max_upload_bytes + 1,
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot listen on {config.host}:{config.port}: {error}. Try another --port.") from None
+
+
+def _address(config: Config, port: int) -> str:
+    if config.url:
+        return config.url.rstrip("/") + "/"
+    host = socket.gethostname() if config.host in ("0.0.0.0", "::") else config.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"

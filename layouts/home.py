@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dash import html
+from dash import dcc, html
 
 from cocluster.data.examples import EXAMPLES, Example
 from cocluster.tensor import shape_text
 from layouts import ids
-from layouts.controls import button, field, hint, typed, upload_button
+from layouts.controls import button, copy_button, field, hint, typed, upload_button
 from layouts.shell import brand
 
 
-def layout() -> list[html.Header | html.Main]:
+def layout(is_public: bool, visitor: str) -> list[html.Header | html.Main]:
     """Return the screen."""
     formats = "Drop it here, or click: CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData or FROSTT"
     drop = upload_button([html.Strong("Open a data file"), html.Span(formats)], "upload", "drop")
@@ -23,10 +23,14 @@ def layout() -> list[html.Header | html.Main]:
             "and watch the co-clusters follow.",
             className="lead",
         ),
-        drop,
+        hint("This is a public dashboard: it shows the examples and shared links, and takes no uploads.")
+        if is_public
+        else drop,
         html.Div(id=ids.SAVED),
         html.H2("Examples"),
         html.Div([_example(name, example) for name, example in EXAMPLES.items()], className="examples"),
+        html.Div(id=ids.FILES),
+        _other_browser(visitor),
     ]
     return [html.Header(brand(), className="bar"), html.Main(main, className="home")]
 
@@ -34,6 +38,32 @@ def layout() -> list[html.Header | html.Main]:
 def saved(rows: Sequence[tuple[str, str, str]]) -> list[Any]:
     """Return the saved analyses, given the key, title and a description of each."""
     return [html.H2("Your analyses"), *(_saved(*row) for row in rows)] if rows else []
+
+
+def files(rows: Sequence[tuple[str, str, str]]) -> list[Any]:
+    """Return the uploads, given the key, name and size of each."""
+    return [html.H2("Your files"), *(_file(*row) for row in rows)] if rows else []
+
+
+def _file(key: str, name: str, size: str) -> html.Div:
+    question = f"Delete {name}, with every analysis of it and their links?"
+    parts = [
+        html.Strong(name),
+        hint(size),
+        button("Analyse", ["upload", key], aria_label=f"Analyse {name}", disabled=name.lower().endswith(".gmt")),
+        button("Delete", ["delete_file", key], aria_label=f"Delete the file {name}", data_confirm=question),
+    ]
+    return html.Div(parts, className="saved", key=key)
+
+
+def _other_browser(visitor: str) -> html.Details:
+    words = "Your work is tied to this browser. Your key opens it in another: keep it as you would a password."
+    entry = field("Key", dcc.Input(name="key", type="password", placeholder="Paste a key"), kind="unlabelled")
+    copy, switch = copy_button("Copy my key", visitor), [entry, html.Button("Use this key", className="button")]
+    form = html.Form(switch, action="visitor", method="POST", className="row")
+    return html.Details(
+        [html.Summary("Use another browser"), hint(words), html.Div([copy, form], className="row")], className="key"
+    )
 
 
 def _saved(key: str, title: str, words: str) -> html.Div:

@@ -2,7 +2,6 @@
 
 REQUEST = "request"
 PAGE = "page"
-BUSY = "busy"
 JOB = "job"
 JOB_RESULT = "job-result"
 JOB_PANEL = "job-panel"
@@ -51,6 +50,7 @@ SCREENS = "screens"
 LINKS = "links"
 EXPORTS = "exports"
 SAVED = "saved"
+FILES = "files"
 DIAGNOSTICS = "diagnostics"
 STABILITY = "stability"
 

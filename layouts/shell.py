@@ -1,5 +1,7 @@
 """What stays on the page whichever screen is open."""
 
+from html import escape
+
 from dash import dcc, html
 
 from layouts import ids
@@ -16,15 +18,28 @@ INDEX = """<!DOCTYPE html>
 </body>
 </html>"""
 
+_GATE = """<!DOCTYPE html>
+<html lang="en"><title>cocluster</title><link rel="icon" href="data:,">
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<style>
+body {{ max-width: 26em; margin: 22vh auto; padding: 1em; font: 15px/1.5 system-ui, sans-serif }}
+input, button {{ padding: .45em .8em; font: inherit }}
+</style>
+<main><h1>cocluster</h1><p>{words}</p>{form}</main>
+</html>"""
+_TOKEN_FORM = """<form method="post">
+<input name="token" type="password" aria-label="Access token" autofocus> <button>Enter</button>
+</form>"""
+
 
 def layout(max_upload_bytes: int) -> html.Div:
     """Return the frame, and the stores through which the page and the server talk."""
-    stores = [dcc.Store(name) for name in (ids.REQUEST, ids.PAGE, ids.BUSY, ids.JOB, ids.JOB_RESULT)]
+    stores = [dcc.Store(name) for name in (ids.REQUEST, ids.PAGE, ids.JOB, ids.JOB_RESULT)]
     job = html.Div(
         [
             html.Span(id=ids.JOB_STEP),
             html.Progress(id=ids.JOB_BAR, max="1", **attributes(aria_label="Progress")),
-            html.Button("Cancel", id=ids.CANCEL, className="button"),
+            html.Button("Cancel", id=ids.CANCEL, className="button", **attributes(data_action='["cancel"]')),
         ],
         id=ids.JOB_PANEL,
         className="toast",
@@ -39,6 +54,11 @@ def layout(max_upload_bytes: int) -> html.Div:
         id="app",
         **attributes(data_max_upload=max_upload_bytes),
     )
+
+
+def gate_page(words: str, asks: bool = False) -> str:
+    """Return a page that stands alone, for a visitor who is not let in. It `asks` for the token, or not."""
+    return _GATE.format(words=escape(words), form=_TOKEN_FORM if asks else "")
 
 
 def brand() -> html.Button:

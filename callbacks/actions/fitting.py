@@ -8,7 +8,7 @@ from callbacks.actions.numbers import number
 from callbacks.page import Tab
 from cocluster.analysis import Analysis
 from cocluster.errors import InputError
-from cocluster.store.library import new_key
+from cocluster.store.disk import new_key
 
 
 def sparsity(tab: Tab, mode: NonNegativeInt, words: str) -> Tab:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from callbacks.page import Tab
 from cocluster.analysis import Analysis
-from cocluster.store.library import new_key
+from cocluster.errors import InputError
+from cocluster.store.disk import new_key
 
 
 def rename(tab: Tab, key: str, title: str) -> Tab:
@@ -20,8 +21,18 @@ def delete(tab: Tab, key: str) -> Tab:
     return tab
 
 
+def delete_file(tab: Tab, key: str) -> Tab:
+    """Delete an upload and all that was derived from it."""
+    tab.workspace.delete_file(key)
+    return tab
+
+
 def share(tab: Tab) -> Tab:
     """Make a link to the analysis as it is."""
+    if not tab.workspace.owns(*tab.analysis.files):
+        raise InputError(
+            "Only the owner of the data can make a link to it. You can pass on the link that you were given."
+        )
     key = tab.page.key or new_key()
     tab.workspace.library.share(key, tab.analysis)
     return tab.with_page(key=key, n_link_changes=tab.page.n_link_changes + 1)
@@ -38,4 +49,4 @@ def restore(tab: Tab, analysis: Analysis) -> Tab:
     return tab.with_page(analysis=analysis, draft=None, importing=False)
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (rename, delete, share, revoke, restore)
+ACTIONS: tuple[Callable[..., Tab], ...] = (rename, delete, delete_file, share, revoke, restore)

@@ -41,14 +41,20 @@ def dismiss(tab: Tab) -> Tab:
     return tab
 
 
+def cancel(tab: Tab) -> Tab:
+    """Give up the action that waits for a job."""
+    return tab.with_page(waiting=None)
+
+
 def _shared(tab: Tab, token: str) -> Tab:
-    return tab.opening(tab.workspace.library.shared(token), origin=f"?share={token}")
+    return tab.opening(tab.workspace.library.open_link(token), origin=f"?share={token}")
 
 
 def _analysed(tab: Tab, key: str) -> Tab:
     """Analyse a file at once, unless it raises a question."""
+    tab.workspace.library.take_up(key)
     tab = upload(tab, key)
     return tab if tab.source.problem else fit(tab)
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (visit, home, example, saved, dismiss)
+ACTIONS: tuple[Callable[..., Tab], ...] = (visit, home, example, saved, dismiss, cancel)

@@ -7,17 +7,24 @@ import humanize
 from callbacks.page import Tab
 from callbacks.paint import Screen, children
 from cocluster.figures.style import counted
+from cocluster.store.library import Saved
 from layouts import home, ids
 
 
 def screen(tab: Tab) -> Screen:
-    """Return the first screen, with the saved analyses."""
-    rows = []
-    for saved in tab.workspace.library.saved():
-        analysis, data = saved.analysis, tab.workspace.title(saved.analysis.recipe.data)
-        facts = [data] * bool(analysis.title) + [counted(len(analysis.layers), "layer"), ago(saved.time)]
-        rows.append((saved.key, analysis.title or data, " · ".join(facts)))
-    return Screen("home", home.layout, [children(ids.SAVED, home.saved, rows)])
+    """Return the first screen, with the visitor's analyses and files."""
+    library, is_public = tab.workspace.library, tab.workspace.config.public
+    rows = [_described(tab, saved) for saved in library.saved()]
+    files = [(key, path.name, humanize.naturalsize(path.stat().st_size)) for key, path in library.files().items()]
+    parts = [children(ids.SAVED, home.saved, rows), children(ids.FILES, home.files, sorted(files, key=lambda f: f[1]))]
+    return Screen("home", lambda: home.layout(is_public, library.visitor), parts)
+
+
+def _described(tab: Tab, saved: Saved) -> tuple[str, str, str]:
+    analysis = saved.analysis
+    data = tab.workspace.title(analysis.recipe.data) if tab.workspace.may_use(analysis.recipe) else "No longer shared"
+    facts = [data] * bool(analysis.title) + [counted(len(analysis.layers), "layer"), ago(saved.time)]
+    return saved.key, analysis.title or data, " · ".join(facts)
 
 
 def ago(moment: float) -> str:

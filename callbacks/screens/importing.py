@@ -17,8 +17,8 @@ def screen(tab: Tab) -> Screen:
 def _parts(tab: Tab) -> Iterator[Part]:
     draft, source, title = tab.draft, tab.source, tab.workspace.title
     inspection, reading = source.inspection, draft.reading
-    if inspection is None:
-        raise InputError("An example needs no import.")
+    if inspection is None or not tab.workspace.owns(*draft.files):
+        raise InputError("Only an upload of your own can be imported.")
     side_files = {key: title(key) for key in filter(None, (reading.samples, *reading.annotations))}
     x = None if source.problem else tab.workspace.preview(draft)
     prepared, notes = ((), inspection.notes) if x is None else (x.shape, x.attrs.get("notes", ()))

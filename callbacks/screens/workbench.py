@@ -90,7 +90,8 @@ def _frame(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels, tracks)
     yield children(ids.FIT_NOTICES, workbench.notices, model.notices, not model.weights[findings.layer])
     notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
-    yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, recipe.preparation.steps(), is_upload)
+    is_own = is_upload and tab.workspace.owns(recipe.data)
+    yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, recipe.preparation.steps(), is_own)
     if is_upload:
         yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, tab.source)
     yield Part(

@@ -30,13 +30,26 @@ def main(ctx: click.Context) -> None:
 @click.argument("file", type=flags.FILE, required=False)
 @click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="The port; 0 takes a free one.  [default: 8050]")
+@click.option("--url", help="The address at which people reach it through a proxy, with any path prefix.")
+@click.option("--public", is_flag=True, default=None, help="Ask for no token, and take no uploads.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def serve(file: Path | None, no_browser: bool, **given: Any) -> None:
     """Serve the dashboard, opening FILE analysed if one is given."""
     from cocluster import server
     from cocluster.config import Config
 
-    server.serve(Config(**flags.given_for(Config, given)), file, not no_browser)
+    server.serve(Config.of(**flags.given_for(Config, given)), file, not no_browser)
+
+
+@main.command()
+def worker() -> None:
+    """Take jobs from Redis. It needs the server's COCLUSTER_REDIS_URL and COCLUSTER_HOME."""
+    from cocluster import logs
+    from cocluster.config import Config
+    from cocluster.jobs.remote import Remote
+
+    logs.start()
+    Remote(Config.of()).work()
 
 
 @main.command()

@@ -14,7 +14,7 @@ from cocluster.errors import InputError
 from cocluster.export import bundle, saved
 from cocluster.export.catalogue import BUNDLE_ENDING
 from cocluster.limits import Limits
-from cocluster.store.library import Library
+from cocluster.store.uploads import Uploads
 
 
 @contextmanager
@@ -22,9 +22,9 @@ def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dic
     """Yield the analysis and the file behind each of its keys. A bundle's files last as long as the context."""
     with TemporaryDirectory() as folder:
         if file.suffix.lower() == BUNDLE_ENDING:
-            library = Library(Config(home=Path(folder)))
-            analysis = bundle.unpack(file, library.add_upload, Limits())
-            files = {key: library.upload(key) for key in saved.roles(analysis)}
+            uploads = Uploads(Config.of(home=Path(folder)))
+            analysis = bundle.unpack(file, uploads.add, Limits())
+            files = {key: uploads.path(key) for key in saved.roles(analysis)}
         else:
             analysis, files = Analysis.start(Recipe(data="data")), {"data": file}
         analysis = analysis.replace(title=analysis.title or file.name[:200])

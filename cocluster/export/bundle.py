@@ -31,7 +31,12 @@ def write(subject: Subject, path: Path) -> None:
             archive.write(file, entries[role], ZIP_DEFLATED if file.suffix.lower() in _TEXT else ZIP_STORED)
 
 
-def unpack(path: Path, add_upload: Callable[[str, IO[bytes]], str], limits: Limits) -> Analysis:
+def unpack(
+    path: Path,
+    add_upload: Callable[[str, IO[bytes]], str],
+    limits: Limits,
+    require_room: Callable[[int], None] = lambda _: None,
+) -> Analysis:
     """Store a bundle's files and return its analysis. Nothing is stored unless the whole bundle is sound.
 
     Parameters
@@ -40,6 +45,8 @@ def unpack(path: Path, add_upload: Callable[[str, IO[bytes]], str], limits: Limi
     add_upload : callable
         Keeps a file, given its name and its content, and returns its new key.
     limits : Limits
+    require_room : callable, optional
+        Given the bytes of all the files, refuses them by raising.
 
     Returns
     -------
@@ -54,6 +61,7 @@ def unpack(path: Path, add_upload: Callable[[str, IO[bytes]], str], limits: Limi
             raise
         except (BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
             raise InputError(f"{path.name} is damaged, or was not saved by cocluster.") from None
+        require_room(sum(entry.file_size for entry in entries.values()))
         keys = {}
         for key, entry in entries.items():
             with archive.open(entry) as stream:

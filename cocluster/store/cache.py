@@ -1,6 +1,10 @@
 """Tensors and fits, kept under a hash of the settings that made them. Any of them can be evicted and made again."""
 
 import hashlib
+import logging
+import shutil
+import sqlite3
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -9,9 +13,13 @@ import numpy as np
 import xarray as xr
 
 from cocluster.config import Config
+from cocluster.errors import DiskFullError
 from cocluster.options import Options
+from cocluster.store import disk
 
 _VERSION = version("cocluster")
+
+logger = logging.getLogger("cocluster")
 
 
 def key_of(*parts: Options | str) -> str:
@@ -24,39 +32,68 @@ class Cache:
     """A bounded cache shared by the server and its jobs. It unpickles what it holds, so its folder is private."""
 
     def __init__(self, config: Config) -> None:
-        self._cache = diskcache.Cache(
-            config.folder("cache"), size_limit=config.cache_bytes, eviction_policy="least-recently-used"
-        )
+        self._config = config
 
     def get(self, key: str) -> Any:
         """Return what `put` stored, or None."""
-        return self._cache.get(key, retry=True)
+        return self._lookup(lambda cache: cache.get(key, retry=True))
 
     def put(self, key: str, value: Any, data: str) -> None:
         """Store something derived from the data set `data`."""
-        self._cache.set(key, value, tag=data, retry=True)
+        self._use(lambda cache: cache.set(key, value, tag=data, retry=True))
 
     def forget(self, data: str) -> None:
         """Drop all that was derived from a data set."""
-        self._cache.evict(data, retry=True)
+        self._use(lambda cache: cache.evict(data, retry=True))
 
     def get_tensor(self, key: str) -> xr.DataArray | None:
         """Return a stored tensor as a read-only memory map, so that all processes share one copy; or None."""
-        header, file = self.get(key), self._cache.get(f"{key}.cells", read=True, retry=True)
-        if file is None:
-            return None
-        with file:
-            if header is None:
+
+        def mapped(cache: diskcache.Cache) -> xr.DataArray | None:
+            if (header := cache.get(key, retry=True)) is None or f"{key}.cells" not in cache:
                 return None
             dtype, shape, description = header
-            return xr.DataArray(np.asarray(np.memmap(file, dtype, "r", shape=shape)), **description)
+            with cache.read(f"{key}.cells") as file:
+                return xr.DataArray(np.asarray(np.memmap(file, dtype, "r", shape=shape)), **description)
+
+        return self._lookup(mapped)
 
     def put_tensor(self, key: str, x: xr.DataArray, data: str) -> None:
         """Store a tensor derived from the data set `data`."""
-        cells = _Reader(np.ascontiguousarray(x.values).data.cast("B"))
-        self._cache.set(f"{key}.cells", cells, read=True, tag=data, retry=True)
+        disk.require_room(self._config, x.nbytes)
+        cells = np.ascontiguousarray(x.values).data.cast("B")
+        self._use(lambda cache: cache.set(f"{key}.cells", _Reader(cells), read=True, tag=data, retry=True))
         coords = {name: (coord.dims, coord.values) for name, coord in x.coords.items()}
         self.put(key, (x.dtype, x.shape, {"coords": coords, "dims": x.dims, "name": x.name, "attrs": x.attrs}), data)
+
+    def _lookup(self, work: Callable[[diskcache.Cache], Any]) -> Any:
+        try:
+            return self._use(work)
+        except DiskFullError:
+            raise
+        except Exception:  # a damaged pickle can raise anything
+            logger.warning("An entry of the cache is damaged, and will be made again")
+            return None
+
+    def _use(self, work: Callable[[diskcache.Cache], Any]) -> Any:
+        try:
+            return self._opened(work)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE"):
+                raise DiskFullError from None
+            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
+        logger.warning("The cache is damaged, and starts again empty")
+        shutil.rmtree(self._config.folder("cache"), ignore_errors=True)
+        return self._opened(work)
+
+    def _opened(self, work: Callable[[diskcache.Cache], Any]) -> Any:
+        """Open the cache for one piece of work, so that no connection outlives a deleted folder."""
+        settings: dict[str, Any] = {"size_limit": self._config.cache_bytes, "eviction_policy": "least-recently-used"}
+        # SQLite's write-ahead log and memory map do not work across machines.
+        settings |= {"sqlite_journal_mode": "truncate", "sqlite_mmap_size": 0} if self._config.redis_url else {}
+        with disk.disk_full_reported(), diskcache.Cache(self._config.folder("cache"), **settings) as cache:
+            return work(cache)
 
 
 class _Reader:

@@ -1,27 +1,30 @@
-"""Uploads and saved analyses. They are the users' own work: written whole or not at all, and never evicted."""
+"""One visitor's uploads, saved analyses and links.
 
-import os
-import re
-import secrets
-import shutil
-import tempfile
+``visitors/<visitor>/`` holds ``analyses/<key>.json``, and an empty file for each upload that they own (``files/``),
+each link that they made (``made/``) and each that they have opened (``opened/``). The snapshots are in ``links/``.
+"""
+
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
-from pathvalidate import sanitize_filename
+from humanize import naturalsize
 
 from cocluster.analysis import Analysis
 from cocluster.config import Config
 from cocluster.errors import InputError
 from cocluster.options import Options
+from cocluster.store import disk
+from cocluster.store.uploads import GONE, Uploads
 
+MAX_SAVED = 1000
+OPERATOR = "0" * 32
+"""The owner of a file named on the command line, which whoever has its key may take up."""
 
-def new_key() -> str:
-    """Return a key that nobody can guess."""
-    return secrets.token_hex(16)
+T = TypeVar("T", bound=Options)
+logger = logging.getLogger("cocluster")
 
 
 @dataclass(frozen=True)
@@ -39,115 +42,137 @@ class _Link(Options):
 
 
 class Library:
-    """The uploads and saved analyses in a data folder."""
+    """What belongs to one visitor. Nothing here is ever evicted."""
 
-    def __init__(self, config: Config) -> None:
-        self._uploads = config.folder("uploads")
-        self._analyses = config.folder("analyses")
-        self._links = config.folder("links")
+    def __init__(self, config: Config, visitor: str) -> None:
+        self.visitor, self._config, self._uploads = visitor, config, Uploads(config)
+        self._own, self._links = config.folder("visitors") / disk.checked(visitor), config.folder("links")
 
     def add_upload(self, name: str, stream: IO[bytes]) -> str:
-        """Keep a file under its own name, since readers go by its ending, and return its key."""
-        key = new_key()
-        with _staged(self._uploads / key) as folder:
-            folder.mkdir()
-            with _durable(folder / (sanitize_filename(name, max_len=200).strip(".") or "data")) as file:
-                shutil.copyfileobj(stream, file, 2**20)
+        """Keep a file, and return its key."""
+        key = self._uploads.add(name, stream)
+        self._mark("files", key)
         return key
 
-    def upload(self, key: str) -> Path:
-        """Return the path of an uploaded file."""
-        return next(_existing(self._uploads, key, "", "data set").iterdir())
+    def require_room(self, n_bytes: int) -> None:
+        """Refuse an upload that would pass the visitor's quota, or fill the disk."""
+        used, quota = sum(path.stat().st_size for path in self.files().values()), self._config.quota_bytes
+        if used + n_bytes > quota:
+            raise InputError(
+                f"This file takes {naturalsize(n_bytes)}, and your others {naturalsize(used)} of the "
+                f"{naturalsize(quota)} allowed. Delete some on the first screen."
+            )
+        disk.require_room(self._config, n_bytes)
 
-    def discard(self, key: str) -> None:
-        """Delete an uploaded file."""
-        shutil.rmtree(self._uploads / _checked(key), ignore_errors=True)
+    def take_up(self, key: str) -> None:
+        """Become an owner of a file that was named on the command line."""
+        if Library(self._config, OPERATOR).owns(key):
+            self._mark("files", key)
+
+    def owns(self, key: str) -> bool:
+        """Tell whether an upload is the visitor's own."""
+        return (self._own / "files" / disk.checked(key)).exists() and self._uploads.exists(key)
+
+    def files(self) -> dict[str, Path]:
+        """Return the visitor's uploads, by key."""
+        return {key: self._uploads.path(key) for key in self._marks("files") if self._uploads.exists(key)}
+
+    def delete_file(self, key: str) -> None:
+        """Delete an upload, with the analyses and links of which it is a part."""
+        if not self.owns(key):
+            raise InputError(GONE)
+        for link in self.links():
+            if key in link.analysis.files:
+                self.revoke(link.key)
+        for saved in self.saved():
+            if key in saved.analysis.recipe.files:
+                self.delete(saved.key)
+            elif key in saved.analysis.files:
+                self.save(saved.key, saved.analysis.with_gene_sets(None))
+        self._uploads.discard(key)
+        (self._own / "files" / key).unlink()
 
     def save(self, key: str, analysis: Analysis) -> None:
         """Save an analysis, replacing the one with this key."""
-        _write(self._analyses / f"{_checked(key)}.json", analysis)
+        if not self._analysis_path(key).exists():
+            self._require_place("analyses", "saved analyses")
+        disk.write(self._config, self._analysis_path(key), analysis.model_dump_json().encode())
 
     def analysis(self, key: str) -> Analysis:
         """Return a saved analysis."""
-        return Analysis.model_validate_json(_existing(self._analyses, key, ".json", "analysis").read_bytes())
+        missing = "This analysis has been deleted, or is someone else's. If so, ask them to press Share for a link."
+        return _read(self._analysis_path(key), Analysis, missing)
 
     def saved(self) -> list[Saved]:
         """Return the saved analyses, latest first."""
-        found = [
-            Saved(path.stem, path.stat().st_mtime, self.analysis(path.stem)) for path in self._analyses.glob("*.json")
-        ]
-        return sorted(found, key=lambda saved: -saved.time)
+        found = _readable([self._own / "analyses" / name for name in self._marks("analyses")], Analysis)
+        return [Saved(path.stem, path.stat().st_mtime, analysis) for path, analysis in found]
 
-    def delete(self, key: str) -> set[str]:
-        """Delete a saved analysis and its links, and return the uploads that went because nothing else used them."""
-        links = self.links(key)
-        files = {
-            file for analysis in (self.analysis(key), *(link.analysis for link in links)) for file in analysis.files
-        }
-        for link in links:
+    def delete(self, key: str) -> None:
+        """Delete a saved analysis and its links."""
+        for link in self.links(key):
             self.revoke(link.key)
-        (self._analyses / f"{key}.json").unlink()
-        used = {file for saved in (*self.saved(), *self.links()) for file in saved.analysis.files}
-        unused = {file for file in files - used if (self._uploads / file).is_dir()}
-        for file in unused:
-            self.discard(file)
-        return unused
+        self._analysis_path(key).unlink(missing_ok=True)
 
     def share(self, key: str, analysis: Analysis) -> None:
         """Keep a snapshot of the saved analysis `key` under a link of its own, unless it has one as it is."""
         if all(link.analysis != analysis for link in self.links(key)):
-            _write(self._links / f"{new_key()}.json", _Link(of_analysis=key, analysis=analysis))
+            self._require_place("made", "links")
+            self._mark("made", token := disk.new_key())
+            content = _Link(of_analysis=key, analysis=analysis).model_dump_json().encode()
+            disk.write(self._config, self._link_path(token), content)
 
-    def shared(self, token: str) -> Analysis:
-        """Return the snapshot behind a link."""
-        return _Link.model_validate_json(
-            _existing(self._links, token, ".json", "link's analysis").read_bytes()
-        ).analysis
+    def open_link(self, token: str) -> Analysis:
+        """Return a link's snapshot. The visitor may use its files for as long as the link stands."""
+        analysis = _read(self._link_path(token), _Link, "This link has been revoked, or is mistyped.").analysis
+        self._mark("opened", token)
+        return analysis
+
+    def lent(self) -> list[Analysis]:
+        """Return the snapshots whose links the visitor has opened, and that still stand."""
+        return [link.analysis for _, link in _readable([*map(self._link_path, self._marks("opened"))], _Link)]
 
     def links(self, key: str | None = None) -> list[Saved]:
-        """Return the links of one saved analysis, or all, latest first."""
-        links = [(path, _Link.model_validate_json(path.read_bytes())) for path in self._links.glob("*.json")]
-        found = [
-            Saved(p.stem, p.stat().st_mtime, link.analysis) for p, link in links if key in (None, link.of_analysis)
-        ]
-        return sorted(found, key=lambda saved: -saved.time)
+        """Return the links that the visitor made for one saved analysis, or for any, latest first."""
+        found = _readable([*map(self._link_path, self._marks("made"))], _Link)
+        return [Saved(p.stem, p.stat().st_mtime, link.analysis) for p, link in found if key in (None, link.of_analysis)]
 
     def revoke(self, token: str) -> None:
-        """Delete a link."""
-        (self._links / f"{_checked(token)}.json").unlink(missing_ok=True)
+        """Delete a link that the visitor made."""
+        if token in self._marks("made"):
+            self._link_path(token).unlink(missing_ok=True)
+            (self._own / "made" / token).unlink()
+
+    def _analysis_path(self, key: str) -> Path:
+        return self._own / "analyses" / f"{disk.checked(key)}.json"
+
+    def _link_path(self, token: str) -> Path:
+        return self._links / f"{disk.checked(token)}.json"
+
+    def _mark(self, kind: str, key: str) -> None:
+        disk.write(self._config, self._own / kind / key, b"")
+
+    def _marks(self, kind: str) -> list[str]:
+        return [path.name for path in (self._own / kind).glob("[0-9a-f]*")]
+
+    def _require_place(self, kind: str, noun: str) -> None:
+        if len(self._marks(kind)) >= MAX_SAVED:
+            raise InputError(f"You have {MAX_SAVED:,} {noun}, which is the limit. Delete some on the first screen.")
 
 
-def _write(target: Path, settings: Options) -> None:
-    content = settings.model_dump_json().encode()
-    if not target.exists() or target.read_bytes() != content:
-        with _staged(target) as path, _durable(path) as file:
-            file.write(content)
+def _read(path: Path, kind: type[T], missing: str) -> T:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(missing) from None
+    except ValueError:
+        raise InputError("This analysis cannot be read: it is damaged, or a newer cocluster saved it.") from None
 
 
-def _checked(key: str) -> str:
-    if not re.fullmatch("[0-9a-f]{32}", key):
-        raise InputError("This link is incomplete or mistyped.")
-    return key
-
-
-def _existing(folder: Path, key: str, ending: str, noun: str) -> Path:
-    path = folder / (_checked(key) + ending)
-    if not path.exists():
-        raise InputError(f"This {noun} is not here. It may have been deleted.")
-    return path
-
-
-@contextmanager
-def _staged(target: Path) -> Iterator[Path]:
-    """Yield a path to write, which takes the place of `target` only if all goes well."""
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".staged-") as folder:
-        yield (path := Path(folder) / "new")
-        path.replace(target)
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+def _readable(paths: list[Path], kind: type[T]) -> Iterator[tuple[Path, T]]:
+    """Read the files that exist, latest first. A damaged one stays on the disk, and hides no other."""
+    for path in sorted(filter(Path.exists, paths), key=lambda path: -path.stat().st_mtime):
+        try:
+            yield path, _read(path, kind, "")
+        except InputError:
+            logger.warning("A file in %s/ cannot be read; its name begins with %s", path.parent.name, path.name[:6])

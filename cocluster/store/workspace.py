@@ -1,9 +1,10 @@
 """From a recipe to its fit, doing only the steps that the cache does not hold."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import Any, Literal
+from functools import lru_cache, partial
+from typing import Any, Literal, Self
 
 import xarray as xr
 from pydantic import Field
@@ -25,7 +26,7 @@ from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.store.cache import Cache, key_of
-from cocluster.store.library import Library
+from cocluster.store.uploads import Uploads
 from cocluster.studies.base import Context, Study
 from cocluster.studies.maps import MapsStudy, MapsView
 from cocluster.studies.robust import RobustStudy
@@ -42,6 +43,15 @@ class Job(Options):
     task: Literal["read", "fit"]
     recipe: Recipe
     study: StabilityStudy | MapsStudy | RobustStudy | None = Field(default=None, discriminator="kind")
+
+    @property
+    def kind(self) -> str:
+        """What sort of job it is."""
+        return self.study.kind if self.study else self.task
+
+    def parts(self) -> list[Self]:
+        """Return the jobs that workers can do side by side before this one."""
+        return [self.replace(study=part) for part in self.study.parts()] if self.study else []
 
 
 class NotComputedError(Exception):
@@ -70,25 +80,32 @@ class Workspace:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.library = Library(config)
+        self.uploads = Uploads(config)
         self.cache = Cache(config)
         self.fitted = lru_cache(8)(self._fitted)
         self.require = lru_cache(4)(self._require)
         self.preview = lru_cache(4)(self._preview)
-        self.gene_sets = lru_cache(4)(lambda key: read_gmt(self.library.upload(key)))
+        self.gene_sets = lru_cache(4)(lambda key: read_gmt(self.uploads.path(key)))
         self.terms = lru_cache(8)(self._terms)
         self._sources = lru_cache(32)(self._source)
 
     def title(self, data: str) -> str:
         """Return the name by which people know a data set."""
-        return EXAMPLES[data].title if data in EXAMPLES else self.library.upload(data).name
+        return EXAMPLES[data].title if data in EXAMPLES else self.uploads.path(data).name
 
     def source(self, recipe: Recipe) -> Source:
         """Return how a recipe's file was read."""
         return self._sources(Recipe(data=recipe.data, reading=recipe.reading))
 
     def compute(self, job: Job, progress: Progress) -> None:
-        """Do a job, and store each of its steps."""
+        """Do a job, and store each of its steps, unless its data is deleted meanwhile."""
+        try:
+            self._compute(job, progress)
+        finally:
+            if job.recipe.data not in EXAMPLES and not self.uploads.exists(job.recipe.data):
+                self.cache.forget(job.recipe.data)
+
+    def _compute(self, job: Job, progress: Progress) -> None:
         recipe = job.recipe
         x = self._read(recipe, progress)
         if job.task == "read":
@@ -109,7 +126,9 @@ class Workspace:
     def context(self, recipe: Recipe, progress: Progress = lambda *_: None) -> Context:
         """Return what a study of a fitted recipe works on."""
         fitted = self.fitted(recipe)
-        return Context(fitted.x, recipe.fit, lambda: fitted.model, self.library.upload, progress)
+        return Context(
+            fitted.x, recipe.fit, lambda: fitted.model, self.uploads.path, progress, partial(self.studied, recipe)
+        )
 
     def studied(self, recipe: Recipe, study: Study) -> Any:
         """Return the result of a study, or None if it has not been done."""
@@ -125,7 +144,7 @@ class Workspace:
 
     def subject(self, analysis: Analysis) -> Subject:
         """Gather what the exports of an analysis are made from."""
-        files = {key: self.library.upload(key) for key in analysis.files if key not in EXAMPLES}
+        files = {key: self.uploads.path(key) for key in analysis.files if key not in EXAMPLES}
         findings = Findings(self.fitted(analysis.recipe), analysis)
         stability = self.studied(analysis.recipe, StabilityStudy.for_analysis(analysis))
         studies = {name: study for name, method in analysis.methods.items() if (study := method.study())}
@@ -136,9 +155,9 @@ class Workspace:
         }
         return Subject(findings, analysis.title or self.title(analysis.recipe.data), files, stability, done)
 
-    def delete(self, key: str) -> None:
-        """Delete a saved analysis, its links, the uploads that only it used, and what was derived from those."""
-        for data in self.library.delete(key):
+    def forget(self, data_sets: Iterable[str]) -> None:
+        """Drop all that was derived from some data sets."""
+        for data in data_sets:
             self.cache.forget(data)
         for remembered in (self.fitted, self.require, self.preview, self._sources, self.gene_sets, self.terms):
             remembered.cache_clear()
@@ -163,7 +182,7 @@ class Workspace:
 
     def _inspect(self, recipe: Recipe) -> Inspection:
         """Read an upload. A recipe names its side files by their keys, never by a path."""
-        reading, path = recipe.reading, self.library.upload
+        reading, path = recipe.reading, self.uploads.path
         samples = reading.samples and str(path(reading.samples))
         reading = reading.replace(samples=samples, annotations=[str(path(key)) for key in reading.annotations])
         return inspect_file(path(recipe.data), reading, self.config)
@@ -180,7 +199,9 @@ class Workspace:
     def _preview(self, recipe: Recipe) -> xr.DataArray | None:
         """Return the prepared tensor if it is quick to make."""
         x = self.cache.get_tensor(_raw_key(recipe))
-        return None if x is None or x.size > _MAX_PREVIEW_CELLS else preprocess(x, **dict(recipe.preparation))
+        if x is None or x.size > _MAX_PREVIEW_CELLS or recipe.preparation.part:
+            return None
+        return preprocess(x, **dict(recipe.preparation))
 
     def _fitted(self, recipe: Recipe) -> Fitted:
         x, model = self.cache.get_tensor(_tensor_key(recipe)), self.cache.get(key_of(recipe))

@@ -18,21 +18,28 @@ from cocluster.tensor import Progress
 
 @dataclass(frozen=True)
 class Context:
-    """The prepared tensor, its fit (computed only if asked for), and the path of an upload by its key."""
+    """The prepared tensor, its fit, the path of an upload by its key, and any study's result if it is `done`."""
 
     x: xr.DataArray
     fit: FitSettings
     model: Callable[[], CPModel]
     path: Callable[[str], Path]
     progress: Progress
+    done: Callable[["Study"], Any] = lambda _: None
 
 
 class Study(Options):
-    """The settings of a computation. Its result is picklable."""
+    """The settings of a computation. Its result is picklable. `gene_sets` is the key of a GMT file that it needs."""
+
+    gene_sets: str | None = None
 
     @abstractmethod
     def run(self, context: Context) -> Any:
         """Compute the result."""
+
+    def parts(self) -> list[Self]:
+        """Return studies that can run side by side, and whose results shorten this one."""
+        return []
 
 
 class Method(Options):

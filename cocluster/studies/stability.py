@@ -1,12 +1,18 @@
 """The stability study of an analysis."""
 
-from typing import Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, Self
+
+from pydantic import NonNegativeInt
 
 from cocluster.analysis import Analysis
 from cocluster.cluster.settings import LayerSettings
-from cocluster.evaluate import stability
 from cocluster.evaluate.settings import StabilitySettings
+from cocluster.evaluate.stability import Outcome, Trial, plan, run_trial, study
 from cocluster.studies.base import Context, Study
+from cocluster.tensor import values_of
+
+N_PARTS = 10
 
 
 class StabilityStudy(Study):
@@ -15,6 +21,7 @@ class StabilityStudy(Study):
     kind: Literal["stability"] = "stability"
     layers: tuple[LayerSettings, ...]
     settings: StabilitySettings
+    part: NonNegativeInt | None = None
 
     @classmethod
     def for_analysis(cls, analysis: Analysis) -> "StabilityStudy":
@@ -22,6 +29,25 @@ class StabilityStudy(Study):
         layers = tuple(layer.lines.replace(score="msr") for layer in analysis.layers)
         return cls(layers=layers, settings=analysis.stability or StabilitySettings())
 
-    def run(self, context: Context) -> stability.Study:
-        """Do the study."""
-        return stability.study(context.x, context.model(), context.fit, self.layers, self.settings, context.progress)
+    def parts(self) -> list[Self]:
+        """Deal the repeats into parts."""
+        return [self.replace(part=n) for n in range(N_PARTS)] if self.part is None else []
+
+    def run(self, context: Context) -> Any:
+        """Do the study, using those parts that have been done; or do one part, and return its outcomes by repeat."""
+        if self.part is not None:
+            return self._run_part(context, self.part)
+        known = {n: outcome for part in self.parts() for n, outcome in (context.done(part) or {}).items()}
+
+        def map_(run: Callable[[Trial], Outcome], trials: list[Trial]) -> Iterator[Outcome]:
+            return (known[n] if n in known else run(trial) for n, trial in enumerate(trials))
+
+        return study(context.x, context.model(), context.fit, self.layers, self.settings, context.progress, map_)
+
+    def _run_part(self, context: Context, part: int) -> dict[int, Outcome]:
+        values, outcomes = values_of(context.x), {}
+        trials = plan(values, context.model(), context.fit, self.layers, self.settings)
+        for n in range(part, len(trials), N_PARTS):
+            context.progress(n / len(trials), "Refitting")
+            outcomes[n] = run_trial(values, trials[n])
+        return outcomes

@@ -4,31 +4,56 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import expect
 
 expect.set_options(timeout=15_000)
 
 
-class Server:
-    """`cocluster serve` on a free port, in a process group of its own."""
+COCLUSTER = Path(sys.executable).with_name("cocluster")
 
-    def __init__(self, home, *arguments, port=0, **environment):
-        self.home = home
-        command = [Path(sys.executable).with_name("cocluster"), "serve", "--no-browser", "--port", str(port)]
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(is_met, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := is_met()):
+        assert time.monotonic() < deadline, "the condition was never met"
+        time.sleep(0.02)
+    return found
+
+
+class Program:
+    """A program in a process group of its own, which ends with it."""
+
+    def __init__(self, *command, **environment):
+        self.log = tempfile.NamedTemporaryFile("w+")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*command, *arguments],
-            env=os.environ | {"COCLUSTER_HOME": str(home)} | environment,
+            [*map(str, command)],
+            env=os.environ | environment,
             stdout=subprocess.PIPE,
+            stderr=self.log,
             text=True,
             start_new_session=True,
         )
-        self.address = re.search(r"http://\S+", self.process.stdout.readline())[0]
-        self.url = self.address.partition("?")[0]
-        self.port = int(re.search(r":(\d+)", self.url)[1])
+
+    @property
+    def logged(self):
+        return Path(self.log.name).read_text()
+
+    def job_processes(self):
+        """The children of the fork server."""
+        return [job for child in psutil.Process(self.process.pid).children() for job in child.children()]
 
     def stop(self):
         if self.process.poll() is None:
@@ -41,6 +66,21 @@ class Server:
 
     def __exit__(self, *_):
         self.stop()
+        sys.stderr.write(self.logged)
+
+
+class Server(Program):
+    """`cocluster serve`, on a free port unless one is given."""
+
+    def __init__(self, home, *arguments, port=0, **environment):
+        self.home = home
+        command = [COCLUSTER, "serve", "--no-browser", "--port", port, *arguments]
+        super().__init__(*command, COCLUSTER_HOME=str(home), **environment)
+        announced = re.search(r"http://\S+", self.process.stdout.readline())
+        assert announced, self.logged
+        self.address = announced[0]
+        self.url = self.address.partition("?")[0]
+        self.port = int(re.search(r":(\d+)", self.url)[1])
 
 
 def launch(playwright):

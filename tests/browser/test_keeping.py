@@ -102,5 +102,5 @@ def test_saved_analyses_are_listed_renamed_and_deleted(visit, tmp_path):
         analyst.page.go_back()
         analyst.page.once("dialog", lambda dialog: dialog.accept())
         analyst.press("Delete Eight blocks")
-        expect(analyst.page.locator(".saved")).to_have_count(0)
+        expect(analyst.page.locator("#saved .saved")).to_have_count(0)
         assert not list((tmp_path / "home").rglob("blocks.csv"))

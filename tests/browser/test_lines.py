@@ -162,7 +162,7 @@ def test_fits_and_lines_outlast_a_restart(visit, tmp_path):
         first.type("Clusters of row", "1")
         query, count = "?" + first.page.url.partition("?")[2], first.count
     with Server(tmp_path) as server:
-        second = visit(server).open(query)
+        second = visit(server, storage_state=first.context.storage_state()).open(query)
         assert (second.count, second.value("Cut: row"), second.n_jobs) == (count, 1, 0)
 
 

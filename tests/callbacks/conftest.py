@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -5,7 +6,10 @@ from plotly.io.json import to_json_plotly
 
 from callbacks.page import Page, Tab
 from callbacks.step import answer
+from cocluster import load_example
 from cocluster.config import Config
+from cocluster.store.desk import Desk
+from cocluster.store.disk import new_key
 from cocluster.store.workspace import Job, Workspace
 
 
@@ -13,11 +17,15 @@ class Client:
     """Plays the browser's part in process, and runs each job at once."""
 
     def __init__(self, workspace):
-        self.workspace, self.held, self.n_jobs = workspace, {}, 0
+        self.workspace, self.visitor, self.held, self.n_jobs = workspace, new_key(), {}, 0
+
+    @property
+    def desk(self):
+        return Desk(self.workspace, self.visitor)
 
     def send(self, *action, dragging=False):
         request = {"n": 1, "actions": [action], "dragging": dragging}
-        self.body = to_json_plotly(answer(self.workspace, request, self.held))
+        self.body = to_json_plotly(answer(self.desk, request, self.held))
         self.updates, self.held = json.loads(self.body)
         if "job" in self.updates:
             self.n_jobs += 1
@@ -27,7 +35,7 @@ class Client:
 
     @property
     def tab(self):
-        return Tab(self.workspace, Page.of(**self.held["page"]))
+        return Tab(self.desk, Page.of(**self.held["page"]))
 
     @property
     def notice(self):
@@ -37,3 +45,18 @@ class Client:
 @pytest.fixture
 def client(tmp_path):
     return Client(Workspace(Config(home=tmp_path)))
+
+
+@pytest.fixture
+def other(client):
+    """Another visitor of the same installation."""
+    return Client(client.workspace)
+
+
+@pytest.fixture
+def analysed(client):
+    """The client with an analysis of its own upload open."""
+    table = load_example("constant").to_series().rename("confidential").to_csv()
+    key = client.desk.library.add_upload("secret.csv", io.BytesIO(table.encode()))
+    assert client.send("upload", key).send("fit").notice == ""
+    return client

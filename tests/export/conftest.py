@@ -24,7 +24,7 @@ def hostile():
 def opened():
     def subject_of(workspace, analysis, title="A <i>title</i>"):
         workspace.compute(Job(task="fit", recipe=analysis.recipe), lambda *_: None)
-        files = {key: workspace.library.upload(key) for key in analysis.files if len(key) == 32}
+        files = {key: workspace.uploads.path(key) for key in analysis.files if len(key) == 32}
         return Subject(Findings(workspace.fitted(analysis.recipe), analysis), title, files)
 
     return subject_of
@@ -45,7 +45,7 @@ def subject(tmp_path_factory, opened):
     workspace, keys = Workspace(Config(home=folder / "home")), []
     for name in ("it's {a} é.csv", "genes.csv", "sets.gmt"):
         with (folder / name).open("rb") as file:
-            keys.append(workspace.library.add_upload(name, file))
+            keys.append(workspace.uploads.add(name, file))
     recipe = Recipe.of(
         data=keys[0], reading={"annotations": [keys[1]]}, preparation={"drop": {"gene": "g28"}}, fit={"n_layers": 3}
     )

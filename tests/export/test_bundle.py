@@ -34,7 +34,7 @@ def edited(path, entry, edit):
 
 
 def test_another_installation_finds_the_same(subject, exported, elsewhere, opened):
-    analysis = unpack(exported / "analysis.cocluster", elsewhere.library.add_upload, Limits())
+    analysis = unpack(exported / "analysis.cocluster", elsewhere.uploads.add, Limits())
     there = opened(elsewhere, analysis)
     pd.testing.assert_frame_equal(members_table(there), members_table(subject))
     assert (analysis.title, analysis.view) == (subject.title, subject.findings.analysis.view)
@@ -48,7 +48,7 @@ def test_an_example_needs_no_file(elsewhere, opened, tmp_path):
 
 
 def test_version_1_opens_with_its_planted_block_and_name(elsewhere, opened, hostile):
-    members = members_table(opened(elsewhere, unpack(VERSION_1, elsewhere.library.add_upload, Limits())))
+    members = members_table(opened(elsewhere, unpack(VERSION_1, elsewhere.uploads.add, Limits())))
     assert {*members.query("name == '=<u>named</u>'")["label"]} == {*hostile, *"abcd", "t1", "t2", "t3"}
 
 

@@ -1,0 +1,108 @@
+"""The workspace as one visitor may use it. Every key from a browser passes through here before it is looked up."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from cocluster.analysis import Analysis, Recipe
+from cocluster.data.examples import EXAMPLES
+from cocluster.errors import InputError
+from cocluster.evaluate.enrichment import TermIndex
+from cocluster.evaluate.gene_sets import GeneSets
+from cocluster.export.subject import Subject
+from cocluster.fitted import Fitted
+from cocluster.store.library import Library
+from cocluster.store.uploads import GONE
+from cocluster.store.workspace import Job, Source, Workspace
+from cocluster.studies.base import Context, Study
+
+
+class Desk:
+    """Lasts for one request. The lookups are `Workspace`'s, refused unless the visitor may use the files."""
+
+    def __init__(self, workspace: Workspace, visitor: str) -> None:
+        self._workspace, self.config, self.library = workspace, workspace.config, Library(workspace.config, visitor)
+
+    def owns(self, *keys: str) -> bool:
+        """Tell whether these are all examples or the visitor's own uploads."""
+        return all(key in EXAMPLES or self.library.owns(key) for key in keys)
+
+    def may_use(self, recipe: Recipe) -> bool:
+        """Tell whether the visitor may fit a recipe. A link lends data only as its owner read it: no other sheet."""
+        asked = (recipe.data, recipe.reading)
+        return self.owns(*recipe.files) or any((lent.recipe.data, lent.recipe.reading) == asked for lent in self._lent)
+
+    def admit(self, job: Job) -> None:
+        """Refuse a job on files that the visitor may not use."""
+        self._allowed(job.recipe, job.study.gene_sets if job.study else None)
+
+    def title(self, key: str) -> str:
+        """Return the name by which people know a file."""
+        return self._allowed(None, key).title(key)
+
+    def source(self, recipe: Recipe) -> Source:
+        """Return how a recipe's file was read."""
+        return self._allowed(recipe).source(recipe)
+
+    def preview(self, recipe: Recipe) -> xr.DataArray | None:
+        """Return the prepared tensor if it is quick to make."""
+        return self._allowed(recipe).preview(recipe)
+
+    def fitted(self, recipe: Recipe) -> Fitted:
+        """Return a recipe's tensor and fit."""
+        return self._allowed(recipe).fitted(recipe)
+
+    def context(self, recipe: Recipe) -> Context:
+        """Return what a study of a fitted recipe works on."""
+        return replace(self._allowed(recipe).context(recipe), path=self.path)
+
+    def path(self, key: str) -> Path:
+        """Return where an upload is."""
+        return self._allowed(None, key).uploads.path(key)
+
+    def require(self, recipe: Recipe, study: Study) -> Any:
+        """Return the result of a study, asking for a job if it has not been done."""
+        return self._allowed(recipe, study.gene_sets).require(recipe, study)
+
+    def studied(self, recipe: Recipe, study: Study) -> Any:
+        """Return the result of a study, or None if it has not been done."""
+        return self._allowed(recipe, study.gene_sets).studied(recipe, study)
+
+    def gene_sets(self, key: str) -> GeneSets:
+        """Return the sets of a GMT file."""
+        return self._allowed(None, key).gene_sets(key)
+
+    def terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
+        """Return what a mode's labels can be tested for."""
+        return self._allowed(recipe, gene_sets).terms(recipe, mode, gene_sets)
+
+    def subject(self, analysis: Analysis) -> Subject:
+        """Gather what the exports of an analysis are made from."""
+        return self._allowed(analysis.recipe, *analysis.files).subject(analysis)
+
+    def delete_file(self, key: str) -> None:
+        """Delete an upload and all that was derived from it."""
+        users = {saved.analysis.recipe.data for saved in self.library.saved() if key in saved.analysis.files}
+        self.library.delete_file(key)
+        self._workspace.forget({key, *users} - EXAMPLES.keys())
+
+    def delete(self, key: str) -> None:
+        """Delete a saved analysis, its links, and the uploads that no other analysis uses."""
+        files = set(self.library.analysis(key).files)
+        self.library.delete(key)
+        used = {file for saved in (*self.library.saved(), *self.library.links()) for file in saved.analysis.files}
+        for file in (files - used) & self.library.files().keys():
+            self.delete_file(file)
+
+    @cached_property
+    def _lent(self) -> list[Analysis]:
+        return self.library.lent()
+
+    def _allowed(self, recipe: Recipe | None, *keys: str | None) -> Workspace:
+        foreign = [key for key in keys if key and not self.owns(key)]
+        if (recipe and not self.may_use(recipe)) or not all(any(k in a.files for a in self._lent) for k in foreign):
+            raise InputError(GONE)
+        return self._workspace
