@@ -161,7 +161,3 @@ class Analysis(Options):
     def files(self) -> list[str]:
         """The keys of the data set and of every side file."""
         return [*self.recipe.files, *filter(None, [self.gene_sets])]
-
-    def with_gene_sets(self, key: str | None) -> Self:
-        """Use another GMT file, or none."""
-        return self.replace(gene_sets=key)

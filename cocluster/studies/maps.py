@@ -58,7 +58,6 @@ class MapsStudy(Study):
     ranks: PositiveInt | tuple[PositiveInt, ...] = 3
     solver: Literal["hooi", "hosvd", "gift", "silenced"] = "hooi"
     penalty: float = Field(default=10.0, gt=0)
-    gene_sets: str | None = None
     tolerant: bool = False
 
     def run(self, context: Context) -> Result:
