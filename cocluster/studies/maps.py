@@ -17,7 +17,8 @@ from cocluster.decompose.tucker_model import TuckerModel
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.figures import maps, style
 from cocluster.studies.base import Context, Method, Study
-from cocluster.tensor import display_labels, labels_of, shape_text
+from cocluster.studies.maps_tables import correspondence_tables, tucker_tables
+from cocluster.tensor import display_labels, shape_text
 
 N_AXES = 8
 _COMBINATIONS_TONE = 9
@@ -130,11 +131,11 @@ class MapsView(Method):
     def tables(self, context: Context, result: Result) -> dict[str, pd.DataFrame]:
         """Return the result as labelled tables."""
         if isinstance(result, TuckerModel):
-            return _tucker_tables(context.x, result)
+            return tucker_tables(context.x, result)
         if isinstance(result, Refusal):
             return {}
-        ordinary = _correspondence_tables("ca-unfolded", result.ordinary) if result.ordinary else {}
-        return _correspondence_tables("ca", result.whole) | ordinary
+        ordinary = correspondence_tables("ca-unfolded", result.ordinary) if result.ordinary else {}
+        return correspondence_tables("ca", result.whole) | ordinary
 
     def figures(self, context: Context, result: Result) -> dict[str, tuple[str, Callable[[], style.Figure]]]:
         """Return the title of each figure and a function that draws it."""
@@ -219,47 +220,6 @@ def _tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> s
     sets = dict(enumerate(model.sets))
     titles = [f"Component {a + 1}" + (f": {style.text(sets[a], 40)}" if a in sets else "") for a in axes]
     return maps.map_figure(clouds, titles)
-
-
-def _numbered(prefix: str, columns: np.ndarray, width: int) -> dict[str, np.ndarray]:
-    """Name the columns from 1, with NaN for those that a mode lacks."""
-    blank = np.full(len(columns), np.nan)
-    return {f"{prefix}_{a + 1}": columns[:, a] if a < columns.shape[1] else blank for a in range(width)}
-
-
-def _correspondence_tables(prefix: str, result: Correspondence) -> dict[str, pd.DataFrame]:
-    points, axes, width = [], [], max(result.core.shape)
-    contributions, shares = result.contributions, result.shares
-    for n, mode in enumerate(result.modes):
-        numbers = _numbered("axis", result.coordinates[n], width) | _numbered("contribution", contributions[n], width)
-        points.append(pd.DataFrame({"mode": mode.name, "label": mode.labels, "mass": mode.masses} | numbers))
-        points.append(pd.DataFrame({"mode": mode.name, "label": mode.dropped, "mass": 0.0}))
-        values = result.singular_values[n]
-        sizes = {"singular_value": values, "inertia": values**2, "share": shares[n]}
-        axes.append(pd.DataFrame({"mode": mode.name, "axis": np.arange(len(values)) + 1} | sizes))
-    return {
-        f"{prefix}-coordinates": pd.concat(points, ignore_index=True),
-        f"{prefix}-inertias": pd.concat(axes, ignore_index=True),
-        f"{prefix}-chi-squared": result.partition,
-    }
-
-
-def _tucker_tables(x: xr.DataArray, model: TuckerModel) -> dict[str, pd.DataFrame]:
-    width = max(model.core.shape)
-    loadings = [
-        pd.DataFrame({"mode": name, "label": labels_of(x, n)} | _numbered("component", model.factors[n], width))
-        for n, name in enumerate(model.modes)
-    ]
-    names = [f"{name} component" for name in model.modes]
-    cells = pd.MultiIndex.from_product([model.components(n) for n in range(x.ndim)], names=names)
-    tables = {
-        "tucker-loadings": pd.concat(loadings, ignore_index=True),
-        "tucker-core": pd.DataFrame({"value": model.core.ravel()}, index=cells).reset_index(),
-        "tucker-variance": model.variance_by_rank(),
-    }
-    if model.sets:
-        tables["tucker-sets"] = pd.DataFrame({"component": np.arange(len(model.sets)) + 1, "set": model.sets})
-    return tables
 
 
 def _tucker_words(study: MapsStudy, model: TuckerModel) -> str:
