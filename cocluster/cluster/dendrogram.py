@@ -44,14 +44,6 @@ class Dendrogram:
         """Return the number of clusters that a cut at this height leaves."""
         return int(np.count_nonzero(self.heights > max(height, 0.0))) + 1 if len(self.values) else 0
 
-    def height_for(self, n_clusters: int) -> float:
-        """Return a height midway in the gap that gives this many clusters, or above the root for one."""
-        if self.max_clusters <= 1:
-            return float(np.abs(self.values).max(initial=0.0))
-        n_clusters = min(n_clusters, self.max_clusters)
-        tops = np.append(self.heights[self.splits(n_clusters + 1)], 0.0)
-        return float(1.1 * tops[0] if n_clusters <= 1 else tops[n_clusters - 2 : n_clusters].mean())
-
     def splits(self, n_clusters: int) -> Ints:
         """Return the gaps, highest first, that part this many clusters, or as many as there are distinct loadings."""
         n_splits = min(n_clusters, self.max_clusters) - 1

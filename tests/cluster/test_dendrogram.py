@@ -7,6 +7,7 @@ from scipy.spatial.distance import squareform
 
 from cocluster import InputError
 from cocluster.cluster.dendrogram import dendrogram
+from cocluster.figures.dendrogram import cut_height, cut_share
 
 LINKAGES = ["ward", "average", "complete", "single"]
 
@@ -36,7 +37,7 @@ def test_ever_wider_gaps(linkage, sign):
 @pytest.mark.parametrize("linkage", LINKAGES)
 def test_a_height_gives_back_its_number_of_clusters(linkage):
     tree = dendrogram(np.random.default_rng(0).normal(size=30), linkage)
-    assert [tree.n_clusters_at(tree.height_for(k)) for k in range(1, 33)] == [*range(1, 31), 30, 30]
+    assert [tree.n_clusters_at(cut_height(tree, cut_share(tree, k))) for k in range(1, 31)] == [*range(1, 31)]
 
 
 def test_rounding_is_never_split():
@@ -47,7 +48,7 @@ def test_rounding_is_never_split():
 @pytest.mark.parametrize(("loadings", "count"), [([0.0, 0.0], 0), ([0.0, 2.0], 1), ([2.0, 2.0], 1)])
 def test_trees_with_nothing_to_split(loadings, count):
     tree = dendrogram(np.array(loadings))
-    assert tree.max_clusters == tree.n_clusters_at(tree.height_for(3)) == count
+    assert tree.max_clusters == tree.n_clusters_at(1.0) == count
 
 
 def test_bad_input():
