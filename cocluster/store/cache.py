@@ -60,7 +60,8 @@ class Cache:
 
     def put_tensor(self, key: str, x: xr.DataArray, data: str) -> None:
         """Store a tensor derived from the data set `data`."""
-        disk.require_room(self._config, x.nbytes)
+        # A small tensor may use the reserve, so that saved analyses still open on a nearly full disk.
+        disk.require_room(self._config, x.nbytes, min(x.nbytes, self._config.min_free_bytes))
         cells = np.ascontiguousarray(x.values).data.cast("B")
         self._use(lambda cache: cache.set(f"{key}.cells", _Reader(cells), read=True, tag=data, retry=True))
         coords = {name: (coord.dims, coord.values) for name, coord in x.coords.items()}
@@ -76,14 +77,15 @@ class Cache:
             return None
 
     def _use(self, work: Callable[[diskcache.Cache], Any]) -> Any:
+        """Do some work, starting again empty if the cache is damaged, or the disk so full that it cannot be opened."""
         try:
             return self._opened(work)
+        except DiskFullError:
+            logger.warning("The disk is full, so the cache gives up its room")
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE"):
-                raise DiskFullError from None
             if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
                 raise
-        logger.warning("The cache is damaged, and starts again empty")
+            logger.warning("The cache is damaged, and starts again empty")
         shutil.rmtree(self._config.folder("cache"), ignore_errors=True)
         return self._opened(work)
 

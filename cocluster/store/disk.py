@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
@@ -30,19 +31,23 @@ def checked(key: str) -> str:
     return key
 
 
-def require_room(config: Config, n_bytes: int) -> None:
-    """Refuse a large write that would leave no room for the small ones that save people's work."""
-    if shutil.disk_usage(config.folder("staging")).free - n_bytes < config.min_free_bytes:
+def require_room(config: Config, n_bytes: int, reserve: int) -> None:
+    """Refuse a large write that would not leave a `reserve` for the small ones that save people's work."""
+    if shutil.disk_usage(config.folder("staging")).free - n_bytes < reserve:
         raise DiskFullError
 
 
 @contextmanager
 def disk_full_reported() -> Iterator[None]:
-    """Turn the system's error for a full disk into one for an analyst."""
+    """Turn the system's or SQLite's error for a full disk into one for an analyst."""
     try:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError from None
+        raise
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE"):
             raise DiskFullError from None
         raise
 

@@ -62,7 +62,7 @@ class Library:
                 f"This file takes {naturalsize(n_bytes)}, and your others {naturalsize(used)} of the "
                 f"{naturalsize(quota)} allowed. Delete some on the first screen."
             )
-        disk.require_room(self._config, n_bytes)
+        disk.require_room(self._config, n_bytes, self._config.min_free_bytes)
 
     def take_up(self, key: str) -> None:
         """Become an owner of a file that was named on the command line."""
