@@ -10,10 +10,12 @@ import numpy as np
 from cocluster.cluster.blocks import Blocks
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.settings import Score
-from cocluster.tensor import Floats, Ints
+from cocluster.tensor import Floats, Ints, Tensor, shape_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from cocluster.notebook import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,16 @@ class Cocluster:
     mean: float
     strength: float
     partition: Partition = field(repr=False)
+
+    def __repr__(self) -> str:
+        numbers = f"mean {self.mean:.3g}, MSR {self.msr:.3g}, MSQ {self.msq:.3g}, strength {self.strength:.3g}"
+        return f"<Cocluster of {shape_text(self.shape)}: {numbers}>"
+
+    def plot(self, x: Tensor) -> "Figure":
+        """Draw its profile along each mode of the tensor: each label's mean over the other modes' members."""
+        from cocluster.notebook import plot_cocluster
+
+        return plot_cocluster(self, x)
 
     @cached_property
     def indices(self) -> tuple[Ints, ...]:
@@ -84,6 +96,32 @@ class Coclustering:
     merge_scores: Floats = field(repr=False)
     filter_threshold: float | None
     merge_threshold: float | None
+
+    def __repr__(self) -> str:
+        n, shape, cut = len(self.coclusters), self.blocks.partition.shape, self.block_labels.shape
+        filter_at, merge_at = (
+            "off" if t is None else f"{t:.3g}" for t in (self.filter_threshold, self.merge_threshold)
+        )
+        lines = [
+            f"Coclustering of {shape_text(shape)}: {n:,} co-cluster{'s' * (n != 1)} from {shape_text(cut)} blocks",
+            f"{self.score.upper()} filter {filter_at}, merge {merge_at}",
+        ]
+        if n:
+            lines.append(self.to_frame().head().to_string(index=False, float_format="{:.3g}".format))
+        return "\n".join(lines + [f"and {n - 5:,} more: see to_frame()"] * (n > 5))
+
+    def plot(self, x: Tensor | None = None, show: str = "coclusters") -> "Figure":
+        """Draw the slices, or the scores on which a threshold lies.
+
+        Parameters
+        ----------
+        x : array or DataArray, optional
+            The tensor. It adds annotations, gene symbols and missing cells, and "data" needs it.
+        show : {"coclusters", "data", "filter", "merge"}
+        """
+        from cocluster.notebook import plot_coclustering
+
+        return plot_coclustering(self, x, show)
 
     def labels(self) -> Ints:
         """Return a tensor with the number of each cell's co-cluster, and 0 outside them all."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,10 @@ from cocluster.decompose.correspondence_table import Categories, contingency_tab
 from cocluster.decompose.threads import one_thread
 from cocluster.decompose.tucker_algebra import leading, multiplied, peak_signs
 from cocluster.options import Options, none_as_empty
-from cocluster.tensor import Floats, Tensor, labelled
+from cocluster.tensor import Floats, Tensor, labelled, shape_text
+
+if TYPE_CHECKING:
+    from cocluster.notebook import Figure
 
 _RELATIVE_FLOOR, _FLOOR = 2e-7, 1e-13
 """Singular values below this share of the first, or below this value, are rounding."""
@@ -60,6 +63,17 @@ class Correspondence:
     chi_squared: float
     partition: pd.DataFrame
     centred: bool
+
+    def __repr__(self) -> str:
+        shape = shape_text(tuple(len(mode.labels) for mode in self.modes))
+        heading = f"Correspondence of {shape}: total {self.total:,.10g}, chi-squared {self.chi_squared:,.2f}"
+        return f"{heading}\n{self.partition.to_string(index=False, float_format='{:.4g}'.format)}"
+
+    def plot(self, show: str = "map", axes: tuple[int, int] | None = None) -> "Figure":
+        """Draw the "map" on two axes, from 0, by default the first two that show association; or the "inertias"."""
+        from cocluster.notebook import plot_correspondence
+
+        return plot_correspondence(self, show, axes)
 
     @property
     def inertias(self) -> tuple[Floats, ...]:

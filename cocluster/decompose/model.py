@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, shape_text
 
 if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
+
+    from cocluster.notebook import Figure
 
 
 def unconverged(max_iter: int) -> str:
@@ -45,6 +47,20 @@ class CPModel:
     noise: float
     converged: bool = True
     notices: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        lines = [f"CPModel of {shape_text(self.shape)}: {self.cpv[-1]:.1%} explained"]
+        for layer, gain in enumerate(np.diff(self.cpv, prepend=0.0)):
+            held = shape_text(tuple(int(np.count_nonzero(vector)) for vector in self.loadings(layer)))
+            words = f"+{gain:.1%}, {held} non-zero loadings" if self.weights[layer] else "empty"
+            lines.append(f"Layer {layer + 1}: {words}")
+        return "\n".join([*lines, *self.notices])
+
+    def plot(self) -> "Figure":
+        """Draw what each layer adds to the variance explained."""
+        from cocluster.notebook import plot_cp
+
+        return plot_cp(self)
 
     @property
     def n_layers(self) -> int:

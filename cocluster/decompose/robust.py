@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from cocluster.decompose.robust_solver import pursue
 from cocluster.decompose.threads import one_thread
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.tensor import Floats, Progress, Tensor, labelled, shape_text
+
+if TYPE_CHECKING:
+    from cocluster.notebook import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,17 @@ class RobustModel:
     weight: float
     n_iter: int
     converged: bool
+
+    def __repr__(self) -> str:
+        heading = f"RobustModel of {shape_text(self.x.shape)}: tubal rank {self.rank:,}, λ = {self.weight:.3g}"
+        top = ", ".join(map(str, self.ranking().index[:5]))
+        return "\n".join([heading, f"Largest sparse part: {top}", *self.notices])
+
+    def plot(self, show: str = "sparse") -> "Figure":
+        """Draw the "sparse" part, the "low_rank" part or the "data" of the top-ranked rows."""
+        from cocluster.notebook import plot_robust
+
+        return plot_robust(self, show)
 
     @property
     def notices(self) -> tuple[str, ...]:

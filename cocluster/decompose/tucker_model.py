@@ -1,6 +1,7 @@
 """A fitted Tucker decomposition."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ import xarray as xr
 from cocluster.decompose.tucker_algebra import multiplied
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Tensor, shape_text, values_of
+
+if TYPE_CHECKING:
+    from cocluster.notebook import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,16 @@ class TuckerModel:
     sets: tuple[str, ...] = ()
     converged: bool = True
     notices: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        shape, core = shape_text(tuple(map(len, self.factors))), shape_text(self.core.shape)
+        return "\n".join([f"TuckerModel of {shape}: a {core} core, {self.explained:.1%} explained", *self.notices])
+
+    def plot(self, x: Tensor | None = None, show: str = "map", axes: tuple[int, int] | None = None) -> "Figure":
+        """Draw the "map" on two components, from 0, with the labels of `x` if given; the "core"; or the "variance"."""
+        from cocluster.notebook import plot_tucker
+
+        return plot_tucker(self, x, show, axes)
 
     def to_tensor(self) -> Floats:
         """Return the model's value in every cell."""

@@ -1,0 +1,139 @@
+"""What the results' ``plot`` methods return: the dashboard's figures, as Plotly objects."""
+
+from collections.abc import Sequence
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import xarray as xr
+
+from cocluster.analysis import Analysis, Recipe
+from cocluster.cluster.result import Cocluster, Coclustering
+from cocluster.cluster.settings import LayerSettings, Score
+from cocluster.decompose.correspondence import Correspondence
+from cocluster.decompose.model import CPModel
+from cocluster.decompose.robust import RobustModel
+from cocluster.decompose.robust_ranking import best_first
+from cocluster.decompose.tucker_model import TuckerModel
+from cocluster.errors import InputError
+from cocluster.export.figures import LARGE, standalone
+from cocluster.figures import checks, maps, robust, style
+from cocluster.figures.colours import cluster_peaks
+from cocluster.figures.grid import SortedMode
+from cocluster.figures.profiles import profiles_figure
+from cocluster.findings import Findings
+from cocluster.fitted import Cut, Fitted
+from cocluster.studies.maps import Correspondences, MapsView, _correspondence_map, _tucker_map, n_axes
+from cocluster.tensor import Tensor, display_labels, labelled, mode_names, shape_text
+
+_CONFIG = {"showSendToCloud": False}
+_MEDIUM = (640, 400)
+
+
+class Figure(go.Figure):
+    """A Plotly figure that is shown and saved without the button that sends it to Plotly's cloud."""
+
+    show = partialmethod(go.Figure.show, config=_CONFIG)
+    to_html = partialmethod(go.Figure.to_html, config=_CONFIG)
+    write_html = partialmethod(go.Figure.write_html, config=_CONFIG)
+    _repr_mimebundle_ = partialmethod(go.Figure._repr_mimebundle_, config=_CONFIG)
+    _ipython_display_ = None  # It takes no configuration; without it, IPython asks for the bundle above.
+
+
+class _Found(Fitted):
+    """A tensor with co-clusters that are already found, whatever the lines."""
+
+    def __init__(self, x: xr.DataArray, found: Coclustering) -> None:
+        blocks = found.blocks
+        super().__init__(x, CPModel(np.ones(1), tuple(v[:, None] for v in blocks.loadings), np.ones(1), blocks.noise))
+        self._found = found
+
+    def cut(self, layer: int, lines: LayerSettings) -> Cut:
+        blocks = self._found.blocks
+        modes = list(zip(blocks.loadings, blocks.partition.labels, strict=True))
+        return Cut(blocks, [SortedMode.of(*mode) for mode in modes], [cluster_peaks(c, v) for v, c in modes], [])
+
+    def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
+        return self._found
+
+
+def plot_coclustering(result: Coclustering, x: Tensor | None, show: str) -> Figure:
+    """Draw for `Coclustering.plot`."""
+    _check(show, "coclusters", "data", "filter", "merge")
+    if show == "data" and x is None:
+        raise InputError('To draw the data, give the tensor: plot(x, show="data").')
+    blocks, score = result.blocks, result.score.upper()
+    tensor = _tensor(x, blocks.partition.shape, blocks.modes, blocks.index_labels)
+    analysis = Analysis.start(Recipe(data="")).with_view(show="data" if show == "data" else "coclusters")
+    findings = Findings(_Found(tensor, result), analysis)
+    if show in ("filter", "merge"):
+        return _figure(findings.curve(f"{result.score}_{show}").figure(line=True), f"{score} {show}", _MEDIUM)
+    return _figure(findings.heatmap(), f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})")
+
+
+def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:
+    """Draw for `Cocluster.plot`."""
+    tensor = _tensor(x, cocluster.partition.shape)
+    ranked = [SortedMode.of(clusters + 1.0, clusters) for clusters in cocluster.partition.labels]
+    labels = [display_labels(tensor, mode) for mode in range(tensor.ndim)]
+    drawn = profiles_figure(tensor.values, cocluster.indices, ranked, mode_names(tensor), labels, style.ACCENT)
+    return _figure(drawn, "Each label's mean over the other modes' members", _MEDIUM)
+
+
+def plot_cp(model: CPModel) -> Figure:
+    """Draw for `CPModel.plot`."""
+    return _figure(checks.cpv_figure(model), "Variance by layer", _MEDIUM)
+
+
+def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int, int] | None) -> Figure:
+    """Draw for `TuckerModel.plot`."""
+    _check(show, "map", "core", "variance")
+    if show == "core":
+        return _figure(maps.core_figure(model), "Core", _MEDIUM)
+    if show == "variance":
+        return _figure(maps.variance_figure(model), "Variance by rank", _MEDIUM)
+    tensor = _tensor(x, tuple(map(len, model.factors)), model.modes)
+    return _figure(_tucker_map(tensor, model, _axes(model, axes)), "Tucker map")
+
+
+def plot_correspondence(result: Correspondence, show: str, axes: tuple[int, int] | None) -> Figure:
+    """Draw for `Correspondence.plot`."""
+    _check(show, "map", "inertias")
+    if show == "inertias":
+        return _figure(maps.inertia_figure(result), "Inertias", _MEDIUM)
+    shown = _axes(Correspondences(result, None, 0), axes)
+    return _figure(_correspondence_map(result, shown, [*range(len(result.modes))]), "Correspondence analysis")
+
+
+def plot_robust(model: RobustModel, show: str) -> Figure:
+    """Draw for `RobustModel.plot`."""
+    _check(show, *robust.TITLES)
+    picture = robust.Picture.of(model, best_first(model.slicing.magnitudes(model.sparse)[0]), 0)
+    return _figure(robust.part_figure(model.x, model.slicing, picture, show), robust.TITLES[show])
+
+
+def _figure(drawn: style.Figure, title: str, size: tuple[int, int] = LARGE) -> Figure:
+    return Figure(standalone(drawn, title, size))
+
+
+def _check(show: str, *offered: str) -> None:
+    if show not in offered:
+        raise InputError(f"There is no plot {show!r}. The plots are: {', '.join(offered)}.")
+
+
+def _axes(result: Correspondences | TuckerModel, axes: tuple[int, int] | None) -> tuple[int, int]:
+    shown = MapsView.of(axes=axes).shown_axes(result)
+    if axes is not None and shown != tuple(axes):
+        raise InputError(f"The axes count from 0 to {n_axes(result) - 1}; these are {axes}.")
+    return shown
+
+
+def _tensor(
+    x: Tensor | None, shape: tuple[int, ...], modes: Sequence[str] = (), labels: Sequence[Any] | None = None
+) -> xr.DataArray:
+    """Return the tensor or, without it, one of zeros that has the result's labels and takes no memory."""
+    tensor = labelled(xr.DataArray(np.broadcast_to(0.0, shape), labels, modes) if x is None else x)
+    if tensor.shape != shape:
+        raise InputError(f"The result is of a {shape_text(shape)} tensor; this one is {shape_text(tensor.shape)}.")
+    return tensor
