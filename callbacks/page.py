@@ -12,9 +12,10 @@ from cocluster.store.workspace import Job, Source
 
 
 class Waiting(Options):
-    """An action that is tried again when its job ends."""
+    """An action that is tried again when its job ends, on the form as it was."""
 
     action: tuple[Any, ...]
+    draft: Recipe | None
     job: Job
 
 
@@ -27,6 +28,8 @@ class Page(Options):
         The open analysis, and the key under which it is saved. An example or a snapshot has none until it is changed.
     origin, as_opened
         The address of that example or snapshot, and a hash of the analysis as it opened.
+    as_saved
+        A hash of the saved analysis as this tab last saw it, by which it notices another tab's changes.
     draft
         The form for the next fit.
     importing
@@ -37,6 +40,7 @@ class Page(Options):
     key: str | None = None
     origin: str = ""
     as_opened: str = ""
+    as_saved: str = ""
     n_link_changes: int = 0
     draft: Recipe | None = None
     importing: bool = False

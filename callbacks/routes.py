@@ -48,6 +48,7 @@ def _upload(desk: Desk) -> Any:
         return {"problem": NO_UPLOADS}, 403
     name, n_bytes = request.args.get("name", ""), request.content_length or 0
     request.max_content_length = desk.config.max_upload_bytes + 1
+    disk.clear_staging(desk.config)
     desk.library.require_room(n_bytes)
     key = desk.library.add_upload(name, request.stream)
     logger.info("Stored an upload of %d bytes", n_bytes)
@@ -69,8 +70,12 @@ def _unpacked(desk: Desk, key: str) -> str:
 def _export(desk: Desk, name: str) -> Response:
     export, analysis = EXPORTS.get(name) or abort(404), Analysis.of(**request.get_json())
     subject = desk.subject(analysis)
-    if name.endswith(BUNDLE_ENDING) and not desk.owns(*analysis.files):
-        raise InputError("this file holds the original data, so only its owner can export it.")
+    if name.endswith(BUNDLE_ENDING):
+        if not desk.owns(*analysis.files):
+            raise InputError("this file holds the original data, so only its owner can export it.")
+        disk.require_room(
+            desk.config, sum(f.stat().st_size for f in subject.files.values()), desk.config.min_free_bytes
+        )
     with disk.disk_full_reported():
         folder = tempfile.TemporaryDirectory(dir=desk.config.folder("staging"))
         export.write(subject, path := Path(folder.name) / name)

@@ -33,11 +33,15 @@ def serve(config: Config, file: Path | None = None, open_browser: bool = False) 
     """Serve until interrupted."""
     logs.start()
     disk.clear_staging(config)
+    offered = Library(config, OPERATOR)
+    for key, path in offered.files().items():
+        if disk.is_stale(path):
+            offered.delete_file(key)
     server = _listen(config, load_dashboard().create_app(config).server)
     query = {}
     if file is not None:
         with file.open("rb") as stream:
-            query["file"] = Library(config, OPERATOR).add_upload(file.name, stream)
+            query["file"] = offered.add_upload(file.name, stream)
     # A token that the operator chose is never printed.
     if not config.token and (token := config.access_token()):
         query["token"] = token

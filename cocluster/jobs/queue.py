@@ -14,7 +14,7 @@ from cocluster.store.workspace import Job
 MAX_PER_VISITOR = 4
 # A browser polls a tab in the background only once a minute.
 PATIENCE_SECONDS = 150
-FORGOTTEN = "The server has restarted, so the job was lost. Everything saved is safe. Please try again."
+FORGOTTEN = "The job was lost, because the server restarted or this page was asleep. Please try again."
 
 logger = logging.getLogger("cocluster")
 
@@ -22,6 +22,7 @@ logger = logging.getLogger("cocluster")
 @dataclass(eq=False)
 class _Entry:
     job: Job
+    visitor: str
     is_started: bool = False
     progress: tuple[float, str] = (0.0, "Starting")
     problem: str | None = None
@@ -31,6 +32,7 @@ class _Entry:
 class _Ticket:
     entry: _Entry
     visitor: str
+    issued: float = field(default_factory=time.monotonic)
     seen: float = field(default_factory=time.monotonic)
 
 
@@ -58,7 +60,7 @@ class Queue:
             entry = next((e for e in self._entries if e.job == job and self._is_wanted(e)), None)
             if entry is None:
                 self._require_place(visitor)
-                self._entries.append(entry := _Entry(job))
+                self._entries.append(entry := _Entry(job, visitor))
             self._tickets[ticket := new_key()] = _Ticket(entry, visitor)
             self._advance()
             return ticket
@@ -77,7 +79,11 @@ class Queue:
     def leave(self, ticket: str) -> None:
         """Stop waiting. The job itself stops once nobody waits."""
         with self._lock:
-            self._tickets.pop(ticket, None)
+            if (left := self._tickets.pop(ticket, None)) and left.entry.problem is None:
+                # The ticket from before a reload is never asked after again, and must not keep the job alive.
+                for key, held in list(self._tickets.items()):
+                    if (held.entry, held.visitor) == (left.entry, left.visitor) and held.seen < left.issued:
+                        del self._tickets[key]
             self._advance()
 
     def _require_place(self, visitor: str) -> None:
@@ -99,8 +105,10 @@ class Queue:
         self._tickets = {key: held for key, held in self._tickets.items() if self._is_wanted(held.entry)}
         waited_for = {held.entry for held in self._tickets.values()}
         self._entries = [entry for entry in self._entries if entry.is_started or entry in waited_for]
-        for entry in self._entries[: self._config.jobs]:
-            if not entry.is_started:
+        for entry in self._entries:
+            running = [other.visitor for other in self._entries if other.is_started]
+            # The last place is kept for somebody who has no job running.
+            if not entry.is_started and len(running) + (entry.visitor in running) < self._config.jobs:
                 entry.is_started = True
                 threading.Thread(target=self._run, args=[entry], daemon=True).start()
 

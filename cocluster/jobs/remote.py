@@ -28,7 +28,7 @@ LEASE_SECONDS = 8
 NO_WORKER = "No worker is running, so the job cannot start. Ask whoever hosts this to start “cocluster worker”."
 NO_REDIS = "The server cannot reach Redis, which passes jobs to its workers. Please try again in a while."
 WORKER_LOST = "The worker stopped before the job was done. Please try again."
-_TASK = "cocluster.job"
+_QUEUE, _TASK = "cocluster", "cocluster.job"
 
 logger = logging.getLogger("cocluster")
 
@@ -43,7 +43,7 @@ class Remote:
         self._redis: Any = redis.Redis.from_url(url, socket_timeout=3, socket_connect_timeout=3)
         self._celery = celery.Celery("cocluster", broker=url, set_as_current=False)
         self._celery.conf.update(
-            task_default_queue="cocluster",
+            task_default_queue=_QUEUE,
             task_acks_late=True,
             worker_prefetch_multiplier=1,
             worker_hijack_root_logger=False,
@@ -96,18 +96,22 @@ class Remote:
         return problem
 
     def _follow(self, key: str, progress: Progress, is_wanted: Callable[[], bool]) -> str:
-        has_started, worker_seen = False, time.monotonic()
+        has_started = False
+        worker_seen = queued_at = time.monotonic()
         progress(0, "Waiting for a worker")
         while is_wanted():
             if not self._redis.expire(f"cocluster:order:{key}", LEASE_SECONDS):
                 return NO_REDIS
             report, any_worker = self._redis.mget(f"cocluster:report:{key}", "cocluster:worker")
+            # Once Celery's queue is empty, some worker has the job and owes a report.
+            if not report and self._redis.llen(_QUEUE):
+                queued_at = time.monotonic()
             if report:
                 if isinstance(news := json.loads(report), str):
                     return news
                 has_started = True
                 progress(*news)
-            elif has_started:
+            elif has_started or time.monotonic() - queued_at > LEASE_SECONDS:
                 return WORKER_LOST
             elif any_worker:
                 worker_seen = time.monotonic()

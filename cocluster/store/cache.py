@@ -4,8 +4,11 @@ import hashlib
 import logging
 import shutil
 import sqlite3
+import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import diskcache
@@ -18,6 +21,7 @@ from cocluster.options import Options
 from cocluster.store import disk
 
 _VERSION = version("cocluster")
+_WRITING_SECONDS = 10
 
 logger = logging.getLogger("cocluster")
 
@@ -45,6 +49,7 @@ class Cache:
     def forget(self, data: str) -> None:
         """Drop all that was derived from a data set."""
         self._use(lambda cache: cache.evict(data, retry=True))
+        self._use(_sweep)
 
     def get_tensor(self, key: str) -> xr.DataArray | None:
         """Return a stored tensor as a read-only memory map, so that all processes share one copy; or None."""
@@ -60,6 +65,7 @@ class Cache:
 
     def put_tensor(self, key: str, x: xr.DataArray, data: str) -> None:
         """Store a tensor derived from the data set `data`."""
+        self._use(_sweep)
         # A small tensor may use the reserve, so that saved analyses still open on a nearly full disk.
         disk.require_room(self._config, x.nbytes, min(x.nbytes, self._config.min_free_bytes))
         cells = np.ascontiguousarray(x.values).data.cast("B")
@@ -96,6 +102,17 @@ class Cache:
         settings |= {"sqlite_journal_mode": "truncate", "sqlite_mmap_size": 0} if self._config.redis_url else {}
         with disk.disk_full_reported(), diskcache.Cache(self._config.folder("cache"), **settings) as cache:
             return work(cache)
+
+
+def _sweep(cache: diskcache.Cache) -> None:
+    """Delete what killed jobs left half written. diskcache's own repair would also take files still being written."""
+    folder = Path(cache.directory)
+    with closing(sqlite3.connect(folder / "cache.db")) as index:
+        known = {folder / name for (name,) in index.execute("SELECT filename FROM Cache WHERE filename IS NOT NULL")}
+    for path in set(folder.rglob("*.val")) - known:
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > _WRITING_SECONDS:
+                path.unlink()
 
 
 class _Reader:

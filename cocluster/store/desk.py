@@ -19,6 +19,8 @@ from cocluster.store.uploads import GONE
 from cocluster.store.workspace import Job, Source, Workspace
 from cocluster.studies.base import Context, Study
 
+NOT_LENT = "Only the owner of this data can change how it is read, or which of its labels are kept."
+
 
 class Desk:
     """Lasts for one request. The lookups are `Workspace`'s, refused unless the visitor may use the files."""
@@ -30,10 +32,13 @@ class Desk:
         """Tell whether these are all examples or the visitor's own uploads."""
         return all(key in EXAMPLES or self.library.owns(key) for key in keys)
 
+    def may_read(self, key: str) -> bool:
+        """Tell whether a file is the visitor's own, or part of a link that they have opened."""
+        return self.owns(key) or any(key in lent.files for lent in self._lent)
+
     def may_use(self, recipe: Recipe) -> bool:
-        """Tell whether the visitor may fit a recipe. A link lends data only as its owner read it: no other sheet."""
-        asked = (recipe.data, recipe.reading)
-        return self.owns(*recipe.files) or any((lent.recipe.data, lent.recipe.reading) == asked for lent in self._lent)
+        """Tell whether the visitor may fit a recipe. A link lends no other sheet, and no label that was left out."""
+        return self.owns(*recipe.files) or any(_extent(lent.recipe) == _extent(recipe) for lent in self._lent)
 
     def admit(self, job: Job) -> None:
         """Refuse a job on files that the visitor may not use."""
@@ -102,7 +107,14 @@ class Desk:
         return self.library.lent()
 
     def _allowed(self, recipe: Recipe | None, *keys: str | None) -> Workspace:
-        foreign = [key for key in keys if key and not self.owns(key)]
-        if (recipe and not self.may_use(recipe)) or not all(any(k in a.files for a in self._lent) for k in foreign):
+        if not all(map(self.may_read, filter(None, (*keys, recipe.data if recipe else None)))):
             raise InputError(GONE)
+        if recipe and not self.may_use(recipe):
+            raise InputError(GONE if self.owns(recipe.data) else NOT_LENT)
         return self._workspace
+
+
+def _extent(recipe: Recipe) -> tuple[object, ...]:
+    """Return all that decides which cells a recipe sees. A control is seen even if it is dropped."""
+    steps = recipe.preparation
+    return recipe.data, recipe.reading, steps.keep, steps.drop, (steps.keep or steps.drop) and steps.control

@@ -16,7 +16,7 @@ from typing import IO
 from cocluster.config import Config
 from cocluster.errors import DiskFullError, InputError
 
-_STALE_SECONDS = 24 * 3600
+_STALE_SECONDS = 3600
 
 
 def new_key() -> str:
@@ -80,5 +80,13 @@ def write(config: Config, target: Path, content: bytes) -> None:
 def clear_staging(config: Config) -> None:
     """Remove what a killed server left half written."""
     for folder in config.folder("staging").iterdir():
-        if time.time() - folder.stat().st_mtime > _STALE_SECONDS:
+        if is_stale(folder):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def is_stale(path: Path) -> bool:
+    """Tell whether something was written so long ago that nobody can still be busy with it."""
+    try:
+        return time.time() - path.stat().st_mtime > _STALE_SECONDS
+    except FileNotFoundError:
+        return False

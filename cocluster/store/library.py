@@ -21,7 +21,7 @@ from cocluster.store.uploads import GONE, Uploads
 
 MAX_SAVED = 1000
 OPERATOR = "0" * 32
-"""The owner of a file named on the command line, which whoever has its key may take up."""
+"""The owner of a file named on the command line, until the first browser that has its key takes it up."""
 
 T = TypeVar("T", bound=Options)
 logger = logging.getLogger("cocluster")
@@ -65,9 +65,10 @@ class Library:
         disk.require_room(self._config, n_bytes, self._config.min_free_bytes)
 
     def take_up(self, key: str) -> None:
-        """Become an owner of a file that was named on the command line."""
-        if Library(self._config, OPERATOR).owns(key):
+        """Become the one owner of a file that was named on the command line; its key will be in their links."""
+        if (operator := Library(self._config, OPERATOR)).owns(key):
             self._mark("files", key)
+            (operator._own / "files" / key).unlink(missing_ok=True)
 
     def owns(self, key: str) -> bool:
         """Tell whether an upload is the visitor's own."""
@@ -78,17 +79,17 @@ class Library:
         return {key: self._uploads.path(key) for key in self._marks("files") if self._uploads.exists(key)}
 
     def delete_file(self, key: str) -> None:
-        """Delete an upload, with the analyses and links of which it is a part."""
+        """Delete an upload, its links and its analyses. An analysis that it only annotates carries on without it."""
         if not self.owns(key):
             raise InputError(GONE)
         for link in self.links():
             if key in link.analysis.files:
                 self.revoke(link.key)
         for saved in self.saved():
-            if key in saved.analysis.recipe.files:
+            if key in (saved.analysis.recipe.data, saved.analysis.recipe.reading.samples):
                 self.delete(saved.key)
             elif key in saved.analysis.files:
-                self.save(saved.key, saved.analysis.with_gene_sets(None))
+                self.save(saved.key, _without(saved.analysis, key))
         self._uploads.discard(key)
         (self._own / "files" / key).unlink()
 
@@ -102,6 +103,11 @@ class Library:
         """Return a saved analysis."""
         missing = "This analysis has been deleted, or is someone else's. If so, ask them to press Share for a link."
         return _read(self._analysis_path(key), Analysis, missing)
+
+    def text(self, key: str) -> str:
+        """Return a saved analysis as it was written, or nothing if there is none."""
+        path = self._analysis_path(key)
+        return path.read_text("utf-8", "replace") if path.exists() else ""
 
     def saved(self) -> list[Saved]:
         """Return the saved analyses, latest first."""
@@ -158,6 +164,13 @@ class Library:
     def _require_place(self, kind: str, noun: str) -> None:
         if len(self._marks(kind)) >= MAX_SAVED:
             raise InputError(f"You have {MAX_SAVED:,} {noun}, which is the limit. Delete some on the first screen.")
+
+
+def _without(analysis: Analysis, key: str) -> Analysis:
+    reading = analysis.recipe.reading
+    reading = reading.replace(annotations=[other for other in reading.annotations if other != key])
+    analysis = analysis.replace(recipe=analysis.recipe.replace(reading=reading))
+    return analysis.with_gene_sets(None) if analysis.gene_sets == key else analysis
 
 
 def _read(path: Path, kind: type[T], missing: str) -> T:

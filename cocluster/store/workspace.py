@@ -82,8 +82,8 @@ class Workspace:
         self.config = config
         self.uploads = Uploads(config)
         self.cache = Cache(config)
-        self.fitted = lru_cache(8)(self._fitted)
-        self.require = lru_cache(4)(self._require)
+        self.fitted = lru_cache(32)(self._fitted)
+        self.require = lru_cache(16)(self._require)
         self.preview = lru_cache(4)(self._preview)
         self.gene_sets = lru_cache(4)(lambda key: read_gmt(self.uploads.path(key)))
         self.terms = lru_cache(8)(self._terms)

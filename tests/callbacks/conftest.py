@@ -10,7 +10,7 @@ from cocluster import load_example
 from cocluster.config import Config
 from cocluster.store.desk import Desk
 from cocluster.store.disk import new_key
-from cocluster.store.workspace import Job, Workspace
+from cocluster.store.workspace import Workspace
 
 
 class Client:
@@ -23,15 +23,16 @@ class Client:
     def desk(self):
         return Desk(self.workspace, self.visitor)
 
-    def send(self, *action, dragging=False):
+    def send(self, *action, dragging=False, finish=True):
         request = {"n": 1, "actions": [action], "dragging": dragging}
         self.body = to_json_plotly(answer(self.desk, request, self.held))
         self.updates, self.held = json.loads(self.body)
-        if "job" in self.updates:
-            self.n_jobs += 1
-            self.workspace.compute(Job.of(**self.updates["job"]["data"]["job"]), lambda *_: None)
-            self.send("job_ended", "")
-        return self
+        return self.finish() if finish and "job" in self.updates else self
+
+    def finish(self):
+        self.n_jobs += 1
+        self.workspace.compute(self.tab.page.waiting.job, lambda *_: None)
+        return self.send("job_ended", "")
 
     @property
     def tab(self):

@@ -56,3 +56,13 @@ def test_a_damaged_analysis_is_explained_and_hides_no_other(analysed, tmp_path):
     analysed.send("example", "constant").send("type_line", "cut_0", "1")
     assert "damaged" in analysed.send("visit", query).notice
     assert [saved.analysis.recipe.data for saved in analysed.desk.library.saved()] == ["constant"]
+
+
+def test_what_a_killed_job_left_in_the_cache_is_swept(analysed, tmp_path):
+    kept = set((tmp_path / "cache").rglob("*.val"))
+    for name in ("left.val", "being-written.val"):
+        (tmp_path / "cache" / name).write_bytes(b"x")
+    for path in (tmp_path / "cache" / "left.val", *kept):
+        os.utime(path, (0, 0))
+    analysed.workspace.forget(["another"])
+    assert set((tmp_path / "cache").rglob("*.val")) == kept | {tmp_path / "cache" / "being-written.val"}

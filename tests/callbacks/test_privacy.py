@@ -4,6 +4,7 @@ import pytest
 
 from cocluster import InputError
 from cocluster.analysis import Recipe
+from cocluster.store.library import OPERATOR, Library
 from cocluster.store.workspace import Job, example_analysis
 
 
@@ -70,3 +71,18 @@ def test_deleting_a_data_set_deletes_all_that_was_derived_from_it(analysed, othe
         p for p in left if data in str(p) or p.suffix in (".val", ".json") or b"confidential" in p.read_bytes()
     ] == []
     assert "revoked" in other.send("visit", link).notice
+
+
+def test_a_link_brings_back_no_dropped_label(analysed, other):
+    analysed.send("pick_labels", "drop", "row", ["1"]).send("fit")
+    assert other.send("visit", link_of(analysed)).send("prepare", {"log2": True}).send("fit").notice == ""
+    for changes in ({"drop": []}, {"control": ["row", "1"]}):
+        assert "Only the owner" in other.send("prepare", changes).notice
+        assert other.send("fit").tab.findings.fitted.x.shape == (9, 10, 4)
+
+
+def test_a_file_from_the_command_line_gets_one_owner(analysed, other):
+    with analysed.desk.path(analysed.tab.analysis.recipe.data).open("rb") as file:
+        key = Library(analysed.workspace.config, OPERATOR).add_upload("a.csv", file)
+    assert analysed.send("visit", f"?file={key}").notice == ""
+    assert "not available" in other.send("visit", f"?file={key}").notice

@@ -48,7 +48,7 @@ def test_the_queue_is_bounded_shows_places_and_runs_identical_jobs_once(runner):
 
 def test_a_job_stops_only_when_the_last_of_those_who_wait_leaves(runner):
     line = queue.Queue(Config(jobs=1), runner)
-    first, second, never, last = (line.submit(job(name), "v") for name in "aabc")
+    first, second, never, last = (line.submit(job(name), visitor) for name, visitor in zip("aabc", "vwxy", strict=True))
     line.leave(never)
     line.leave(first)
     assert (line.status(second).problem, line.status(last).step) == (None, "Waiting: number 1 in the queue")
@@ -73,3 +73,16 @@ def test_one_visitor_cannot_fill_the_queue_and_an_abandoned_job_stops(runner, mo
 def test_a_job_is_stopped_at_its_limits(tmp_path, limit, words):
     process.warm_up()
     assert words in process.run(Config(home=tmp_path, **limit), job("screen"), lambda *_: None, lambda: True)
+
+
+def test_the_last_place_is_kept_for_another_visitor(runner):
+    line = queue.Queue(Config(jobs=2), runner)
+    tickets = [line.submit(job(name), visitor) for name, visitor in zip("abc", "vvw", strict=True)]
+    assert [line.status(ticket).step.startswith("Waiting") for ticket in tickets] == [False, True, False]
+
+
+def test_cancel_after_a_reload_stops_the_job(runner):
+    line = queue.Queue(Config(), runner)
+    line.submit(job("a"), "v")
+    line.leave(line.submit(job("a"), "v"))
+    assert wait_until(lambda: runner.stopped) == ["a"]
