@@ -5,11 +5,13 @@ import os
 import platform
 import sys
 
-SUITES = ("fit", "clustering", "page", "reading", "cp", "maps", "robust", "load")
+SUITES = ("fit", "clustering", "page", "reading", "cp", "maps", "robust", "features", "load")
 
 sys.stdout.write(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
 for suite in sys.argv[1:] or SUITES:
-    sys.stdout.write(f"\n## {suite}\n\n| Case | cocluster | Beside | Result |\n| --- | --- | --- | --- |\n")
-    for row in importlib.import_module(f"benchmarks.{suite}").rows():
+    module = importlib.import_module(f"benchmarks.{suite}")
+    headings = getattr(module, "HEADINGS", ("Case", "cocluster", "Beside", "Result"))
+    sys.stdout.write(f"\n## {suite}\n\n| {' | '.join(headings)} |\n| --- | --- | --- | --- |\n")
+    for row in module.rows():
         sys.stdout.write(f"| {' | '.join(row)} |\n")
         sys.stdout.flush()

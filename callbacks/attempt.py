@@ -26,8 +26,10 @@ def attempt(tab: Tab, action: Sequence[Any], dragging: bool) -> Tab:
     if action[0] != "job_ended":
         return _applied(tab, action, dragging)
     waiting, draft = tab.page.waiting, tab.page.draft
+    if waiting is None:  # it was cancelled, or the analyst has gone elsewhere
+        return tab
     tab = tab.with_page(waiting=None, notice=action[1])
-    if action[1] or waiting is None:
+    if action[1]:
         return tab
     after = _applied(tab.with_page(draft=waiting.draft), waiting.action, dragging, waiting.job)
     was_edited = draft and draft != waiting.draft and after.page.analysis and draft.data == after.draft.data

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ class _Offline(Chromium):
 def write_images(subject: Subject, folder: Path) -> None:
     """Write ``layer-1-heatmap.svg`` and so on into a folder."""
     try:
-        asyncio.run(_draw(subject, folder))
+        # In a thread of its own, since the caller may be inside an event loop, as in a notebook.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _draw(subject, folder)).result()
     except errors.ChromeNotFoundError:
         raise NoBrowserError("Chrome or Chromium was not found; install one, or set BROWSER_PATH.") from None
     except (errors.BrowserFailedError, errors.BrowserClosedError, TimeoutError):

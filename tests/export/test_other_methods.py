@@ -25,7 +25,9 @@ def test_correspondence_and_robust_pca_reach_every_export(health, tmp_path):
     run(tmp_path, health, "--correspondence", "--robust-pca")
     leading = pd.read_csv(tmp_path / "ca-inertias.csv").query("axis == 1")["singular_value"]
     np.testing.assert_allclose(sorted(leading), [1.002282, 1.003942, 1.068002], atol=1e-6)
-    assert {"ca-coordinates", "robust-pca-ranking"} <= set(pd.ExcelFile(tmp_path / "results.xlsx").sheet_names)
+    assert {"ca-coordinates", "robust-pca-ranking"} <= set(
+        pd.ExcelFile(tmp_path / "results.xlsx", "openpyxl").sheet_names
+    )
     assert "Multiway correspondence analysis" in (tmp_path / "report.html").read_text()
     script = runpy.run_path(str(tmp_path / "reproduce.py"))
     np.testing.assert_allclose([values[0] for values in script["correspondence"].singular_values], leading)
