@@ -17,8 +17,16 @@
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
-  async function saveFigure(name, format) {
-    const { figure, filename } = await (await post(`figure/${encodeURIComponent(name)}`)).json();
+  // A figure that the server does not export is taken from the page, and given a title and a background.
+  function onPage({ plot, title }) {
+    const { data, layout } = document.getElementById(plot).querySelector(".js-plotly-plot");
+    const margin = { ...layout.margin, t: layout.margin.t + 44, b: layout.margin.b + 10 };
+    const frame = { title: { text: title, font: { size: 13 }, y: 0.97 }, margin, paper_bgcolor: "#fff", width: 640, height: 440 };
+    return { figure: structuredClone({ data, layout: { ...layout, ...frame } }), filename: plot };
+  }
+
+  async function saveFigure({ figure: name, format, ...shown }) {
+    const { figure, filename } = name ? await (await post(`figure/${encodeURIComponent(name)}`)).json() : onPage(shown);
     const { width, height } = figure.layout;
     await window.Plotly.downloadImage(figure, { format, filename, width, height, scale: format === "png" ? 3 : 1 });
   }
@@ -40,18 +48,22 @@
 
   document.addEventListener("click", async ({ target }) => {
     closeMenus(target);
-    const button = target.closest("[data-export], [data-figure], [data-copy]");
+    const button = target.closest("[data-export], [data-format], [data-copy]");
     if (!button) return;
     if ("copy" in button.dataset) return copy(button);
     button.disabled = true;
     try {
-      await (button.dataset.export ? saveFile(button.dataset.export) : saveFigure(button.dataset.figure, button.dataset.format));
+      await (button.dataset.export ? saveFile(button.dataset.export) : saveFigure(button.dataset));
     } catch (error) {
       window.cocluster.alert(`The export failed: ${error.message}`);
     }
     button.disabled = false;
   });
-  document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus(null));
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    event.target.closest(".popover")?.querySelector("summary").focus();
+    closeMenus(null);
+  });
 
   // A one-line box would run a pasted column together.
   document.addEventListener("paste", (event) => {

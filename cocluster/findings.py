@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -27,7 +27,7 @@ THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
 
 # The bins down and across. Co-clusters are redrawn at every step of a drag, so they get fewer than values.
 _BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
-_MAX_POINTERS = 60
+_MAX_POINTERS, _N_LEADERS = 60, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +108,25 @@ class Findings:
             return [None] * len(self.result.coclusters)
         return [self.analysis.name_of(members) for members in self.identities]
 
+    @property
+    def is_msr_blind(self) -> bool:
+        """Whether MSR is the score although most co-clusters are fibres, whose MSR is zero whatever they hold."""
+        coclusters = self.result.coclusters
+        n_fibres = sum(max(c.shape) == math.prod(c.shape) > 1 for c in coclusters)
+        return self.lines.score == "msr" and 2 * n_fibres > len(coclusters)
+
+    def leaders(self, mode: int) -> list[str]:
+        """Name each co-cluster's members of largest loading in a mode."""
+        blocks, labels = self.cut.blocks, self.fitted.labels[mode]
+        ranked = np.argsort(-np.abs(blocks.loadings[mode]), kind="stable")
+
+        @cache
+        def words(clusters: tuple[int, ...]) -> str:
+            members = ranked[np.isin(blocks.partition.labels[mode][ranked], clusters)]
+            return ", ".join(labels[members[:_N_LEADERS]]) + ", …" * (len(members) > _N_LEADERS)
+
+        return [words(cocluster.clusters[mode]) for cocluster in self.result.coclusters]
+
     @cached_property
     def selected(self) -> int:
         """The number of the selected co-cluster, or 0."""
@@ -184,7 +203,16 @@ class Findings:
         figure = heatmap.heatmap_figure(traces, axes, rows, columns, missing, legend)
         figure["layout"]["shapes"] = self.marks()
         add_tracks(figure, self.tracks, rows, columns)
+        if show == "coclusters" and not self.result.coclusters:
+            figure["layout"]["annotations"].append(style.note(self._why_none(), font={"size": 13}))
         return figure
+
+    def _why_none(self) -> str:
+        if self.fitted.model.weights[self.layer]:
+            return "<b>Every block is filtered out.</b><br>Raise the filter line to keep some."
+        if self.fitted.model.weights.any():
+            return "<b>This layer is empty.</b><br>Nothing more rises above the noise."
+        return "<b>No pattern was found.</b><br>If the table is small, try Plain CP under Model, or Maps."
 
     def marks(self) -> list[dict[str, object]]:
         """Return the shapes over the heatmap: the co-clusters' edges, the selected one's, and the labels found."""

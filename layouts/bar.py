@@ -9,8 +9,19 @@ from cocluster.decompose.model import CPModel
 from cocluster.export.catalogue import EXPORTS
 from cocluster.tensor import shape_text
 from layouts import ids
-from layouts.controls import attributes, button, copy_button, hint, segments, upload_button
-from layouts.shell import brand
+from layouts.controls import (
+    attributes,
+    button,
+    copy_button,
+    field,
+    hint,
+    image_buttons,
+    menu,
+    segments,
+    stepper,
+    upload_button,
+)
+from layouts.shell import brand, theme_switch
 
 SCREENS = {
     "coclusters": ("Explore", "Drag the lines and inspect the co-clusters."),
@@ -19,6 +30,7 @@ SCREENS = {
     "maps": ("Maps", "Tucker decomposition and correspondence analysis."),
     "robust": ("Robust PCA", "A low-rank part, and the outliers that stand apart from it."),
 }
+MAX_TABS = 4
 
 
 def layout() -> html.Header:
@@ -37,6 +49,7 @@ def layout() -> html.Header:
         html.Details(
             [html.Summary("Export", className="button", role="button"), html.Div(id=ids.EXPORTS)], className="popover"
         ),
+        theme_switch(),
     ]
     navigation = [
         html.Nav(id=name, **attributes(aria_label=label))
@@ -55,14 +68,23 @@ def title(name: str, names: Sequence[str], shape: tuple[int, ...]) -> list[Any]:
 
 
 def layer_tabs(model: CPModel, chosen: int) -> html.Div:
-    """Return a tab for each layer, with the share of the variance that it adds."""
-    tabs, hints = {}, []
-    for n, (total, before) in enumerate(zip(model.cpv, [0, *model.cpv], strict=False)):
-        gain = 100 * (total - before)
-        share = f"{'+' * bool(n)}{gain:.{0 if 9.5 <= gain < 99 else 2 if gain >= 99 else 1}f}%"
-        tabs[n] = [f"Layer {n + 1} ", html.Span(share if model.weights[n] else "empty", className="share")]
-        hints.append(f"A layer is one pattern of the fit. Up to this one, they explain {total:.2%} of the variance.")
+    """Return a tab for each layer, or a menu if there are many, with the share of the variance that it adds."""
+    shares = [_added(model, n) for n in range(model.n_layers)]
+    words = "A layer is one pattern of the fit."
+    if len(shares) > MAX_TABS:
+        entries = {n: f"Layer {n + 1} of {len(shares)}: {share}" for n, share in enumerate(shares)}
+        choice = field("Layer", menu(entries, chosen, ["layer"], searchable=False), words, "unlabelled")
+        return stepper(choice, "layer", chosen, len(shares) - 1, ["layer"])
+    tabs = {n: [f"Layer {n + 1} ", html.Span(share, className="share")] for n, share in enumerate(shares)}
+    hints = [f"{words} Up to this one, they explain {total:.2%} of the variance." for total in model.cpv]
     return segments("Layer", tabs, chosen, ["layer"], hints)
+
+
+def _added(model: CPModel, layer: int) -> str:
+    if not model.weights[layer]:
+        return "empty"
+    gain = 100 * (model.cpv[layer] - (model.cpv[layer - 1] if layer else 0))
+    return f"{'+' * bool(layer)}{gain:.{0 if 9.5 <= gain < 99 else 2 if gain >= 99 else 1}f}%"
 
 
 def screen_tabs(chosen: str) -> html.Div:
@@ -96,13 +118,5 @@ def exports(figures: Sequence[str]) -> list[Any]:
         )
         for name, export in EXPORTS.items()
     ]
-    images = [
-        html.Div([html.Span(name), *(_image(name, kind) for kind in ("svg", "png"))], className="row")
-        for name in figures
-    ]
+    images = [html.Div([html.Span(name), *image_buttons(name, data_figure=name)], className="row") for name in figures]
     return [html.Div(files, className="files"), html.H2("Figures"), html.Div(images, className="images")]
-
-
-def _image(name: str, kind: str) -> html.Button:
-    marks = attributes(data_figure=name, data_format=kind, aria_label=f"{name} as {kind.upper()}")
-    return html.Button(kind.upper(), className="button", **marks)

@@ -28,18 +28,24 @@ def diagnostics(findings: Findings) -> list[html.Section]:
         _panel(
             "Variance explained",
             "CPV, the cumulative proportion of variance: the share of the data that the layers so far account for.",
-            [_plot("cpv", checks.cpv_figure(fitted.model))],
+            [_plot("cpv", checks.cpv_figure(fitted.model), "Variance explained")],
         ),
         _panel(
             "Fit of each slice",
             "A slice is all the cells of one label. A good total (dotted) can hide a bad one; the worst are named.",
-            [_plot(f"slice-fit-{n}", checks.slice_fit_figure(fitted, n), name) for n, name in modes],
+            [
+                _plot(f"slice-fit-{n}", checks.slice_fit_figure(fitted, n), "Fit of each slice", name)
+                for n, name in modes
+            ],
         ),
         _panel(
             f"Number of clusters in layer {findings.layer + 1}",
             "Higher is clearer. Silhouette: how much nearer a loading is to its own cluster than to the next. "
             "Dunn index: the narrowest gap over the widest cluster.",
-            [_plot(f"quality-{n}", checks.quality_figure(findings, n), name) for n, name in modes],
+            [
+                _plot(f"quality-{n}", checks.quality_figure(findings, n), "Number of clusters", name)
+                for n, name in modes
+            ],
         ),
     ]
 
@@ -70,7 +76,8 @@ def _agreement(study: "Study") -> html.Section:
     words += f"Means of {style.counted(study.settings.repeats, 'repeat')}."
     if study.n_unconverged:
         words += f" {style.counted(study.n_unconverged, 'refit')} stopped at the iteration limit."
-    return _panel("Agreement with the refits", words, [_plot("stability", checks.stability_figure(study)), table])
+    title = "Agreement with the refits"
+    return _panel(title, words, [_plot("stability", checks.stability_figure(study), title, height=330), table])
 
 
 def _recurrence(findings: Findings, study: "Study") -> html.Section:
@@ -108,12 +115,13 @@ def _panel(title: str, words: str, parts: list[Any]) -> html.Section:
     return html.Section([html.H2(title), hint(words), html.Div(parts, className="parts")], className="panel")
 
 
-def _plot(name: str, figure: style.Figure, title: str = "") -> html.Div:
-    graph = lines.graph(f"check-{name}")
-    graph.figure = figure  # type: ignore[attr-defined]
-    return html.Div([*([html.H3(title)] if title else []), html.Div(graph, className="plot")])
+def _plot(name: str, figure: style.Figure, title: str, mode: str = "", height: int = 200) -> html.Div:
+    heading = html.H3(mode) if mode else html.Span()
+    return lines.savable(f"check-{name}", figure, f"{title}: {mode}" if mode else title, heading, height)
 
 
 def _table(name: str, heads: Sequence[str], rows: list[list[html.Td]]) -> html.Div:
     head = html.Thead(html.Tr([html.Th(words, scope="col") for words in heads]))
-    return html.Div(html.Table([head, html.Tbody([html.Tr(row) for row in rows])], id=name), className="numbers")
+    return html.Div(
+        html.Table([head, html.Tbody([html.Tr(row) for row in rows])], id=name), className="numbers", tabIndex=0
+    )

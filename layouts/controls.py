@@ -34,6 +34,27 @@ def upload_button(label: Any, action: str, kind: str = "button") -> html.Button:
     return html.Button(label, className=kind, disable_n_clicks=True, **attributes(data_upload=action))
 
 
+def image_buttons(name: str, **source: str) -> list[html.Button]:
+    """Return the buttons that save a figure, which `source` names to the browser."""
+    return [
+        html.Button(
+            kind.upper(),
+            className="button",
+            **attributes(data_format=kind, aria_label=f"{name} as {kind.upper()}", **source),
+        )
+        for kind in ("svg", "png")
+    ]
+
+
+def stepper(choice: Component, name: str, at: int, last: int, action: Action) -> html.Div:
+    """Return a menu, with buttons that lead to the previous and the next of its entries."""
+    steps = [
+        button(sign, [*action, to], disabled=not 0 <= to <= last, aria_label=f"{words} {name}")
+        for sign, words, to in (("‹", "Previous", at - 1), ("›", "Next", at + 1))
+    ]
+    return html.Div([choice, *steps], className="pager")
+
+
 def segments(
     label: str, options: Mapping[Any, Any], chosen: Any, action: Action, hints: Sequence[str] = ()
 ) -> html.Div:

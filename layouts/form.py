@@ -53,7 +53,7 @@ def _fit(fit: FitSettings, suggested_layers: int | None) -> html.Fieldset:
             html.Legend("Fit"),
             field("Model", menu(_MODELS, chosen, ["decomposition"]), words),
             field("Layers", typed(fit.n_layers, ["fit_setting", "n_layers"]), "Patterns to find.", "inline"),
-            hint("" if suggested_layers is None else f"The last fit suggests {suggested_layers}."),
+            hint(f"The last fit suggests {suggested_layers}." if suggested_layers else ""),
             *[refine] * (fit.decomposition == "sparse_cp"),
         ]
     )

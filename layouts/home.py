@@ -9,7 +9,7 @@ from cocluster.data.examples import EXAMPLES, Example
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import button, copy_button, field, hint, typed, upload_button
-from layouts.shell import brand
+from layouts.shell import plain_bar
 
 
 def layout(is_public: bool, visitor: str) -> list[html.Header | html.Main]:
@@ -32,7 +32,12 @@ def layout(is_public: bool, visitor: str) -> list[html.Header | html.Main]:
         html.Div(id=ids.FILES),
         _other_browser(visitor),
     ]
-    return [html.Header(brand(), className="bar"), html.Main(main, className="home")]
+    return [plain_bar(), html.Main(main, className="home")]
+
+
+def opening() -> list[html.Header | html.Main]:
+    """Return what is shown while a job prepares what the address names."""
+    return [plain_bar(), html.Main(html.H1("Opening the analysis…"), className="opening")]
 
 
 def saved(rows: Sequence[tuple[str, str, str]]) -> list[Any]:

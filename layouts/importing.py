@@ -11,14 +11,14 @@ from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import attributes, button, field, hint, menu, typed, upload_button
 from layouts.form import steps_list
-from layouts.shell import brand
+from layouts.shell import plain_bar
 
 _ROLES = {"mode": "Mode", "value": "Value", "annotation": "Annotation", "unused": "Unused"}
 
 
 def layout() -> list[Any]:
     """Return the screen without the parts that change."""
-    bar = html.Header([brand(), html.Div(id=ids.TITLE, className="title")], className="bar")
+    bar = plain_bar(html.Div(id=ids.TITLE, className="title"))
     reading = [html.H2("1. How the file is read"), html.Div(id=ids.READING, className="reading")]
     preparing = [html.H2("2. Prepare it"), html.Div(id=ids.FIT_FORM, className="form")]
     steps = html.Div([html.Section(reading, className="panel"), html.Section(preparing, className="panel")])

@@ -71,14 +71,14 @@ def enrichment(table: pd.DataFrame, sets_name: str) -> list[Any]:
     ]
 
 
-def plots(values: Figure, profiles: Figure, n_modes: int, is_whole: bool) -> list[Any]:
+def plots(number: int, values: Figure, profiles: Figure, n_modes: int, is_whole: bool) -> list[Any]:
     """Return the co-cluster's own heatmap and its profiles."""
+    data = html.H2("Its data" if is_whole else "Its data, in its strongest slices")
+    along = html.H2("Its profile along each mode")
     return [
-        html.H2("Its data" if is_whole else "Its data, in its strongest slices"),
-        html.Div(lines.graph(ids.OWN_HEATMAP, values), className="plot", style={"height": 250}),
-        html.H2("Its profile along each mode"),
+        lines.savable(ids.OWN_HEATMAP, values, f"Co-cluster {number}: data", data, 250),
+        lines.savable(ids.PROFILES, profiles, f"Co-cluster {number}: profiles", along, ROW_HEIGHT * n_modes),
         hint("Each label's mean over the other modes' members. Members are coloured."),
-        html.Div(lines.graph(ids.PROFILES, profiles), className="plot", style={"height": ROW_HEIGHT * n_modes}),
     ]
 
 

@@ -10,7 +10,7 @@ from dash import dcc, html
 
 from cocluster.figures import style
 from layouts import ids
-from layouts.controls import Props, attributes, button, field, typed
+from layouts.controls import Props, attributes, button, field, image_buttons, typed
 
 
 def card(line: str, title: str, label: str, hint: str, foot: float = 0.0) -> html.Section:
@@ -42,6 +42,13 @@ def graph(name: str, figure: style.Figure | None = None) -> dcc.Graph:
     return dcc.Graph(
         id=name, figure=figure or style.message(""), config=style.CONFIG, responsive=True, className="graph"
     )
+
+
+def savable(name: str, figure: style.Figure, title: str, heading: Any, height: int) -> html.Div:
+    """Return a plot under a heading, with buttons that save it under a `title`."""
+    buttons = image_buttons(title, data_plot=name, data_title=style.text(title))
+    plot = html.Div(graph(name, figure), className="plot", style={"height": height})
+    return html.Div([html.Div([heading, *buttons], className="caption"), plot])
 
 
 def position(share: float | None, value: float, limits: tuple[float, float], words: str) -> Props:

@@ -19,7 +19,8 @@ _COLUMNS: list[dict[str, Any]] = [
     {"field": "number", "headerName": "#", "minWidth": 52, "maxWidth": 52, "cellStyle": {"function": "swatch(params)"}},
     {"field": "layer", "minWidth": 62, "maxWidth": 62},
     {"field": "name"},
-    {"field": "size", "minWidth": 118, "flex": 2, "valueFormatter": {"function": "params.data.shape"}},
+    {"field": "size", "minWidth": 112, "valueFormatter": {"function": "params.data.shape"}},
+    {"field": "members", "minWidth": 90, "flex": 4},
     {"field": "mean", **NUMBER},
     {"field": "msr", "headerName": "MSR", "headerTooltip": SCORE_HINTS["msr"], **NUMBER},
     {"field": "msq", "headerName": "MSQ", "headerTooltip": SCORE_HINTS["msq"], **NUMBER},
@@ -43,10 +44,14 @@ def layout() -> html.Section:
     )
 
 
-def columns(all_layers: bool, has_names: bool) -> list[dict[str, Any]]:
-    """Return the co-cluster table's columns."""
-    hidden = {"layer": not all_layers, "name": not has_names}
-    return [column | {"hide": hidden.get(column["field"], False)} for column in _COLUMNS]
+def columns(all_layers: bool, has_names: bool, mode: str) -> list[dict[str, Any]]:
+    """Return the co-cluster table's columns, one of which names members of a `mode`."""
+    changes: dict[str, dict[str, Any]] = {
+        "layer": {"hide": not all_layers},
+        "name": {"hide": not has_names},
+        "members": {"headerName": mode},
+    }
+    return [column | changes.get(column["field"], {}) for column in _COLUMNS]
 
 
 def tools(panel: str, all_layers: bool, search: str) -> list[Any]:

@@ -172,7 +172,7 @@ def _partition(result: Correspondence) -> html.Section:
         "p": "Holds for independent counts, with about five or more expected in a cell.",
     }
     head = html.Thead(html.Tr([html.Th(name, title=words, scope="col") for name, words in heads.items()]))
-    table = html.Div(html.Table([head, html.Tbody(rows)], id=PARTITION), className="numbers")
+    table = html.Div(html.Table([head, html.Tbody(rows)], id=PARTITION), className="numbers", tabIndex=0)
     return _panel("Chi-squared partition", "Which modes depend on each other, and how strongly.", table, "partition")
 
 

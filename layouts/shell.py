@@ -64,3 +64,14 @@ def gate_page(words: str, asks: bool = False) -> str:
 def brand() -> html.Button:
     """Return the product's name, which leads to the first screen."""
     return button([html.Span(className="mark"), "cocluster"], ["home"], "brand", title="Open other data")
+
+
+def theme_switch() -> html.Button:
+    """Return the button that changes between the light and the dark theme."""
+    words = "Switch between light and dark"
+    return html.Button(className="button icon theme", title=words, **attributes(aria_label=words))
+
+
+def plain_bar(*parts: html.Div) -> html.Header:
+    """Return the bar of a screen with no open analysis."""
+    return html.Header([brand(), *parts, theme_switch()], className="bar")

@@ -11,13 +11,14 @@ from cocluster.figures.dendrogram import TREE_FOOT
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from cocluster.findings import THRESHOLDS
 from layouts import ids, inspector, lines, lists, sidebar
-from layouts.controls import attributes, button, field, hint, menu, segments
+from layouts.controls import attributes, button, field, hint, menu, segments, stepper
 from layouts.lists import SCORE_HINTS
 
 _STEPS = {
     "filter": ("found", "Blocks that score above the line are filtered out."),
     "merge": ("merges", "Blocks merge while the merged box scores below the line."),
 }
+_BLIND = "Most co-clusters here span one mode only, so their MSR is zero whatever they hold. Choose MSQ."
 _SHOW = {
     "coclusters": ("Co-clusters", "Each co-cluster in its own colour."),
     "data": ("Data", "The prepared values, in this layer's order."),
@@ -118,15 +119,10 @@ def _pager(name: str, setting: str, page: int, size: int, total: int) -> html.Di
     last = (total - 1) // size
     near = sorted({0, last, *range(max(0, page - 50), min(last, page + 50))})
     pages = {n: f"{n * size + 1:,}–{min(total, (n + 1) * size):,} of {total:,}" for n in near}
-    steps = [
-        button(sign, ["view", setting, to], disabled=not 0 <= to <= last, aria_label=f"{words} page of {name}")
-        for sign, words, to in (("‹", "Previous", page - 1), ("›", "Next", page + 1))
-    ]
     choice = field(name, menu(pages, page, ["view", setting], searchable=False), "Sorted by loading.", "inline wide")
-    return html.Div([choice, *steps], className="pager")
+    return stepper(choice, f"page of {name}", page, last, ["view", setting])
 
 
-def notices(messages: Sequence[str], is_empty: bool) -> list[html.P]:
+def notices(messages: Sequence[str], is_msr_blind: bool) -> list[html.P]:
     """Return what an analyst should know about the fit."""
-    empty = ["This layer is empty: nothing in it rises above the noise."] if is_empty and not messages else []
-    return [html.P(words, className="warning", role="status") for words in (*empty, *messages)]
+    return [html.P(words, className="warning", role="status") for words in (*messages, *[_BLIND] * is_msr_blind)]

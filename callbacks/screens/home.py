@@ -13,6 +13,8 @@ from layouts import home, ids
 
 def screen(tab: Tab) -> Screen:
     """Return the first screen, with the visitor's analyses and files."""
+    if tab.page.waiting and tab.page.waiting.action[0] == "visit":
+        return Screen("opening", home.opening)
     library, is_public = tab.workspace.library, tab.workspace.config.public
     rows = [_described(tab, saved) for saved in library.saved()]
     files = [(key, path.name, humanize.naturalsize(path.stat().st_size)) for key, path in library.files().items()]

@@ -23,7 +23,8 @@ def parts(tab: Tab, findings: Findings, inputs: Inputs) -> Iterator[Part]:
     yield Part(ids.INSPECTOR_HEAD, head, lambda: {"children": inspector.head(*head)}, live=False)
     listed = (members, focus.mode, findings.analysis.gene_sets)
     yield Part(ids.INSPECTOR_LIST, listed, lambda: {"children": _list(tab, chosen)}, live=False)
-    yield Part(ids.INSPECTOR_PLOTS, (members, colour, findings.modes), lambda: {"children": _plots(chosen)}, live=False)
+    drawn = (members, number, colour, findings.modes)
+    yield Part(ids.INSPECTOR_PLOTS, drawn, lambda: {"children": _plots(chosen)}, live=False)
 
 
 def _list(tab: Tab, chosen: Inspector) -> list[Any]:
@@ -37,4 +38,5 @@ def _list(tab: Tab, chosen: Inspector) -> list[Any]:
 def _plots(chosen: Inspector) -> list[Any]:
     if chosen.findings.analysis.focus.detail != "members":
         return []
-    return inspector.plots(chosen.values(), chosen.profiles(), len(chosen.cocluster.shape), chosen.is_drawn_whole)
+    n_modes = len(chosen.cocluster.shape)
+    return inspector.plots(chosen.number, chosen.values(), chosen.profiles(), n_modes, chosen.is_drawn_whole)

@@ -30,7 +30,7 @@ def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
     yield fixed(ids.TABLE_BOX, {"hidden": focus.panel != "table"})
     yield fixed(ids.LIST_BOX, {"hidden": focus.panel == "table"})
     if focus.panel == "table":
-        listed = (all_lines if focus.all_layers else inputs.result, findings.selected)
+        listed = (all_lines if focus.all_layers else inputs.result, findings.selected, findings.modes)
         yield Part(ids.TABLE, listed, lambda: _coclusters(findings), live=False)
         yield Part(ids.LIST_NOTE, ("table", inputs.result), lambda: {"children": _lost_names(findings)}, live=False)
     elif focus.panel == "find":
@@ -57,7 +57,8 @@ def _layers(findings: Findings) -> list[Findings]:
 def _coclusters(findings: Findings) -> Props:
     all_layers = findings.analysis.focus.all_layers
     rows = [row for layer in (_layers(findings) if all_layers else [findings]) for row in _rows(layer)]
-    props: Props = {"rowData": rows, "columnDefs": lists.columns(all_layers, bool(findings.analysis.names))}
+    columns = lists.columns(all_layers, bool(findings.analysis.names), findings.fitted.names[findings.modes[1]])
+    props: Props = {"rowData": rows, "columnDefs": columns}
     return props | (
         {"scrollTo": {"rowId": _row_id(findings, findings.selected), "rowPosition": "middle"}}
         if findings.selected
@@ -66,6 +67,7 @@ def _coclusters(findings: Findings) -> Props:
 
 
 def _rows(findings: Findings) -> Iterator[dict[str, Any]]:
+    leaders = findings.leaders(findings.modes[1])
     for n, (c, colour, name) in enumerate(
         zip(findings.result.coclusters, findings.colours, findings.names, strict=True), 1
     ):
@@ -80,6 +82,7 @@ def _rows(findings: Findings) -> Iterator[dict[str, Any]]:
             "layer": findings.layer + 1,
             "name": name.name if name else "",
             "shape": shape_text(c.shape),
+            "members": leaders[n - 1],
         }
         yield marks | texts | {measure: getattr(c, measure) for measure in ("size", "mean", "msr", "msq", "strength")}
 

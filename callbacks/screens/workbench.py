@@ -44,6 +44,11 @@ def _results(findings: Findings, inputs: Inputs) -> Iterator[Part]:
     summary = f"from {counted(n_blocks, 'block')}" + f", {n_filtered:,} filtered out" * bool(n_filtered)
     yield fixed(ids.COUNT, {"children": str(n)})
     yield fixed(ids.SUMMARY, {"children": [f" co-cluster{'s' * (n != 1)} ", html.Small(summary if n_blocks else "")]})
+    yield Part(ids.FIT_NOTICES, inputs.result, lambda: _notices(findings), live=False)
+
+
+def _notices(findings: Findings) -> Props:
+    return {"children": workbench.notices(findings.fitted.model.notices, findings.is_msr_blind)}
 
 
 def _marks(findings: Findings) -> Props:
@@ -88,7 +93,6 @@ def _frame(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield Part(ids.SCORE, (settings.score, settings.score_on), lambda: {"children": workbench.score_tools(settings)})
     yield children(ids.SHOW, workbench.show_tools, view)
     yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels, tracks)
-    yield children(ids.FIT_NOTICES, workbench.notices, model.notices, not model.weights[findings.layer])
     notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
     is_own = is_upload and tab.workspace.owns(recipe.data)
     yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, recipe.preparation.steps(), is_own)

@@ -37,11 +37,10 @@ def dendrogram_figure(tree: Dendrogram, clusters: Ints, labels: NDArray[np.str_]
     """Draw the top of the tree and the loadings, toned by `clusters` (a number for each index of the mode)."""
     n = len(tree.order)
     if not n:
-        return style.message("All loadings are zero")
+        return style.message("All zero")
     ranked = clusters[tree.order]
     shapes = [style.level(cut_share(tree, int(ranked[-1]) + 1))] if line else []
-    n_zero = len(clusters) - n
-    caption = f"{n:,} loadings, {n_zero:,} zero" if n_zero else style.counted(n, "loading")
+    caption = f"{n:,} non-zero" if n < len(clusters) else style.counted(n, "loading")
     reach = float(np.abs(tree.values).max())
     span = [min(0.0, float(tree.values[0])) - reach / 20, max(0.0, float(tree.values[-1])) + reach / 20]
     return style.figure(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cocluster.figures import style
 from cocluster.figures.grid import Strip
 
-# The room that labels can count on, in pixels: the page gives the figure at least this much.
+# The room that labels are laid out for, in pixels. Where the page has less, it thins them (assets/labels.js).
 WIDTH, HEIGHT, LINE, LETTER = 560, 380, 11, 6.2
 
 Labels = Sequence[NDArray[np.str_]]
@@ -26,7 +26,7 @@ def heatmap_axes(
     width, height = pixels
     row_ticks, column_ticks = _bin_ticks(rows, labels, height), _bin_ticks(columns, labels, width, counts=False)
     across, down = _panel_ticks(columns, labels, 16), _panel_ticks(rows, labels, 14)
-    slanted = _room(across) > width / max(columns.span, 1)
+    slanted = _room(across) + LETTER > width / max(columns.span, 1)
     upright = _room(column_ticks) * len(column_ticks["tickvals"]) > width * 0.8
     x = style.axis(range=list(columns.window), fixedrange=False, minallowed=0, maxallowed=float(columns.edges[-1]))
     y = style.axis(range=list(rows.window[::-1]), fixedrange=False, minallowed=0, maxallowed=float(rows.edges[-1]))
@@ -42,7 +42,7 @@ def heatmap_axes(
             "l": 24 + _room(row_ticks),
             "r": 12 + max(_room(down), 24 * slanted),
             "t": 18 + 0.58 * _room(across) if slanted else 22,
-            "b": 24 + (0.85 * _room(column_ticks) if upright else LINE),
+            "b": 29 + (0.85 * _room(column_ticks) if upright else LINE),
         },
     }
 

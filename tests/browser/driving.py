@@ -146,6 +146,7 @@ class Analyst:
         self.settle()
 
     def select(self, number):
+        self.page.locator("#cocluster-table").scroll_into_view_if_needed()
         self.page.locator(f"#cocluster-table .ag-row[row-id$='-{number}']").first.click()
         expect(self.page.locator("#inspector h2").first).to_have_text(f"Co-cluster {number}")
         self.settle()

@@ -24,6 +24,7 @@ def test_the_l1000_plate_from_upload_to_its_known_first_layer(analyst, shared_da
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
     expect(analyst.page.locator("#data-notes")).to_contain_text("Subtract the control DMSO")
+    assert any({"AZD-8330", "trametinib"} <= set(r["pert_iname"].split(", ")) for r in analyst.rows("cocluster-table"))
     assert largest_loadings(analyst, "graph-cut_1", 4) == {"AZD-8330", "PD-0325901", "PD-184352", "trametinib"}
 
 
@@ -31,6 +32,7 @@ def test_counts_with_a_sample_sheet_take_the_suggested_preparation(analyst, shar
     folder = shared_data / "mouse_flu_rnaseq"
     analyst.open().upload(folder / "GSE96870_counts_cerebellum.csv")
     analyst.upload(folder / "GSE96870_coldata_all.csv", "Add a sample sheet")
+    expect(analyst.page.locator("#reading .warning")).to_be_visible()
     analyst.choose("Replicates", "Mean")
     expect(analyst.page.locator("#outcome")).to_contain_text("41,786 × 2 × 3")
     expect(analyst.page.locator("#outcome")).to_contain_text("23 samples")
@@ -40,6 +42,9 @@ def test_counts_with_a_sample_sheet_take_the_suggested_preparation(analyst, shar
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#data-notes li")).to_have_count(3)
     assert analyst.count > 0
+    expect(analyst.page.locator("#fit-notices")).to_contain_text("Choose MSQ")
+    analyst.press("MSQ")
+    expect(analyst.page.locator("#fit-notices")).to_be_empty()
 
 
 def test_a_question_is_asked_and_a_role_can_be_changed(analyst, tmp_path):

@@ -139,7 +139,7 @@ def test_a_refit_applies_the_form(analyst):
     analyst.page.get_by_role("checkbox", name="Centre across").first.click()
     analyst.press("Fit")
     expect(analyst.page.locator("#title")).to_contain_text("100 × 6 × 11")
-    expect(analyst.page.locator("#graph-cut_1")).to_contain_text("3 loadings, 3 zero")
+    expect(analyst.page.locator("#graph-cut_1")).to_contain_text("3 non-zero")
     expect(analyst.page.locator("#layers button")).to_have_count(2)
     expect(analyst.page.locator("#data-notes")).to_contain_text("Centre across sample")
 

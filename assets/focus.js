@@ -1,0 +1,33 @@
+// The keyboard's way around the page.
+(() => {
+  const CONTROLS = "button, input, summary";
+  const nameOf = (control) => control.id || `${control.closest("[id]")?.id} ${control.ariaLabel ?? control.textContent}`;
+  const namesakes = (name) => [...document.querySelectorAll(CONTROLS)].filter((control) => nameOf(control) === name);
+  let last = null;
+
+  document.addEventListener("focusin", ({ target }) => {
+    if (!target.matches(CONTROLS)) return void (last = null);
+    const name = nameOf(target);
+    last = { target, name, place: namesakes(name).indexOf(target) };
+  });
+  document.addEventListener("pointerdown", () => (last = null));
+
+  // A control that the server redraws is a new element, so its successor takes the focus.
+  function keepPlace() {
+    if (!last || last.target.isConnected || document.activeElement !== document.body) return;
+    namesakes(last.name)[last.place]?.focus({ preventScroll: true });
+  }
+
+  // Dash reaches a menu through a stand-in that screen readers cannot see. That is hidden, and the menu is the tab stop.
+  function exposeMenus() {
+    for (const menu of document.querySelectorAll('.dash-dropdown[tabindex="-1"]')) {
+      menu.tabIndex = 0;
+      menu.ariaDescription = menu.closest(".field")?.firstElementChild.textContent;
+    }
+  }
+
+  new MutationObserver(() => {
+    exposeMenus();
+    keepPlace();
+  }).observe(document.body, { childList: true, subtree: true });
+})();
