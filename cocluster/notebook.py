@@ -24,7 +24,7 @@ from cocluster.figures.grid import SortedMode
 from cocluster.figures.profiles import profiles_figure
 from cocluster.findings import Findings
 from cocluster.fitted import Cut, Fitted
-from cocluster.studies.maps import Correspondences, MapsView, _correspondence_map, _tucker_map, n_axes
+from cocluster.studies.maps import Correspondences, MapsView, correspondence_map, n_axes, tucker_map
 from cocluster.tensor import Tensor, display_labels, labelled, mode_names, shape_text
 
 _CONFIG = {"showSendToCloud": False}
@@ -94,7 +94,7 @@ def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int
     if show == "variance":
         return _figure(maps.variance_figure(model), "Variance by rank", _MEDIUM)
     tensor = _tensor(x, tuple(map(len, model.factors)), model.modes)
-    return _figure(_tucker_map(tensor, model, _axes(model, axes)), "Tucker map")
+    return _figure(tucker_map(tensor, model, _axes(model, axes)), "Tucker map")
 
 
 def plot_correspondence(result: Correspondence, show: str, axes: tuple[int, int] | None) -> Figure:
@@ -103,7 +103,7 @@ def plot_correspondence(result: Correspondence, show: str, axes: tuple[int, int]
     if show == "inertias":
         return _figure(maps.inertia_figure(result), "Inertias", _MEDIUM)
     shown = _axes(Correspondences(result, None, 0), axes)
-    return _figure(_correspondence_map(result, shown, [*range(len(result.modes))]), "Correspondence analysis")
+    return _figure(correspondence_map(result, shown, [*range(len(result.modes))]), "Correspondence analysis")
 
 
 def plot_robust(model: RobustModel, show: str) -> Figure:

@@ -47,7 +47,6 @@ def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL) -> Fig
         "title": {"text": style.text(title, 120), "font": {"size": 13, "weight": 600}} | place,
         "margin": margin | {"t": margin["t"] + _TITLE_ROOM},
         "paper_bgcolor": "#ffffff",
-        "plot_bgcolor": style.CLEAR,  # the heatmap's overlaid axes must not hide it
         "width": size[0],
         "height": size[1],
     }

@@ -144,19 +144,19 @@ class MapsView(Method):
         axes = self.shown_axes(result)
         if isinstance(result, TuckerModel):
             return {
-                "tucker-map": ("Tucker map", partial(_tucker_map, context.x, result, axes)),
+                "tucker-map": ("Tucker map", partial(tucker_map, context.x, result, axes)),
                 "tucker-core": ("Core", partial(maps.core_figure, result)),
                 "tucker-variance": ("Variance by rank", partial(maps.variance_figure, result)),
             }
         whole, ordinary, order = result.whole, result.ordinary, len(result.whole.modes)
         title = "Multiway correspondence analysis" if order > 2 else "Correspondence analysis"
         drawn: dict[str, tuple[str, Callable[[], style.Figure]]]
-        drawn = {"ca-map": (title, partial(_correspondence_map, whole, axes, [*range(order)]))}
+        drawn = {"ca-map": (title, partial(correspondence_map, whole, axes, [*range(order)]))}
         if ordinary:
             title = f"Ordinary CA: {ordinary.modes[0].name} by the rest"
             drawn["ca-unfolded-map"] = (
                 title,
-                partial(_correspondence_map, ordinary, axes, [result.rows, _COMBINATIONS_TONE]),
+                partial(correspondence_map, ordinary, axes, [result.rows, _COMBINATIONS_TONE]),
             )
         return drawn | {"ca-inertias": ("Inertias", partial(maps.inertia_figure, whole))}
 
@@ -200,7 +200,8 @@ def notices(result: Correspondences | TuckerModel) -> list[str]:
     ]
 
 
-def _correspondence_map(result: Correspondence, axes: tuple[int, int], tones: list[int]) -> style.Figure:
+def correspondence_map(result: Correspondence, axes: tuple[int, int], tones: list[int]) -> style.Figure:
+    """Draw every mode's points on two axes, each mode in its tone of the palette."""
     clouds = []
     for mode, coordinates, tone in zip(result.modes, result.coordinates, tones, strict=True):
         points = maps.on_axes(coordinates, axes)
@@ -211,7 +212,8 @@ def _correspondence_map(result: Correspondence, axes: tuple[int, int], tones: li
     return maps.map_figure(clouds, titles)
 
 
-def _tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:
+def tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:
+    """Draw every mode's loadings on two components, each mode scaled to the same reach."""
     clouds = []
     for n, factor in enumerate(model.factors):
         points = maps.on_axes(factor, axes)

@@ -42,7 +42,7 @@ def check_report(browser, exported, hostile):
 
 
 def test_images_are_drawn_with_their_titles(subject, tmp_path):
-    apart(write_images, subject, tmp_path)
+    write_images(subject, tmp_path)
     assert len([*tmp_path.glob("*.svg")]) == len([*tmp_path.glob("*.png")]) == 3 * 8
     assert "Layer 2: MSQ filter at 1.05" in ElementTree.parse(tmp_path / "layer-2-msq-filter.svg").getroot().itertext()
     assert (tmp_path / "layer-1-heatmap.png").read_bytes().startswith(b"\x89PNG")
