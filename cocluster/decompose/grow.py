@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cocluster.decompose.layers import ALONE, FINE, ROUGH, Descent, Fit, Layers
 from cocluster.decompose.settings import FitSettings
-from cocluster.decompose.starts import best_start
+from cocluster.decompose.starts import best_start, constant_start
 from cocluster.decompose.threshold import evidence
 from cocluster.decompose.unmix import unmixed
 from cocluster.tensor import Progress
@@ -31,13 +31,40 @@ CANCELLING, CANCELLING_PRICE = 0.2, 0.05
 
 
 def grow(descent: Descent, settings: FitSettings, progress: Progress) -> Fit:
-    """Add layers until there are enough, or the next one does not beat the empty layer; then refine them."""
+    """Find the layers one after another, then refine them."""
+    data, span = descent.data, 0.8 / settings.n_layers
+    reports = [
+        _reporter(progress, r * span, span, f"Fitting layer {r + 1} of {settings.n_layers}")
+        for r in range(settings.n_layers)
+    ]
+    fit = _extend(descent, Fit.empty(data), settings, reports)
+    if not settings.refine:
+        return fit
+    report = _reporter(progress, 0.8, 0.2, "Refining the layers")
+    if descent.automatic and len(fit.layers) and sum(n > 1 for n in data.shape) == 2:
+        fit = _or_on_a_baseline(descent, fit, settings, report)
+    return _refine(descent, fit, report)
+
+
+def _or_on_a_baseline(descent: Descent, fit: Fit, settings: FitSettings, report: Callable[[], None]) -> Fit:
+    """Grow a matrix's layers again on a constant one, free that, and keep the fit with the lower BIC.
+
+    In a matrix, a free dense layer takes in part of every block, and trades between two layers seldom get it all back.
+    """
+    data, pinned = descent.data, replace(descent, n_pinned=1)
+    baseline = pinned.run(constant_start(data), ROUGH, report)
+    if evidence(baseline.layers.loadings(0), baseline.energies[0], fit.residual, data.n_observed) <= 0:
+        return fit
+    regrown = _extend(pinned, baseline, settings, [report] * (settings.n_layers - 1))
+    return min(fit, descent.run(regrown.layers.holding(()), ROUGH, report), key=lambda candidate: candidate.bic(data))
+
+
+def _extend(descent: Descent, fit: Fit, settings: FitSettings, reports: Sequence[Callable[[], None]]) -> Fit:
+    """Add a layer for each reporter, or until the next one does not beat the empty layer."""
     data, rng = descent.data, np.random.default_rng(settings.random_state)
-    fit, span = Fit.empty(data), 0.8 / settings.n_layers
-    for layer in range(settings.n_layers):
+    for report in reports:
         if fit.residual <= data.floor:
             break
-        report = _reporter(progress, layer * span, span, f"Fitting layer {layer + 1} of {settings.n_layers}")
         report()
         layers = fit.layers.extended(best_start(data, fit, settings.starts, rng, descent.nonnegative))
         grown = (_add if settings.refine else _add_alone)(descent, layers, report)
@@ -45,9 +72,9 @@ def grow(descent: Descent, settings: FitSettings, progress: Progress) -> Fit:
         if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
             break
         fit = replace(grown, converged=grown.converged and fit.converged)
-        if settings.refine and all(rule.automatic for rule in descent.rules):
+        if settings.refine and descent.automatic:
             fit = _unmix(descent, fit, report)
-    return _refine(descent, fit, _reporter(progress, 0.8, 0.2, "Refining the layers")) if settings.refine else fit
+    return fit
 
 
 def _add(descent: Descent, layers: Layers, report: Callable[[], None]) -> Fit:
@@ -58,7 +85,7 @@ def _add(descent: Descent, layers: Layers, report: Callable[[], None]) -> Fit:
         steady = descent.run(layers.holding(_dense(layers)), ROUGH, report)
         separates = _separates(steady, fit)
         if layers.held and not fit.converged and (separates or fit.residual < PROMISING * steady.residual):
-            fit = descent.run(fit.layers, ROUGH, report)
+            fit = replace(descent, momentum=True).run(fit.layers, ROUGH, report)
         if not (separates or _narrows(steady, fit)):
             fit = steady
     return _unless_cancelling(descent, fit, lambda: _add_alone(descent, layers, report))
@@ -105,11 +132,12 @@ def _unless_cancelling(descent: Descent, fit: Fit, alternative: Callable[[], Fit
 def _unmix(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
     """Take a sparser way of writing the layers if, once refitted, it has the lower BIC."""
     n_cells = descent.data.n_observed
-    layers = unmixed(fit.layers, math.sqrt(fit.residual * math.log(n_cells) / n_cells), descent.nonnegative)
+    cut = math.sqrt(fit.residual * math.log(n_cells) / n_cells)
+    layers = unmixed(fit.layers, cut, descent.nonnegative, descent.n_pinned)
     if layers is fit.layers:
         return fit
     refit = descent.run(layers, ROUGH, report)
-    return min(fit, refit, key=lambda f: n_cells * math.log(f.residual) + math.log(n_cells) * f.layers.n_loadings)
+    return min(fit, refit, key=lambda candidate: candidate.bic(descent.data))
 
 
 def _refine(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:

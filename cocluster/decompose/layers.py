@@ -1,5 +1,6 @@
 """A fit in progress, and the thresholded power step that improves it (Algorithm 2.1, lines 3 to 11)."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -63,6 +64,14 @@ class Layers:
         factors = tuple(np.column_stack(pair) for pair in zip(self.factors, start, strict=True))
         return Layers(np.append(self.weights, 0.0), factors, self.held)
 
+    def ahead_of(self, before: "Layers", momentum: float) -> "Layers":
+        """Carry the layers further along their last step. A loading that has just come or gone stays as it is."""
+        if not momentum:
+            return self
+        pairs = zip((self.weights, *self.factors), (before.weights, *before.factors), strict=True)
+        weights, *factors = (new + momentum * (new - old) * (new * old != 0) for new, old in pairs)
+        return Layers(weights, tuple(factors), self.held)
+
     def subset(self, layers: Ints) -> "Layers":
         """Keep the given layers, in that order."""
         held = frozenset(new for new, old in enumerate(layers) if old in self.held)
@@ -89,6 +98,10 @@ class Fit:
         layers = Layers(np.zeros(0), tuple(np.zeros((n, 0)) for n in data.shape))
         return cls(layers, data.total, data.energy, np.zeros(0))
 
+    def bic(self, data: Unfolding) -> float:
+        """Return eq. 2.22 for the whole model, up to a constant."""
+        return data.n_observed * math.log(self.residual) + math.log(data.n_observed) * self.layers.n_loadings
+
 
 @dataclass(frozen=True)
 class Descent:
@@ -102,11 +115,20 @@ class Descent:
     rules: tuple[Rule, ...]
     max_iter: int
     narrows: bool = True
+    n_pinned: int = 0
+    """How many of the first layers stay as they are, held or not."""
+    momentum: bool = False
+    """Whether sweeps have Nesterov's momentum. It takes wide, correlated layers apart, but also hastens any drift."""
 
     @property
     def nonnegative(self) -> tuple[bool, ...]:
         """Whether each mode's loadings may not be negative."""
         return tuple(rule.nonnegative for rule in self.rules)
+
+    @property
+    def automatic(self) -> bool:
+        """Whether the data choose the sparsity of every mode."""
+        return all(rule.automatic for rule in self.rules)
 
     def run(self, layers: Layers, tolerance: float, report: Callable[[], None]) -> Fit:
         """Sweep until a sweep moves the model by less than `tolerance` times the residual, both as sums of squares."""
@@ -115,6 +137,7 @@ class Descent:
         modes = [*range(lead + 1, len(self.rules)), *range(lead + 1)]
         fit, moved = self._update(layers, modes[0] if layers.weights.all() else lead)
         residuals: list[float] = []
+        before, streak = fit.layers, 0
         for _ in range(self.max_iter):
             report()
             settled = self._on_working_set(fit, tolerance, report) if moved > tolerance * fit.residual else None
@@ -122,8 +145,15 @@ class Descent:
                 return replace(self._update(settled.layers, lead)[0], converged=False)
             if settled is not None and tolerance >= ROUGH and _aligned(fit.layers, settled.layers, lead):
                 return settled
-            # After a working set has settled, only the other slices can still change the fit.
-            fit, moved = self._sweep(fit.layers, modes) if settled is None else self._update(settled.layers, lead)
+            if settled is not None:
+                # After a working set has settled, only the other slices can still change the fit.
+                fit, moved = self._update(settled.layers, lead)
+            else:
+                swept, moved = self._sweep(fit.layers.ahead_of(before, streak / (streak + 3)), modes)
+                if streak and swept.bic(self.data) > fit.bic(self.data):
+                    streak = 0
+                    continue
+                before, fit, streak = fit.layers, swept, streak + self.momentum
             # BIC with shrinkage can take a loading in and out for ever; a residual seen before marks that cycle.
             cycling = any(abs(earlier - fit.residual) <= 1e-6 * moved for earlier in residuals[:-1])
             if moved <= tolerance * fit.residual or (cycling and fit.residual > self.data.floor):
@@ -169,7 +199,7 @@ class Descent:
         # Each layer's loadings lie together in memory, since NumPy is slow along rows of a few numbers.
         products, scaled = np.asfortranarray(products), np.asfortranarray(layers.factors[mode]) * layers.weights
         residual, moved = data.total - _explained(scaled, products, gram).sum(), 0.0
-        for r in sorted(set(range(len(layers))) - layers.held):
+        for r in sorted(set(range(self.n_pinned, len(layers))) - layers.held):
             old, coverage = scaled[:, r].copy(), gram[:, r, r] if data.has_missing else gram[0, r, r]
             scaled[:, r] = 0.0
             others = np.einsum("is,is->i", gram[:, r], scaled) if data.has_missing else scaled @ gram[0, r]

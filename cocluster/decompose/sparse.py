@@ -53,7 +53,7 @@ def sparse_cp(
     sparsity : one float or None a mode, optional
         The share of that mode's loadings to hold at zero, at least 0 and below 1. None leaves it to `bandwidth`.
     n_starts : int
-        The starts run together for each layer. Up to four times as many are used where they disagree.
+        The starts run together for each layer. Up to eight times as many are used where they disagree.
     max_iter : int
         The most sweeps of one refit.
     progress : callable, optional

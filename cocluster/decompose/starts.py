@@ -1,13 +1,13 @@
 """Where to start the next layer: many starts race on the part of the residual that holds most."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cocluster.decompose.contract import Unfolding, khatri_rao, zero_filled
-from cocluster.decompose.layers import WORKING_CELLS, Fit
+from cocluster.decompose.layers import WORKING_CELLS, Fit, Layers
 from cocluster.decompose.threshold import evidence, soft_threshold
 from cocluster.tensor import Floats, Ints
 
@@ -18,10 +18,15 @@ MAX_ROUNDS, STAGES, SWEEPS = 4, 6, 4
 LEVELS = (1.0, 0.0, 1.5, 0.5)
 """The starts' bandwidths, in standard deviations. Dense starts find dense layers; sparse ones find weak blocks."""
 
+FIBRE_LEVELS, FIBRE_STAGES = (2.0,), 1
+"""A start from a fibre is sparse, and either lies in a block already or is lost."""
+
 AGREEMENT = 0.9
 
 CLEAR, SHARP = 1000.0, 0.8
 """A winner with this much evidence is sharpened, if it keeps that share of it. A faint one needs all its loadings."""
+
+Winner: TypeAlias = tuple[list[Floats], float, bool]
 
 
 class _Sample(Unfolding):
@@ -30,6 +35,7 @@ class _Sample(Unfolding):
     def __init__(self, values: Floats, nonnegative: Sequence[bool]) -> None:
         super().__init__(values, np.float32)
         self.nonnegative = nonnegative
+        self.deviation = math.sqrt(self.total / values.size)
 
     def scores(self, factors: list[Floats], mode: int) -> Floats:
         """Return each start's best loadings for one mode, before any threshold."""
@@ -44,9 +50,7 @@ def best_start(
     sample = _Sample(_residual_sample(data, fit), nonnegative)
     best: list[Floats] = []
     best_score = -math.inf
-    ranks = _ranks(sample.values, data.lead)
-    for _ in range(MAX_ROUNDS):
-        start, score, agreed = _race(sample, data.lead, _draw(ranks, n_starts, rng))
+    for start, score, agreed in _rounds(sample, data.lead, n_starts, rng):
         if score > best_score:
             best, best_score = start, score
         if agreed:
@@ -54,6 +58,25 @@ def best_start(
     if data.values.size > WORKING_CELLS and best_score > CLEAR:
         best = _sharpened(sample, data.lead, best, best_score)
     return [np.zeros(n) if m == data.lead else best[m][:, 0].astype(np.float64) for m, n in enumerate(data.shape)]
+
+
+def constant_start(data: Unfolding) -> Layers:
+    """Return a constant layer at the mean of the closest half of the cells, which blocks move less than the median."""
+    cells = data.slices(np.argsort(-data.energy)[:: math.ceil(data.values.size / SAMPLE_CELLS)])
+    cells = np.sort(cells[~np.isnan(cells)]).astype(np.float64)
+    half = len(cells) // 2
+    first = np.argmin(cells[half:] - cells[: len(cells) - half])
+    weight = cells[first : first + half + 1].mean() * math.sqrt(data.values.size)
+    return Layers(np.array([weight]), tuple(np.full((n, 1), n**-0.5) for n in data.shape))
+
+
+def _rounds(sample: _Sample, lead: int, n_starts: int, rng: np.random.Generator) -> Iterator[Winner]:
+    """Race random starts, then those from the largest fibres, which find blocks too small to be met by chance."""
+    ranks = _ranks(sample.values, lead)
+    for _ in range(MAX_ROUNDS):
+        yield _race(sample, lead, _draw(ranks, n_starts, rng), LEVELS, STAGES)
+    for factors in _from_fibres(sample, lead, n_starts):
+        yield _race(sample, lead, factors, FIBRE_LEVELS, FIBRE_STAGES)
 
 
 def _residual_sample(data: Unfolding, fit: Fit) -> Floats:
@@ -90,11 +113,24 @@ def _draw(ranks: list[Ints], n_starts: int, rng: np.random.Generator) -> list[Fl
     return [_unit(factor) for factor in factors]
 
 
-def _race(sample: _Sample, lead: int, factors: list[Floats]) -> tuple[list[Floats], float, bool]:
+def _from_fibres(sample: _Sample, lead: int, n_starts: int) -> Iterator[list[Floats]]:
+    """Draw rounds of starts from the largest fibres along the shortest mode, each widened in its slice of `lead`."""
+    shape = sample.shape
+    modes = sorted((m for m in range(len(shape)) if m != lead), key=lambda m: (shape[m] == 1, shape[m]))
+    squares = np.sum(sample.values**2, axis=modes[0], keepdims=True)
+    largest = np.argsort(-squares, axis=None)[: MAX_ROUNDS * n_starts]
+    for first in range(0, len(largest), n_starts):
+        places = np.unravel_index(largest[first : first + n_starts], squares.shape)
+        factors = [np.equal.outer(np.arange(n), at).astype(np.float32) for n, at in zip(shape, places, strict=True)]
+        for mode in modes:
+            factors[mode] = _step(sample, factors, mode, sample.deviation)
+        yield factors
+
+
+def _race(sample: _Sample, lead: int, factors: list[Floats], levels: Sequence[float], n_stages: int) -> Winner:
     """Run the starts together; return the best, its evidence, and whether another start reached the same layer."""
-    bandwidths = np.resize(np.array(LEVELS, np.float32), factors[0].shape[1])
-    bandwidths *= math.sqrt(sample.total / sample.values.size)
-    for _ in range(STAGES):
+    bandwidths = np.resize(np.array(levels, np.float32), factors[0].shape[1]) * sample.deviation
+    for _ in range(n_stages):
         factors = _stage(sample, lead, factors, bandwidths)
         merits, sparse = _judge(sample, lead, factors)
         best = int(np.argmax(merits))
@@ -112,12 +148,17 @@ def _sharpened(sample: _Sample, lead: int, start: list[Floats], merit: float) ->
 
 
 def _stage(sample: _Sample, lead: int, factors: list[Floats], bandwidths: Floats | float) -> list[Floats]:
-    """Give each start a few thresholded sweeps. No bandwidth exceeds half of the largest score."""
+    """Give each start a few thresholded sweeps."""
     factors = list(factors)
     for mode in _lead_first(lead, len(factors)) * SWEEPS:
-        scores = sample.scores(factors, mode)
-        factors[mode] = _unit(soft_threshold(scores, np.minimum(bandwidths, np.abs(scores).max(axis=0) / 2)))
+        factors[mode] = _step(sample, factors, mode, bandwidths)
     return factors
+
+
+def _step(sample: _Sample, factors: list[Floats], mode: int, bandwidths: Floats | float) -> Floats:
+    """Return each start's next loadings for one mode. No bandwidth exceeds half of the largest score."""
+    scores = sample.scores(factors, mode)
+    return _unit(soft_threshold(scores, np.minimum(bandwidths, np.abs(scores).max(axis=0) / 2)))
 
 
 def _lead_first(lead: int, order: int) -> list[int]:

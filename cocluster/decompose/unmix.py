@@ -21,19 +21,22 @@ MAX_GROWTH = 1.5
 """The most that the trades may multiply the layers' sums of squares by. Beyond it the layers mainly cancel."""
 
 
-def unmixed(layers: Layers, cut: float, nonnegative: Sequence[bool]) -> Layers:
-    """Make the trades that leave clearly fewer loadings above `cut`, in the data's units. With none, give `layers`."""
+def unmixed(layers: Layers, cut: float, nonnegative: Sequence[bool], n_pinned: int) -> Layers:
+    """Make the trades that leave clearly fewer loadings above `cut`, in the data's units. With none, give `layers`.
+
+    The first `n_pinned` layers take no part.
+    """
     traded = layers
     for _ in range(MAX_ROUNDS):
-        before, traded = traded, _trade_all(traded, cut, nonnegative)
+        before, traded = traded, _trade_all(traded, cut, nonnegative, n_pinned)
         if traded is before:
             break
     return traded if np.sum(traded.weights**2) <= MAX_GROWTH * np.sum(layers.weights**2) else layers
 
 
-def _trade_all(layers: Layers, cut: float, nonnegative: Sequence[bool]) -> Layers:
+def _trade_all(layers: Layers, cut: float, nonnegative: Sequence[bool], n_pinned: int) -> Layers:
     modes = range(len(layers.factors))
-    for pair in permutations(range(len(layers)), 2):
+    for pair in permutations(range(n_pinned, len(layers)), 2):
         cosines = np.array([factor[:, pair[0]] @ factor[:, pair[1]] for factor in layers.factors])
         for p, q in combinations(modes, 2):
             alike = np.prod(np.delete(cosines, [p, q]))

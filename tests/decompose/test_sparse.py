@@ -178,6 +178,27 @@ def test_wide_blocks_mostly_come_apart(strength):
     assert np.median([np.mean(jaccards(sparse_cp(x), truth)) for x, truth in cases]) >= 0.95
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_strong_blocks_on_most_of_every_mode_come_apart(seed):
+    x, truth = planted_blocks((300, 60, 10), (5, 5, 5), (0.85,), seed)
+    assert min(jaccards(sparse_cp(x), truth)) >= 0.95
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("strength", "baseline"), [(1, 1), (1, 10), (2, -3), (20, 1)])
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_blocks_on_a_baseline_in_a_matrix_come_back(missing, strength, baseline, seed):
+    x, truth = planted_blocks((600, 300), (strength,) * 3, (0.1, 0.2), seed)
+    x[np.random.default_rng(1).random(x.shape) < missing] = np.nan
+    assert min(jaccards(sparse_cp(x + baseline, 4), truth)) >= 0.9
+
+
+@pytest.mark.parametrize(("strength", "seed"), [(2, 2), (1.5, 1)])
+def test_tiny_blocks_in_a_large_tensor_are_found(strength, seed):
+    x, truth = planted_blocks((4000, 123, 10), (strength,) * 3, (0.003, 0.05, 0.3), seed)
+    assert min(jaccards(sparse_cp(x), truth)) >= 0.8
+
+
 def test_dense_layers_turn_where_that_explains_far_more():
     rng = np.random.default_rng(0)
     x = np.einsum("ir,jr,kr->ijk", *(0.2 + rng.random((n, 2)) for n in (40, 30, 20)))
@@ -303,7 +324,7 @@ def test_settings_pass_through_json_into_the_fit(small):
     direct = sparse_cp(small[0], 2, ("bic", 0, 1.5), sparsity=(0.5, None, None))
     assert_same_layers(sparse_cp(small[0], **settings.arguments), direct.factors, 0)
     assert (
-        dict(FitSettings()).items()
+        FitSettings().arguments.items()
         <= {k: p.default for k, p in inspect.signature(sparse_cp).parameters.items()}.items()
     )
 
