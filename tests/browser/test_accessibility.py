@@ -12,7 +12,7 @@ TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True}
 def serious_faults(analyst):
     """Return what axe holds against the page, in both themes. They differ only in colour."""
     faults = []
-    for theme, rules in (("dark", {"runOnly": ["cat.color"]}), ("light", {})):
+    for theme, rules in (("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}), ("light", {})):
         analyst.page.emulate_media(color_scheme=theme)
         expect(analyst.page.locator("html")).to_have_attribute("data-theme", theme)
         analyst.settle()
