@@ -41,7 +41,7 @@ def layout() -> html.Header:
         )
         for sign, name, keys, step in (("↶", "Undo", "Ctrl+Z", -1), ("↷", "Redo", "Ctrl+Shift+Z", 1))
     ]
-    share = html.Summary("Share", className="button", role="button", **attributes(data_action='["share"]'))
+    share = html.Summary("Share", className="button", role="button", **attributes(data_action='["share", true]'))
     tools = [
         *history,
         upload_button("Open", "upload"),
@@ -93,8 +93,8 @@ def screen_tabs(chosen: str) -> html.Div:
     return segments("Screen", dict(zip(SCREENS, names, strict=True)), chosen, ["show_screen"], hints)
 
 
-def links(found: Sequence[tuple[str, str, str]]) -> list[Any]:
-    """Return the analysis's links, given the token, address and a description of each."""
+def links(found: Sequence[tuple[str, str, str]], is_current: bool) -> list[Any]:
+    """Return the links, given the token, address and a description of each, and a way to a new one if needed."""
     rows = [
         html.Div(
             [
@@ -107,7 +107,8 @@ def links(found: Sequence[tuple[str, str, str]]) -> list[Any]:
         )
         for token, address, words in found
     ]
-    return [hint("A link opens a snapshot. Others can explore it without changing your analysis."), *rows]
+    another = [] if is_current else [button("Make a link to it as it is now", ["share"], "primary")]
+    return [hint("A link opens a snapshot. Others can explore it without changing your analysis."), *another, *rows]
 
 
 def exports(figures: Sequence[str]) -> list[Any]:

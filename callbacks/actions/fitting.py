@@ -51,8 +51,9 @@ def fit(tab: Tab) -> Tab:
     draft, old = tab.draft, tab.page.analysis
     if old is None or old.recipe.data != draft.data:
         return tab.opening(Analysis.start(draft), new_key())
-    if draft == old.recipe:
-        return tab.with_page(draft=None, importing=False)
+    # Annotations leave the fit as it is, and so the lines too.
+    if draft.replace(reading=draft.reading.replace(annotations=old.recipe.reading.annotations)) == old.recipe:
+        return tab.with_page(analysis=old.replace(recipe=draft), draft=None, importing=False)
     choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
     is_read_alike = draft.reading == old.recipe.reading
     modes = old.view.modes if is_read_alike else ()

@@ -27,8 +27,10 @@ def delete_file(tab: Tab, key: str) -> Tab:
     return tab
 
 
-def share(tab: Tab) -> Tab:
-    """Make a link to the analysis as it is."""
+def share(tab: Tab, only_first: bool = False) -> Tab:
+    """Make a link to the analysis as it is. Opening the menu makes only the first, as it is also the way to Revoke."""
+    if only_first and tab.page.key and tab.workspace.library.links(tab.page.key):
+        return tab
     if not tab.workspace.owns(*tab.analysis.files):
         raise InputError(
             "Only the owner of the data can make a link to it. You can pass on the link that you were given."

@@ -1,6 +1,7 @@
 """The parts of the bar above an open analysis."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from callbacks.page import Tab
 from callbacks.paint import Part, children
@@ -19,19 +20,14 @@ def parts(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer)})
     yield children(ids.SCREENS, bar.screen_tabs, analysis.focus.screen)
     yield Part(ids.EXPORTS, (layer, analysis.methods), lambda: {"children": bar.exports(_figure_names(tab))})
-    yield Part(ids.LINKS, (tab.page.key, tab.page.n_link_changes), lambda: {"children": bar.links(_links(tab))})
+    yield Part(ids.LINKS, (tab.page.as_saved, tab.page.n_link_changes), lambda: {"children": _links(tab)}, live=False)
 
 
-def _links(tab: Tab) -> list[tuple[str, str, str]]:
+def _links(tab: Tab) -> list[Any]:
     links = tab.workspace.library.links(tab.page.key) if tab.page.key else []
-    return [
-        (
-            link.key,
-            f"{tab.address}?share={link.key}",
-            "As it is now" if link.analysis == tab.analysis else f"Made {ago(link.time)}",
-        )
-        for link in links
-    ]
+    ages = ["As it is now" if link.analysis == tab.analysis else f"Made {ago(link.time)}" for link in links]
+    rows = [(link.key, f"{tab.address}?share={link.key}", age) for link, age in zip(links, ages, strict=True)]
+    return bar.links(rows, any(link.analysis == tab.analysis for link in links))
 
 
 def _figure_names(tab: Tab) -> list[str]:

@@ -28,7 +28,7 @@ class MergeTree:
     boxes : Boxes
     scores : BoxScores
     born : (n,) array
-        The merge threshold from which a box is whole: its score, or -inf for a block.
+        The merge threshold from which a box is whole: its score, -inf for a block, or inf for no candidate.
     absorbed : (n,) array
         The merge threshold from which a larger box holds it, or inf.
     """
@@ -59,7 +59,8 @@ def merge_tree(blocks: Blocks, score: Score, filtered: Flags) -> MergeTree:
     is_block = boxes.total(np.ones(len(boxes.entries[0]))) == 1
     # A block keeps the very number that the filter compared.
     scores.score[is_block] = boxes.total(boxes.pick(np.nan_to_num(blocks.found(score).score)))[is_block]
-    born = np.where(is_block, -np.inf, scores.score)
+    # A box that spans one mode alone has an MSR of 0 whatever it holds, which is no reason to merge.
+    born = np.where(is_block, -np.inf, np.where(scores.freedom > 0, scores.score, np.inf))
     return MergeTree(boxes, scores, born, _lowest_above(born, parents))
 
 

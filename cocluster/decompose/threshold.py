@@ -120,11 +120,13 @@ def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: 
     """Say how far a layer beats the empty layer; noise stays below 0.
 
     The layer lowers the residual sum of squares of `n_cells` cells by `gain`, to `residual`. Its likelihood-ratio
-    statistic is set against what a search finds in Gaussian noise: up to (1 + Σ √k)² on a fixed support of k indices
-    a mode, and twice the logarithm of the number of such supports for the freedom to pick one.
+    statistic is set against what a search finds in Gaussian noise: up to (Σ √k)² on a fixed support of k indices
+    a mode, and twice the logarithm of the number of such supports for the freedom to pick one. The first bound is
+    nearly reached in a matrix, which is therefore given room as if it had a third mode of length 1.
     """
     kept = [(len(v), int(np.count_nonzero(v))) for v in loadings if len(v) > 1]
     freedom = n_cells - 1 - sum(k - 1 for _, k in kept)
     supports = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for n, k in kept)
-    chance = (1 + sum(math.sqrt(k) for _, k in kept)) ** 2 + 2 * (supports - math.log(FALSE_ALARM))
+    reach = sum(math.sqrt(k) for _, k in kept) + (len(kept) < 3)
+    chance = reach**2 + 2 * (supports - math.log(FALSE_ALARM))
     return max(freedom, 0) * math.log1p(max(gain, 0.0) / residual) - chance

@@ -12,6 +12,8 @@ from cocluster.tensor import Floats, annotations_of
 
 _MOST_LEVELS = 0.8
 """Text with more distinct values than this share of the labels names them, and does not group them."""
+_MOST_ID_LEVELS = 0.25
+"""The same for a column that is called an id, which must repeat more to be taken for groups, such as batches."""
 _ID = re.compile(r"(?:\b|_)id$|entrez", re.IGNORECASE)
 
 
@@ -37,6 +39,6 @@ def usable_annotations(x: xr.DataArray, mode: int) -> dict[str, pd.Categorical |
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
         if n_levels > 2 and np.isfinite(numbers).sum() == n_known and not _ID.search(name):
             usable[name] = numbers
-        elif n_levels <= _MOST_LEVELS * n_known:
+        elif n_levels <= (_MOST_ID_LEVELS if _ID.search(name) else _MOST_LEVELS) * n_known:
             usable[name] = pd.Categorical(text)
     return usable

@@ -41,7 +41,7 @@ def suggest(x: xr.DataArray) -> list[Suggestion]:
         return []
     suggestions, feature = [], names[longest]
     # Means of replicate counts are not whole numbers, so the long tail tells, not the digits.
-    if seen.min() >= 0 and seen.max() >= 10 and seen.max() > 10 * np.median(seen):
+    if seen.min() >= 0 and seen.max() >= 10 and seen.max() > 10 * np.median(seen[seen > 0]):
         if x.shape[longest] >= _MANY_FEATURES:
             reason = "These look like raw counts, where sample depth and a few large values would rule the fit."
             suggestions.append(Suggestion(reason, "Use log2 counts per million", {"cpm": feature, "log2": True}))

@@ -38,7 +38,7 @@ def test_a_displaced_job_is_announced_and_a_message_outlasts_a_drag(analysed):
 def test_an_analysis_outlives_its_gene_sets_and_annotations(analysed):
     table = upload(analysed, "rows.csv", "row,side\n" + "".join(f"{n},{'ab'[n % 2]}\n" for n in range(1, 11)))
     sets = upload(analysed, "s.gmt", "A\tna\t1\t2\t5\n")
-    analysed.send("review_import").send("add_annotations", table).send("fit").send("type_line", "cut_0", "1")
+    analysed.send("type_line", "cut_0", "1").send("review_import").send("add_annotations", table).send("fit")
     assert "side" in analysed.send("select", 0, 1).send("add_gene_sets", sets).tab.findings.fitted.x.coords
     analysed.desk.delete_file(sets)
     assert analysed.send("dismiss").tab.analysis.gene_sets is None

@@ -86,3 +86,10 @@ def test_a_file_from_the_command_line_gets_one_owner(analysed, other):
         key = Library(analysed.workspace.config, OPERATOR).add_upload("a.csv", file)
     assert analysed.send("visit", f"?file={key}").notice == ""
     assert "not available" in other.send("visit", f"?file={key}").notice
+
+
+def test_going_back_to_the_share_menu_makes_no_further_link(analysed):
+    analysed.send("share", True).send("type_line", "cut_0", "1")
+    assert "Make a link" in analysed.body
+    assert len(analysed.send("share", True).desk.library.links()) == 1
+    assert len(analysed.send("share").desk.library.links()) == 2

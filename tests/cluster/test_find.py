@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cocluster import InputError, find_coclusters, msq, msr
 from cocluster.cluster.find import select
+from cocluster.cluster.merge import merge_tree
 from cocluster.cluster.settings import LayerSettings
 
 cases = given(
@@ -54,9 +55,13 @@ def test_raising_the_merge_line_only_merges_more(random_case, blocks_of, seed, o
         np.testing.assert_array_equal(lower.merge_scores, higher.merge_scores)
         for cocluster in lower.coclusters:
             assert len(np.unique(higher.block_labels[np.ix_(*cocluster.clusters)])) == 1
-    for first, second in combinations(results[-1].coclusters, 2):
-        assert sum(a != b for a, b in zip(first.clusters, second.clusters, strict=True)) > 1
-    if share == 1:
+    # Merges whose score has no degrees of freedom are never made, which can leave their parts side by side.
+    tree = merge_tree(blocks, score, blocks.scores(score) > line)
+    if not np.isposinf(tree.born).any():
+        for first, second in combinations(results[-1].coclusters, 2):
+            assert sum(a != b for a, b in zip(first.clusters, second.clusters, strict=True)) > 1
+    assert (tree.scores.freedom[np.isposinf(tree.born)] <= 0).all()
+    if share == 1 and not np.isposinf(tree.born[:1]).any():
         assert len(results[-1].coclusters) == min(blocks.count.sum(), 1)
 
 
@@ -69,8 +74,14 @@ def test_the_automatic_lines_give_the_same_when_typed(random_case, blocks_of, se
 
 
 def test_msr_parts_the_mode_that_leaves_additive_halves(one_layer):
-    x, model = one_layer([[1, 5, 9, 13], [1, 1.1]])
-    assert [c.shape for c in find_coclusters(x, model, n_clusters=(4, 2)).coclusters] == [(4, 1), (4, 1)]
+    x, model = one_layer([[1, 5, 9, 13], [1, 1, 1.1, 1.1]])
+    assert [c.shape for c in find_coclusters(x, model, n_clusters=(4, 2)).coclusters] == [(4, 2), (4, 2)]
+
+
+def test_an_msr_that_is_zero_whatever_the_cells_hold_merges_nothing(one_layer):
+    x, model = one_layer([[5, 5, -4, -4], [1, -1]])
+    result = find_coclusters(x, model, n_clusters=(2, 2))
+    assert sorted(c.mean for c in result.coclusters) == pytest.approx([-5, -4, 4, 5])
 
 
 def test_boxes_merge_across_a_filtered_cluster(one_layer):

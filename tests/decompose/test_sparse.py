@@ -9,6 +9,7 @@ import pytest
 import tensorly as tl
 from tensorly import datasets
 
+import cocluster
 from cocluster import ConvergenceWarning, InputError, sparse_cp
 from cocluster.data.simulations import planted_blocks, thesis_simulation
 from cocluster.decompose import layers, starts
@@ -373,3 +374,10 @@ def test_progress_rises_from_0_to_1(small):
     shares, texts = zip(*reports, strict=True)
     assert (shares[0], shares[-1]) == (0, 1) and list(shares) == sorted(shares)
     assert "Fitting layer 2 of 4" in texts
+
+
+def test_a_small_real_table_is_not_taken_for_noise(shared_data):
+    x = cocluster.preprocess(
+        cocluster.read_tensor(shared_data / "meaudret" / "meaudret_species.derived.csv"), center_within=2
+    )
+    assert np.count_nonzero(sparse_cp(x).weights) >= 2
