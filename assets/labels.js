@@ -5,6 +5,8 @@
   const watched = new WeakSet();
 
   function thin(plot) {
+    // For the dark theme. A `:has` selector there would restyle the whole plot at every redraw.
+    plot.classList.toggle("has-scale", plot.querySelector(".colorbar") !== null);
     for (const [selector, [start, size]] of Object.entries(AXES)) {
       const labels = [...plot.querySelectorAll(selector)].map((label) => [label, label.getBoundingClientRect()]);
       let end = -Infinity;

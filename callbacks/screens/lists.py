@@ -1,6 +1,7 @@
 """The parts of the panel under the heatmap. None is redrawn during a drag."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,11 @@ def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
     yield fixed(ids.LIST_BOX, {"hidden": focus.panel == "table"})
     if focus.panel == "table":
         listed = (all_lines if focus.all_layers else inputs.result, findings.selected, findings.modes)
-        yield Part(ids.TABLE, listed, lambda: _coclusters(findings), live=False)
+        headings = (focus.all_layers, bool(analysis.names), findings.fitted.names[findings.modes[1]])
+        rows = partial(_coclusters, findings)
+        yield Part(
+            ids.TABLE, headings, lambda: rows() | {"columnDefs": lists.columns(*headings)}, (listed, rows), False
+        )
         yield Part(ids.LIST_NOTE, ("table", inputs.result), lambda: {"children": _lost_names(findings)}, live=False)
     elif focus.panel == "find":
         yield Part(ids.LIST, (all_lines, focus.search), lambda: _hits(findings), live=False)
@@ -57,8 +62,7 @@ def _layers(findings: Findings) -> list[Findings]:
 def _coclusters(findings: Findings) -> Props:
     all_layers = findings.analysis.focus.all_layers
     rows = [row for layer in (_layers(findings) if all_layers else [findings]) for row in _rows(layer)]
-    columns = lists.columns(all_layers, bool(findings.analysis.names), findings.fitted.names[findings.modes[1]])
-    props: Props = {"rowData": rows, "columnDefs": columns}
+    props: Props = {"rowData": rows}
     return props | (
         {"scrollTo": {"rowId": _row_id(findings, findings.selected), "rowPosition": "middle"}}
         if findings.selected
