@@ -74,8 +74,7 @@ def _settled(tab: Tab) -> Tab:
             analysis = analysis.with_gene_sets(None)
             tab = tab.with_page(notice="The gene sets of this analysis are no longer available.")
         desk.source(tab.draft)
-        method = analysis.methods.get(analysis.focus.screen)
-        if study := method and method.study():
+        if study := analysis.studies.get(analysis.focus.screen):
             desk.require(analysis.recipe, study)
         tab = tab.with_analysis(analysis)
     return tab

@@ -11,7 +11,7 @@ from cocluster.decompose.settings import FitSettings
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.options import Options
 from cocluster.prepare.settings import Preparation
-from cocluster.studies.base import Method
+from cocluster.studies.base import Method, Study
 from cocluster.studies.maps import MapsView
 from cocluster.studies.robust import RobustView
 
@@ -146,6 +146,11 @@ class Analysis(Options):
     def methods(self) -> dict[str, Method]:
         """The settings of the other methods, by the name of their screen."""
         return {"maps": self.maps, "robust": self.robust}
+
+    @property
+    def studies(self) -> dict[str, Study]:
+        """The computations that those methods have been asked for, by the same names."""
+        return {name: study for name, method in self.methods.items() if (study := method.study())}
 
     def with_gene_sets(self, key: str | None) -> Self:
         """Use another GMT file, or none, in every method."""

@@ -73,8 +73,7 @@ def _studied(subject: Subject) -> Subject:
     if analysis.stability:
         click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
         subject = replace(subject, stability=StabilityStudy.for_analysis(analysis).run(subject.context))
-    studies = {name: study for name, method in analysis.methods.items() if (study := method.study())}
-    subject = replace(subject, outcomes={name: study.run(subject.context) for name, study in studies.items()})
+    subject = replace(subject, outcomes={name: study.run(subject.context) for name, study in analysis.studies.items()})
     for method, result in subject.methods:
         click.echo(method.paragraph(result))
     return subject

@@ -18,6 +18,7 @@ from cocluster.decompose.settings import FitSettings
 from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
+from cocluster.export.saved import with_side_files
 from cocluster.export.subject import Subject
 from cocluster.findings import Findings
 from cocluster.fitted import Fitted
@@ -147,10 +148,9 @@ class Workspace:
         files = {key: self.uploads.path(key) for key in analysis.files if key not in EXAMPLES}
         findings = Findings(self.fitted(analysis.recipe), analysis)
         stability = self.studied(analysis.recipe, StabilityStudy.for_analysis(analysis))
-        studies = {name: study for name, method in analysis.methods.items() if (study := method.study())}
         done = {
             name: found
-            for name, study in studies.items()
+            for name, study in analysis.studies.items()
             if (found := self.studied(analysis.recipe, study)) is not None
         }
         return Subject(findings, analysis.title or self.title(analysis.recipe.data), files, stability, done)
@@ -182,10 +182,8 @@ class Workspace:
 
     def _inspect(self, recipe: Recipe) -> Inspection:
         """Read an upload. A recipe names its side files by their keys, never by a path."""
-        reading, path = recipe.reading, self.uploads.path
-        samples = reading.samples and str(path(reading.samples))
-        reading = reading.replace(samples=samples, annotations=[str(path(key)) for key in reading.annotations])
-        return inspect_file(path(recipe.data), reading, self.config)
+        paths = {key: self.uploads.path(key) for key in recipe.files}
+        return inspect_file(paths[recipe.data], with_side_files(recipe.reading, paths), self.config)
 
     def _terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
         return TermIndex.of(self.fitted(recipe).x, mode, self.gene_sets(gene_sets) if gene_sets else None)

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from cocluster.data.formats.opened import Opened, Shape, check_variable, shapes_text
-from cocluster.data.labels import label_notes, listing
+from cocluster.data.labels import label_notes, listing, numbered_apart
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
@@ -88,14 +88,14 @@ def load_tensor(
         others = {key: other for key, other in (neighbours or {}).items() if other is not array}
         axes, notes = _match_vectors(name, array.shape, others, limits)
     with naming(name):
-        own = _distinct([axis.name or f"mode {n + 1}" for n, axis in enumerate(axes)])
+        own = numbered_apart([axis.name or f"mode {n + 1}" for n, axis in enumerate(axes)])
         order = _order(own, options.modes or ())
         values = np.ascontiguousarray(real_values(array.load()).transpose(order))
     axes = [axes[n] for n in order]
     x = xr.DataArray(values, dims=options.modes or own, attrs={"notes": notes})
     for mode, axis in zip(map(str, x.dims), axes, strict=True):
         labels = as_text(np.arange(1, x.sizes[mode] + 1) if axis.labels is None else axis.labels)
-        x.coords[mode] = np.array(_distinct(labels), object)
+        x.coords[mode] = np.array(numbered_apart(labels), object)
         if axis.labels is not None:
             notes += _remarks(mode, labels)
         for key in (key for key in axis.annotations if key not in x.dims):
@@ -196,17 +196,6 @@ def _can_label(vector: NDArray[Any]) -> bool:
     if vector.dtype.kind in "biuf":
         return bool((vector[1:] > vector[:-1]).all() or (vector[1:] < vector[:-1]).all())
     return vector.dtype.kind in "SUTOM" and len(set(as_text(vector))) == len(vector)
-
-
-def _distinct(labels: Sequence[str]) -> list[str]:
-    """Number the repeats of a label."""
-    taken, counts, distinct = set(labels), Counter[str](), []
-    for label in labels:
-        counts[label] += 1
-        while counts[label] > 1 and f"{label} ({counts[label]})" in taken:
-            counts[label] += 1
-        distinct.append(label if counts[label] == 1 else f"{label} ({counts[label]})")
-    return distinct
 
 
 def _remarks(mode: str, labels: Sequence[str]) -> list[str]:
