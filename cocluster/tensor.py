@@ -79,6 +79,12 @@ def display_labels(x: xr.DataArray, mode: int) -> NDArray[np.str_]:
     return labels
 
 
+def restricted(x: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
+    """Return the cells of `x` whose labels another tensor with the same modes has too."""
+    kept = {dim: np.isin(labels_of(x, mode), labels_of(like, mode)) for mode, dim in enumerate(x.dims)}
+    return x.isel({dim: marks for dim, marks in kept.items() if not marks.all()})
+
+
 def shape_text(shape: tuple[int, ...]) -> str:
     """Write a shape as people read it.
 

@@ -25,7 +25,7 @@ from cocluster.fitted import Fitted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
 from cocluster.studies.stability import StabilityStudy
-from cocluster.tensor import shape_text
+from cocluster.tensor import labelled, shape_text
 
 
 def inspect(file: Path, flags: dict[str, Any]) -> None:
@@ -40,7 +40,7 @@ def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
         _check_inputs_survive([file, *files.values()], out)
         if analysis.gene_sets:
             read_gmt(files[analysis.gene_sets])  # a bad file is refused before the fit
-        subject = _studied(_analysed(analysis, files))
+        subject = _studied(*_analysed(analysis, files))
         try:
             _write(subject, out)
             if images:
@@ -55,8 +55,8 @@ def _check_inputs_survive(inputs: list[Path], out: Path) -> None:
             raise InputError(f"The results would overwrite {path}, which is an input. Choose another --out.")
 
 
-def _analysed(analysis: Analysis, files: dict[str, Path]) -> Subject:
-    x = _prepared(analysis.recipe, files)
+def _analysed(analysis: Analysis, files: dict[str, Path]) -> tuple[Subject, xr.DataArray]:
+    raw, x = _prepared(analysis.recipe, files)
     model = fit_model(x, analysis.recipe.fit)
     subject = Subject(Findings(Fitted(x, model), _within(analysis, x.shape)), analysis.title, files)
     for n, findings in enumerate(subject.layers):
@@ -64,16 +64,16 @@ def _analysed(analysis: Analysis, files: dict[str, Path]) -> Subject:
         click.echo(f"Layer {n + 1}: {found}; {model.cpv[n]:.1%} of the variance explained so far")
     for notice in model.notices:
         click.echo(f"Note: {notice}")
-    return subject
+    return subject, raw
 
 
-def _studied(subject: Subject) -> Subject:
+def _studied(subject: Subject, raw: xr.DataArray) -> Subject:
     """Add the stability study and the other methods, where the settings ask for them."""
-    analysis = subject.findings.analysis
+    analysis, context = subject.findings.analysis, replace(subject.context, raw=lambda: raw)
     if analysis.stability:
         click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
-        subject = replace(subject, stability=StabilityStudy.for_analysis(analysis).run(subject.context))
-    subject = replace(subject, outcomes={name: study.run(subject.context) for name, study in analysis.studies.items()})
+        subject = replace(subject, stability=StabilityStudy.for_analysis(analysis).run(context))
+    subject = replace(subject, outcomes={name: study.run(context) for name, study in analysis.studies.items()})
     for method, result in subject.methods:
         click.echo(method.paragraph(result))
     return subject
@@ -112,9 +112,11 @@ def _write_images(subject: Subject, folder: Path) -> None:
         click.echo(f"Note: the SVG and PNG figures were not written. {error} report.html has them all.")
 
 
-def _prepared(recipe: Recipe, files: dict[str, Path]) -> xr.DataArray:
+def _prepared(recipe: Recipe, files: dict[str, Path]) -> tuple[xr.DataArray, xr.DataArray]:
+    """Return the tensor as it is read, and as it is prepared."""
     if recipe.data in EXAMPLES:
-        return preprocess(load_example(recipe.data), **dict(recipe.preparation))
+        raw = labelled(load_example(recipe.data))
+        return raw, preprocess(raw, **dict(recipe.preparation))
     inspection = inspect_file(files[recipe.data], saved.with_side_files(recipe.reading, files))
     click.echo("\n".join(inspection.summary()))
     if inspection.tensor is None:
@@ -127,4 +129,4 @@ def _prepared(recipe: Recipe, files: dict[str, Path]) -> xr.DataArray:
     lines += [f"Suggested: {s.action}. {s.reason}" for s in suggest(inspection.tensor) if s.is_open(recipe.preparation)]
     for line in lines:
         click.echo(line)
-    return x
+    return inspection.tensor, x

@@ -1,5 +1,6 @@
 """The workspace as one visitor may use it. Every key from a browser passes through here before it is looked up."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -25,8 +26,9 @@ NOT_LENT = "Only the owner of this data can change how it is read, or which of i
 class Desk:
     """Lasts for one request. The lookups are `Workspace`'s, refused unless the visitor may use the files."""
 
-    def __init__(self, workspace: Workspace, visitor: str) -> None:
-        self._workspace, self.config, self.library = workspace, workspace.config, Library(workspace.config, visitor)
+    def __init__(self, workspace: Workspace, visitor: str, also: Sequence[str] = ()) -> None:
+        self._workspace, self.config = workspace, workspace.config
+        self.library = Library(workspace.config, visitor, also)
 
     def owns(self, *keys: str) -> bool:
         """Tell whether these are all examples or the visitor's own uploads."""

@@ -5,7 +5,7 @@ each link that they made (``made/``) and each that they have opened (``opened/``
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
@@ -42,11 +42,15 @@ class _Link(Options):
 
 
 class Library:
-    """What belongs to one visitor. Nothing here is ever evicted."""
+    """What belongs to one visitor. Nothing here is ever evicted.
 
-    def __init__(self, config: Config, visitor: str) -> None:
+    What the visitors in `also` have is theirs too, and stays where it is.
+    """
+
+    def __init__(self, config: Config, visitor: str, also: Sequence[str] = ()) -> None:
         self.visitor, self._config, self._uploads = visitor, config, Uploads(config)
-        self._own, self._links = config.folder("visitors") / disk.checked(visitor), config.folder("links")
+        visitors, self._links = config.folder("visitors"), config.folder("links")
+        self._folders = [visitors / disk.checked(key) for key in dict.fromkeys((visitor, *also))]
 
     def add_upload(self, name: str, stream: IO[bytes]) -> str:
         """Keep a file, and return its key."""
@@ -68,11 +72,11 @@ class Library:
         """Become the one owner of a file that was named on the command line; its key will be in their links."""
         if (operator := Library(self._config, OPERATOR)).owns(key):
             self._mark("files", key)
-            (operator._own / "files" / key).unlink(missing_ok=True)
+            operator._place("files", key).unlink(missing_ok=True)
 
     def owns(self, key: str) -> bool:
         """Tell whether an upload is the visitor's own."""
-        return (self._own / "files" / disk.checked(key)).exists() and self._uploads.exists(key)
+        return self._place("files", disk.checked(key)).exists() and self._uploads.exists(key)
 
     def files(self) -> dict[str, Path]:
         """Return the visitor's uploads, by key."""
@@ -91,7 +95,7 @@ class Library:
             elif key in saved.analysis.files:
                 self.save(saved.key, _without(saved.analysis, key))
         self._uploads.discard(key)
-        (self._own / "files" / key).unlink()
+        self._place("files", key).unlink()
 
     def save(self, key: str, analysis: Analysis) -> None:
         """Save an analysis, replacing the one with this key."""
@@ -111,7 +115,7 @@ class Library:
 
     def saved(self) -> list[Saved]:
         """Return the saved analyses, latest first."""
-        found = _readable([self._own / "analyses" / name for name in self._marks("analyses")], Analysis)
+        found = _readable([self._place("analyses", name) for name in self._marks("analyses")], Analysis)
         return [Saved(path.stem, path.stat().st_mtime, analysis) for path, analysis in found]
 
     def delete(self, key: str) -> None:
@@ -147,19 +151,24 @@ class Library:
         """Delete a link that the visitor made."""
         if token in self._marks("made"):
             self._link_path(token).unlink(missing_ok=True)
-            (self._own / "made" / token).unlink()
+            self._place("made", token).unlink()
 
     def _analysis_path(self, key: str) -> Path:
-        return self._own / "analyses" / f"{disk.checked(key)}.json"
+        return self._place("analyses", f"{disk.checked(key)}.json")
 
     def _link_path(self, token: str) -> Path:
         return self._links / f"{disk.checked(token)}.json"
 
+    def _place(self, kind: str, name: str) -> Path:
+        """Return where something is or, if it is new, where it goes."""
+        paths = [folder / kind / name for folder in self._folders]
+        return next(filter(Path.exists, paths), paths[0])
+
     def _mark(self, kind: str, key: str) -> None:
-        disk.write(self._config, self._own / kind / key, b"")
+        disk.write(self._config, self._place(kind, key), b"")
 
     def _marks(self, kind: str) -> list[str]:
-        return [path.name for path in (self._own / kind).glob("[0-9a-f]*")]
+        return list({path.name: None for folder in self._folders for path in (folder / kind).glob("[0-9a-f]*")})
 
     def _require_place(self, kind: str, noun: str) -> None:
         if len(self._marks(kind)) >= MAX_SAVED:

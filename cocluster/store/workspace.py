@@ -127,9 +127,8 @@ class Workspace:
     def context(self, recipe: Recipe, progress: Progress = lambda *_: None) -> Context:
         """Return what a study of a fitted recipe works on."""
         fitted = self.fitted(recipe)
-        return Context(
-            fitted.x, recipe.fit, lambda: fitted.model, self.uploads.path, progress, partial(self.studied, recipe)
-        )
+        done, raw = partial(self.studied, recipe), partial(self._read, recipe, progress)
+        return Context(fitted.x, recipe.fit, lambda: fitted.model, self.uploads.path, progress, done, raw)  # type: ignore[arg-type]
 
     def studied(self, recipe: Recipe, study: Study) -> Any:
         """Return the result of a study, or None if it has not been done."""

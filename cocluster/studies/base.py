@@ -13,12 +13,15 @@ from cocluster.decompose.model import CPModel
 from cocluster.decompose.settings import FitSettings
 from cocluster.figures.style import Figure
 from cocluster.options import Options
-from cocluster.tensor import Progress
+from cocluster.tensor import Progress, restricted
 
 
 @dataclass(frozen=True)
 class Context:
-    """The prepared tensor, its fit, the path of an upload by its key, and any study's result if it is `done`."""
+    """The prepared tensor, its fit, the path of an upload by its key, and any study's result if it is `done`.
+
+    `raw` gives the tensor as it was read, where that is not `x` itself.
+    """
 
     x: xr.DataArray
     fit: FitSettings
@@ -26,6 +29,11 @@ class Context:
     path: Callable[[str], Path]
     progress: Progress
     done: Callable[["Study"], Any] = lambda _: None
+    raw: Callable[[], xr.DataArray] | None = None
+
+    def counts(self) -> xr.DataArray:
+        """Return the values as they were read, for the labels that the preparation kept."""
+        return restricted(self.raw(), self.x) if self.raw else self.x
 
 
 class Study(Options):
