@@ -2,36 +2,51 @@
 // nothing would paint over a slow link until the drag ended.
 window.cocluster = (() => {
   const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const tell = (name, detail) => document.dispatchEvent(new CustomEvent(`cocluster:${name}`, { detail }));
+  // These are not somebody's edits, so no earlier failure makes them void.
+  const isStanding = ({ action }) => ["job_ended", "cancel", "visit"].includes(action[0]);
   let queue = [];
+  let inFlight = null;
   let sent = 0;
-  let inFlight = false;
   let dragging = false;
   let owesRelease = false;
   let alerted = false;
+  let run = null; // the job that Dash is following
 
   function flush() {
     if (inFlight || !(queue.length || (owesRelease && !dragging))) return;
-    inFlight = true;
-    owesRelease = dragging;
+    [inFlight, queue, owesRelease] = [queue, [], dragging];
     document.body.dataset.busy = "";
-    setProps("request", { data: { n: ++sent, actions: queue, dragging, alerted, address: location.origin + location.pathname } });
-    queue = [];
+    const [actions, labels] = ["action", "label"].map((part) => inFlight.map((item) => item[part]));
+    setProps("request", { data: { n: ++sent, actions, labels, dragging, alerted, address: location.origin + location.pathname } });
     alerted = false;
   }
 
-  function send(action) {
-    const last = queue.at(-1);
+  function enqueue(action, label = "") {
+    const last = queue.at(-1)?.action;
     if (action[0] === "drag_line" && last?.[0] === "drag_line" && last[1] === action[1]) queue.pop();
-    queue.push(action);
+    queue.push({ action, label });
+  }
+
+  // Text that was typed earlier goes first, whether or not its box has lost the focus yet.
+  function send(action, label) {
+    tell("sending");
+    if (action) enqueue(action, label);
     flush();
   }
 
-  function settle() {
-    inFlight = false;
+  // What was done after a refused action was done without knowing that, so it is refused too.
+  function settle(refused) {
+    if (refused.length) {
+      refused = [...refused, ...queue.filter((item) => !isStanding(item)).map((item) => item.action)];
+      queue = queue.filter(isStanding);
+    }
+    inFlight = null;
+    tell("answered", { refused, queued: queue.map((item) => item.action) });
     flush();
     if (inFlight) return;
     delete document.body.dataset.busy;
-    document.dispatchEvent(new Event("cocluster:idle"));
+    tell("idle");
   }
 
   function alert(words) {
@@ -42,14 +57,15 @@ window.cocluster = (() => {
   function failed(isJob) {
     const outcome = isJob ? "the job was given up" : "the last change was not made";
     alert(`Contact with the server was lost, so ${outcome}. Everything saved is safe. Try again, or reload the page.`);
-    if (isJob) {
-      setProps("job-panel", { hidden: true });
-      queue.push(["cancel"]); // it goes with the next action
-    } else {
-      queue = [];
-      inFlight = owesRelease = false;
-      settle();
-    }
+    const lost = isJob ? [] : [...inFlight, ...queue];
+    if (!isJob) [queue, owesRelease] = [[], false];
+    if (!isJob || !inFlight) settle(lost.map((item) => item.action));
+    if (!isJob && !lost.some(({ action }) => action[0] === "job_ended" || action[0] === "cancel")) return;
+    setProps("job-panel", { hidden: true });
+    run = null;
+    window.cocluster.page.waiting = null;
+    tell("answered", { refused: [], queued: [] });
+    enqueue(["cancel"]); // it goes with the next action
   }
 
   // When a request fails, Dash says nothing to the page, and leaves a job's progress bar standing.
@@ -63,47 +79,64 @@ window.cocluster = (() => {
     return answer;
   };
 
+  function follow(waiting) {
+    if ((waiting?.run ?? null) === run) return;
+    queue = queue.filter(({ action }) => action[0] !== "job_ended"); // of a job that nothing waits for
+    if (!waiting && !inFlight.some(({ action }) => ["job_ended", "cancel"].includes(action[0]))) {
+      setProps("cancel", { n_clicks: -sent });
+    }
+    run = waiting?.run ?? null;
+  }
+
+  // Going somewhere adds to the browser's history. Arriving there by that history must not, or Back would be trapped.
+  let isVisiting = false;
+  function address(query, page) {
+    isVisiting ||= inFlight.some(({ action }) => action[0] === "visit");
+    const isOvertaken = queue.some(({ action }) => action[0] === "visit");
+    if (query !== null && query !== location.search && !isOvertaken) {
+      const staysOnData = query && location.search;
+      history[staysOnData || isVisiting ? "replaceState" : "pushState"](null, "", location.pathname + query);
+    }
+    isVisiting = page.waiting?.action[0] === "visit";
+  }
+
   window.dash_clientside = window.dash_clientside || {};
   window.dash_clientside.cocluster = {
     answered(reply) {
-      if (!reply) return void setTimeout(() => document.dispatchEvent(new Event("cocluster:start")));
+      if (!reply) return void setTimeout(() => tell("start"));
+      if (!inFlight) return;
       window.cocluster.page = reply.page;
-      if (reply.query !== null && reply.query !== location.search) {
-        const staysOnData = reply.query && location.search;
-        history[staysOnData ? "replaceState" : "pushState"](null, "", location.pathname + reply.query);
-      }
-      setTimeout(settle);
-    },
-    changed(value, id) {
-      send([...JSON.parse(id.action), value ?? ""]);
-      return window.dash_clientside.no_update;
-    },
-    zoomed(relayout) {
-      if (Object.keys(relayout ?? {}).some((key) => key.includes("range"))) send(["zoom", relayout]);
-    },
-    picked(click) {
-      const point = click?.points[0];
-      if (point?.curveNumber === 0) send(["pick", point.x, point.y]);
+      address(reply.query, reply.page);
+      follow(reply.page.waiting);
+      setTimeout(() => settle(reply.page.refused));
     },
     jobEnded(result) {
-      send(["job_ended", result.problem]);
+      enqueue(["job_ended", result.problem]);
+      flush();
     },
   };
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest("[data-action]");
-    if (!button || button.matches("[open] > summary")) return;
-    if (!button.dataset.confirm || confirm(button.dataset.confirm)) send(JSON.parse(button.dataset.action));
+    if (!button || (button.dataset.confirm && !confirm(button.dataset.confirm))) return;
+    if (button.dataset.submit) tell("submitting", button);
+    send(JSON.parse(button.dataset.action));
   });
-  window.addEventListener("popstate", () => send(["visit", location.search]));
 
   return {
     send,
+    enqueue,
     alert,
+    // Resolves once the server has answered all that has been done or typed.
+    idle() {
+      send();
+      return inFlight ? new Promise((done) => document.addEventListener("cocluster:idle", done, { once: true })) : Promise.resolve();
+    },
     get isDragging() {
       return dragging;
     },
     setDragging(isDragging) {
+      if (isDragging) send();
       dragging = isDragging;
       flush();
     },

@@ -1,6 +1,7 @@
 // Downloads, the clipboard, and the menus that offer them.
 (() => {
   async function post(path) {
+    await window.cocluster.idle();
     const body = JSON.stringify(window.cocluster.page.analysis);
     const response = await fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body });
     if (response.ok) return response;

@@ -1,7 +1,7 @@
 // The keyboard's way around the page.
 (() => {
   const CONTROLS = "button, input, summary";
-  const nameOf = (control) => control.id || `${control.closest("[id]")?.id} ${control.ariaLabel ?? control.textContent}`;
+  const nameOf = (control) => control.closest("[data-control]")?.dataset.control || control.id || `${control.closest("[id]")?.id} ${control.ariaLabel ?? control.textContent}`;
   const namesakes = (name) => [...document.querySelectorAll(CONTROLS)].filter((control) => nameOf(control) === name);
   let last = null;
 

@@ -1,8 +1,10 @@
-// Undo and redo, and what a reload would otherwise lose: the form, and a fit in progress.
+// Undo and redo, and what a reload, Back or Forward would otherwise lose: the form, and a fit in progress.
 // Both live in the tab's session storage, so that no request has to carry them.
 (() => {
   const DEPTH = 100;
+  const N_PLACES = 10;
   const held = JSON.parse(sessionStorage.getItem("cocluster")) ?? { states: [], at: -1 };
+  const places = new Map(held.places); // what is not saved, by address
 
   function record(page) {
     const state = JSON.stringify(page.analysis);
@@ -14,7 +16,8 @@
     held.at = held.states.length - 1;
   }
 
-  function travel(step) {
+  async function travel(step) {
+    await window.cocluster.idle();
     if (!held.states[held.at + step] || !window.cocluster.page?.analysis) return;
     held.at += step;
     window.cocluster.send(["restore", JSON.parse(held.states[held.at])]);
@@ -24,18 +27,23 @@
     const { page, isDragging } = window.cocluster;
     if (!page || isDragging) return;
     if (page.analysis && !page.waiting) record(page);
-    held.unsaved = { query: location.search, draft: page.draft, importing: page.importing, action: page.waiting?.action };
+    const actions = page.waiting ? [page.waiting.action, ...page.waiting.then] : [];
+    if (actions[0]?.[0] !== "visit") {
+      places.delete(location.search);
+      places.set(location.search, { state: [page.draft, page.importing, page.key ? null : page.analysis], actions });
+    }
+    held.places = [...places].slice(-N_PLACES);
     document.body.toggleAttribute("data-can-undo", held.at > 0);
     document.body.toggleAttribute("data-can-redo", held.at < held.states.length - 1);
   });
   window.addEventListener("pagehide", () => sessionStorage.setItem("cocluster", JSON.stringify(held)));
 
-  document.addEventListener("cocluster:start", () => {
-    const { query, draft, importing, action } = held.unsaved ?? {};
-    const isReload = query === location.search && performance.getEntriesByType("navigation")[0]?.type === "reload";
-    window.cocluster.send(["visit", location.search, ...(isReload ? [draft, importing] : [])]);
-    if (isReload && action && action[0] !== "visit") window.cocluster.send(action);
-  });
+  function visit(isReturn) {
+    const { state = [], actions = [] } = (isReturn && places.get(location.search)) || {};
+    for (const action of [["visit", location.search, ...state], ...actions]) window.cocluster.send(action);
+  }
+  document.addEventListener("cocluster:start", () => visit(performance.getEntriesByType("navigation")[0]?.type !== "navigate"));
+  window.addEventListener("popstate", () => visit(true));
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest("[data-history]");

@@ -3,20 +3,29 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic import Field
+
 from cocluster.analysis import Analysis, Recipe
 from cocluster.errors import InputError
 from cocluster.findings import Findings
 from cocluster.options import Options
+from cocluster.results import Results
 from cocluster.store.desk import Desk
 from cocluster.store.workspace import Job, Source
 
 
 class Waiting(Options):
-    """An action that is tried again when its job ends, on the form as it was."""
+    """An action that is tried again when its job ends, on the form as it was, and those that come after it.
+
+    `run` tells this wait from any other, and `notice` is the message that was showing when it began.
+    """
 
     action: tuple[Any, ...]
     draft: Recipe | None
     job: Job
+    run: str
+    notice: str = ""
+    then: tuple[tuple[Any, ...], ...] = Field(default=(), max_length=200)
 
 
 class Page(Options):
@@ -27,13 +36,17 @@ class Page(Options):
     analysis, key
         The open analysis, and the key under which it is saved. An example or a snapshot has none until it is changed.
     origin, as_opened
-        The address of that example or snapshot, and a hash of the analysis as it opened.
+        The address of that example or snapshot, and a hash of the work that it held when it opened.
     as_saved
         A hash of the saved analysis as this tab last saw it, by which it notices another tab's changes.
     draft
         The form for the next fit.
     importing
         Whether the import screen lies over the analysis.
+    modes
+        The modes that the form speaks of, by their names in the file, while the file as it is now read gives no tensor.
+    refused
+        The actions of the last request that were not applied.
     """
 
     analysis: Analysis | None = None
@@ -44,6 +57,8 @@ class Page(Options):
     n_link_changes: int = 0
     draft: Recipe | None = None
     importing: bool = False
+    modes: tuple[tuple[str, str], ...] = ()
+    refused: tuple[tuple[Any, ...], ...] = ()
     waiting: Waiting | None = None
     notice: str = ""
 
@@ -76,7 +91,16 @@ class Tab:
     @property
     def findings(self) -> Findings:
         """The open analysis applied to its fit."""
-        return Findings(self.workspace.fitted(self.analysis.recipe), self.analysis)
+        return self.workspace.findings(self.analysis)
+
+    @property
+    def results(self) -> Results:
+        """Where the results that the open analysis holds are found."""
+        return self.workspace.results(self.analysis.recipe.data)
+
+    def refusing(self, *actions: tuple[Any, ...]) -> "Tab":
+        """Record that some actions were not applied."""
+        return self.with_page(refused=[*self.page.refused, *actions])
 
     def with_page(self, **changes: object) -> "Tab":
         """Change the page."""

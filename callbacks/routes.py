@@ -60,7 +60,7 @@ def _upload(desk: Desk) -> Any:
 def _unpacked(desk: Desk, key: str) -> str:
     """Replace an uploaded bundle with its files and its analysis, and return the key of that."""
     try:
-        analysis = unpack(desk.path(key), desk.library.add_upload, desk.config, desk.library.require_room)
+        analysis = unpack(desk.path(key), desk.library.add_upload, desk.config, desk.library.require_room, desk.results)
         desk.library.save(saved := disk.new_key(), analysis)
         return saved
     finally:

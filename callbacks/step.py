@@ -1,7 +1,7 @@
 """The one callback that answers the page: it applies the browser's actions and repaints what they changed."""
 
 import logging
-import secrets
+from itertools import zip_longest
 from typing import Any
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, set_props
@@ -53,16 +53,16 @@ def answer(workspace: Desk, request: dict[str, Any], held: dict[str, Any]) -> tu
     before, dragging = Page.of(**held.get("page", {})), bool(request.get("dragging"))
     # A message outlasts a drag, or it would be gone before it was read.
     notice = before.notice if all(action[0] == "drag_line" for action in request["actions"]) else ""
-    tab, shown = Tab(workspace, before.replace(notice=notice), request.get("address", "")), held.get("shown", {})
+    tab, shown = (
+        Tab(workspace, before.replace(notice=notice, refused=()), request.get("address", "")),
+        held.get("shown", {}),
+    )
     updates: dict[str, Props] = {}
-    for action in request["actions"] or [["dismiss"]]:
-        tab = attempt(tab, action, dragging)
-        if tab.page.waiting and tab.page.waiting is not before.waiting:
-            updates[ids.JOB] = {"data": {"job": tab.page.waiting.job.model_dump(), "run": secrets.token_hex(4)}}
+    for action, label in zip_longest(request["actions"] or [["dismiss"]], request.get("labels", ()), fillvalue=""):
+        tab = attempt(tab, action, dragging, label[:80])
     page = tab.page
-    if page.notice != notice:
-        # A refused entry is still in its box, so the boxes are drawn again.
-        shown = {name: digest for name, digest in shown.items() if not ids.holds_entries(name)}
+    if page.waiting and page.waiting.run != (before.waiting and before.waiting.run):
+        updates[ids.JOB] = {"data": {"job": page.waiting.job.model_dump(), "run": page.waiting.run}}
     try:
         painted, shown = paint(screen_of(tab), shown, dragging)
     except NotComputedError:

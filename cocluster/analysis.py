@@ -1,6 +1,6 @@
 """The settings that describe a whole analysis. The page, its links and the command line all use this one object."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -9,11 +9,16 @@ from cocluster.cluster.settings import LayerSettings
 from cocluster.data.settings import ReadOptions
 from cocluster.decompose.settings import FitSettings
 from cocluster.evaluate.settings import StabilitySettings
-from cocluster.options import Options
+from cocluster.migrations import migrated
+from cocluster.options import Digest, Options
 from cocluster.prepare.settings import Preparation
 from cocluster.studies.base import Method, Study
-from cocluster.studies.maps import MapsView
-from cocluster.studies.robust import RobustView
+from cocluster.studies.maps import MapsStudy, MapsView
+from cocluster.studies.robust import RobustStudy, RobustView
+from cocluster.studies.stability import StabilityStudy
+
+AnyStudy: TypeAlias = Annotated[StabilityStudy | MapsStudy | RobustStudy, Field(discriminator="kind")]
+MAX_EARLIER, MAX_NAMES = 4, 500
 
 
 class Recipe(Options):
@@ -28,6 +33,16 @@ class Recipe(Options):
     def files(self) -> list[str]:
         """The keys of the data set, its sample sheet and its annotation tables."""
         return [key for key in (self.data, self.reading.samples, *self.reading.annotations) if key]
+
+    def basis(self, study: Study | None = None) -> Self:
+        """Leave out what makes no difference to a study or, without one, to the fit."""
+        if study is None:
+            return self.replace(reading=self.reading.replace(annotations=())) if self.reading.annotations else self
+        if isinstance(study, StabilityStudy):
+            return self
+        # While one part is co-clustered, robust PCA is still of the whole.
+        steps = self.preparation.whole() if isinstance(study, RobustStudy) else self.preparation
+        return self.replace(preparation=steps, fit=FitSettings())
 
 
 class View(Options):
@@ -74,13 +89,17 @@ class Focus(Options):
 
 
 class Name(Options):
-    """A name and a note for the co-cluster with exactly these `members`, and the layer and lines that gave it."""
+    """A name and a note for the co-cluster with exactly these `members`, and the layer and lines that gave it.
+
+    `members` is the co-cluster's identity, and `labels` names the stored list of them.
+    """
 
     members: str = Field(max_length=40)
     name: str = Field(default="", max_length=200)
     note: str = Field(default="", max_length=2000)
     layer: NonNegativeInt
     lines: LayerSettings
+    labels: Digest | None = None
 
 
 class Layer(Options):
@@ -90,23 +109,42 @@ class Layer(Options):
     anchors: tuple[tuple[NonNegativeInt, ...], ...] = Field(default=(), max_length=256)
 
 
+class Held(Options):
+    """A stored result, and what it is the result of: a study of a recipe or, without one, its fit."""
+
+    recipe: Recipe
+    study: AnyStudy | None = None
+    digest: Digest
+
+
+class Earlier(Options):
+    """The lines that were set by hand on an earlier fit. They come back if its recipe does."""
+
+    recipe: Recipe
+    layers: tuple[Layer, ...]
+
+
 class Analysis(Options):
     """A fit, the lines of each of its layers, and all else that the page shows.
 
     `gene_sets` is the key of an uploaded GMT file, and `stability` the study that was asked for.
     """
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     recipe: Recipe
     layers: tuple[Layer, ...]
     view: View = View()
     focus: Focus = Focus()
     title: str = Field(default="", max_length=200)
-    names: tuple[Name, ...] = Field(default=(), max_length=500)
+    names: tuple[Name, ...] = Field(default=(), max_length=MAX_NAMES)
     gene_sets: str | None = None
     stability: StabilitySettings | None = None
     maps: MapsView = MapsView()
     robust: RobustView = RobustView()
+    results: tuple[Held, ...] = Field(default=(), max_length=16)
+    earlier: tuple[Earlier, ...] = Field(default=(), max_length=MAX_EARLIER)
+
+    _migrated = model_validator(mode="before")(staticmethod(migrated))
 
     @model_validator(mode="after")
     def _layers_match(self) -> Self:
@@ -157,6 +195,46 @@ class Analysis(Options):
         return self.replace(
             gene_sets=key, **{name: method.with_gene_sets(key) for name, method in self.methods.items()}
         )
+
+    def held(self, study: Study | None = None) -> Held | None:
+        """Return the entry for the result of a study, or for the fit, if there is one."""
+        recipe = self.recipe.basis(study)
+        return next((held for held in self.results if held.study == study and held.recipe == recipe), None)
+
+    def digest(self, study: Study | None = None) -> str | None:
+        """Return the digest of the result of a study, or of the fit, if the analysis holds it."""
+        return held.digest if (held := self.held(study)) else None
+
+    @property
+    def held_stability(self) -> Held | None:
+        """The entry for the last stability study of this fit."""
+        studies = (h for h in self.results if isinstance(h.study, StabilityStudy) and h.study.fit == self.digest())
+        return next(studies, None)
+
+    def with_result(self, new: Held) -> Self:
+        """Hold a result, and let go of those that nothing in the analysis needs any more."""
+        grown = self.replace(results=[new, *self.results][:16])
+        needed = [grown.held(), grown.held_stability, *map(grown.held, grown.studies.values())]
+        for one in self.earlier:
+            needed.append(next((h for h in self.results if not h.study and h.recipe == one.recipe.basis()), None))
+        return self.replace(results=[*dict.fromkeys(filter(None, needed))])
+
+    @property
+    def digests(self) -> set[str]:
+        """The digests of all that is stored for the analysis."""
+        return {held.digest for held in self.results} | {name.labels for name in self.names if name.labels}
+
+    @property
+    def work(self) -> dict[str, Any]:
+        """All that an analyst has decided, as against where they are looking and what follows by itself."""
+        looks: dict[str, Any] = dict.fromkeys(("view", "focus", "results"), True)
+        looks |= {"maps": {"axes"}, "robust": {"slice"}, "layers": {"__all__": {"anchors"}}}
+        return self.model_dump(exclude=looks) | {"studied": self.held_stability is not None}
+
+    def snapshot(self) -> Self:
+        """Return what a link shows: not the earlier fits, which may have labels that are now left out."""
+        shown = self.replace(earlier=())
+        return shown.with_result(held) if (held := shown.held()) else shown
 
     def name_of(self, members: str) -> Name | None:
         """Return the name of the co-cluster with this identity, if it has one."""

@@ -5,6 +5,17 @@ class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and is fit to show to an analyst."""
 
 
+class SettingError(InputError):
+    """A value that breaks a `rule`. The message names the field as Python does; the page puts its own label there."""
+
+    def __init__(self, field: str, value: object, rule: str) -> None:
+        super().__init__(field, value, rule)
+        self.field, self.value, self.rule = field, value, rule
+
+    def __str__(self) -> str:
+        return f"Invalid {self.field}: {self.value!r:.80} (expected: {self.rule})."
+
+
 class ConvergenceWarning(UserWarning):
     """A fit stopped at its iteration limit."""
 

@@ -20,8 +20,8 @@ from cocluster.figures.heatmap_axes import heatmap_axes
 from cocluster.figures.pooling import pooled_layer, pooled_values
 from cocluster.figures.tracks import Track, add_tracks
 from cocluster.fitted import Cut, Fitted
-from cocluster.members import identity
-from cocluster.tensor import Floats
+from cocluster.members import Members, hash_sums, identity
+from cocluster.tensor import Floats, labels_of
 
 THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
 
@@ -99,7 +99,7 @@ class Findings:
     @cached_property
     def identities(self) -> list[str]:
         """Each co-cluster's digest of its members."""
-        return [identity(cocluster, self.cut.hashes) for cocluster in self.result.coclusters]
+        return [identity(hash_sums(cocluster, self.cut.hashes)) for cocluster in self.result.coclusters]
 
     @cached_property
     def names(self) -> list[Name | None]:
@@ -107,6 +107,32 @@ class Findings:
         if not self.analysis.names:
             return [None] * len(self.result.coclusters)
         return [self.analysis.name_of(members) for members in self.identities]
+
+    def members_of(self, name: Name) -> Members | None:
+        """Return the members of a named co-cluster, if the lines at which it was named give it."""
+        fitted, cuts = self.fitted, name.lines.n_clusters
+        if name.layer >= fitted.model.n_layers or (cuts != "auto" and len(cuts) != fitted.x.ndim):
+            return None
+        then = Findings(fitted, self.of_layer(name.layer).analysis.with_layer(lines=name.lines))
+        try:
+            cocluster = then.result.coclusters[then.identities.index(name.members)]
+        except ValueError:  # this fit has no such co-cluster, or cannot be cut so
+            return None
+        ranked = [
+            indices[np.argsort(-np.abs(loadings[indices]), kind="stable")]
+            for indices, loadings in zip(cocluster.indices, then.cut.blocks.loadings, strict=True)
+        ]
+        return Members(
+            fitted.names,
+            tuple(tuple(labels_of(fitted.x, mode)[at].tolist()) for mode, at in enumerate(ranked)),
+            tuple(tuple(shown[at].tolist()) for shown, at in zip(fitted.labels, ranked, strict=True)),
+            hash_sums(cocluster, then.cut.hashes),
+        )
+
+    def layer_with(self, members: str) -> "Findings | None":
+        """Return the findings of a layer whose lines give a co-cluster, trying the one in view first."""
+        layers = map(self.of_layer, dict.fromkeys([self.layer, *range(len(self.analysis.layers))]))
+        return next((findings for findings in layers if members in findings.identities), None)
 
     @property
     def is_msr_blind(self) -> bool:

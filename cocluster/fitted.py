@@ -14,6 +14,7 @@ from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method, Score, ScoreOn
 from cocluster.decompose.model import CPModel
+from cocluster.errors import InputError
 from cocluster.figures.colours import cluster_peaks
 from cocluster.figures.grid import SortedMode, Strip
 from cocluster.figures.pooling import pooled_values
@@ -37,6 +38,8 @@ class Fitted:
     """Answers for any lines without a refit: a cut costs one pass over the tensor, and a threshold none."""
 
     def __init__(self, x: xr.DataArray, model: CPModel) -> None:
+        if not isinstance(model, CPModel) or model.shape != x.shape:
+            raise InputError("The stored fit is not of this tensor.")
         self.x, self.model = x, model
         self.names = mode_names(x)
         self.labels = [display_labels(x, mode) for mode in range(x.ndim)]

@@ -1,6 +1,8 @@
 """A co-cluster's identity: a digest of its members' labels, whatever its number and however it was cut."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,38 @@ def cluster_hashes(hashes: Hashes, clusters: Ints) -> list[int]:
     return [int(hashes[clusters == cluster].sum()) for cluster in range(clusters.max() + 1)]
 
 
-def identity(cocluster: Cocluster, hashes: list[list[int]]) -> str:
-    """Return the digest of a co-cluster, given each mode's `cluster_hashes`."""
-    sums = [sum(mode[c] for c in chosen) % 2**64 for mode, chosen in zip(hashes, cocluster.clusters, strict=True)]
-    return hashlib.blake2s(repr(sums).encode(), digest_size=10).hexdigest()
+def hash_sums(cocluster: Cocluster, hashes: list[list[int]]) -> tuple[int, ...]:
+    """Sum the hashes of a co-cluster's members in each mode, given each mode's `cluster_hashes`."""
+    return tuple(sum(mode[c] for c in chosen) % 2**64 for mode, chosen in zip(hashes, cocluster.clusters, strict=True))
+
+
+def identity(sums: Sequence[int]) -> str:
+    """Return the digest of a co-cluster, given its `hash_sums`."""
+    return hashlib.blake2s(repr([*sums]).encode(), digest_size=10).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """A co-cluster apart from its fit: in each mode, its `labels` and how they are `shown`, largest loading first."""
+
+    modes: tuple[str, ...]
+    labels: tuple[tuple[str, ...], ...]
+    shown: tuple[tuple[str, ...], ...]
+    sums: tuple[int, ...]
+
+    @property
+    def identity(self) -> str:
+        """The co-cluster's digest."""
+        return identity(self.sums)
+
+    def rearranged(self, order: Sequence[int], modes: tuple[str, ...]) -> "Members":
+        """Put the modes in another order, under other names."""
+        labels, shown = (tuple(part[mode] for mode in order) for part in (self.labels, self.shown))
+        return Members(modes, labels, shown, tuple(self.sums[mode] for mode in order))
+
+    def by_mode(self, among: set[str] | None = None) -> dict[str, list[str]]:
+        """Return the members as they are shown, by mode; only those whose labels are `among` some, if given."""
+        return {
+            mode: [words for label, words in zip(labels, shown, strict=True) if among is None or label in among]
+            for mode, labels, shown in zip(self.modes, self.labels, self.shown, strict=True)
+        }

@@ -2,11 +2,24 @@
 
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cocluster.errors import InputError
+from cocluster.errors import InputError, SettingError
+
+Digest: TypeAlias = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+"""The name of a stored result."""
+
+# What a value must be, where pydantic's own words are not an analyst's.
+_RULES = {
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_parsing": "a number",
+    "too_short": "a list of at least {min_length}",
+    "too_long": "a list of at most {max_length}",
+    "string_too_long": "at most {max_length:,} characters long",
+}
 
 
 class Options(BaseModel):
@@ -20,22 +33,29 @@ class Options(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise InputError(_explain(error)) from None
+            raise _explained(error) from None
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some fields changed."""
         return self.of(**(dict(self) | changes))
 
 
-def _explain(error: ValidationError) -> str:
+def _explained(error: ValidationError) -> InputError:
     """Name the first bad field, all that it would accept, and the value received."""
     problems = error.errors()
     first = problems[0]
     if first["type"] == "value_error":
-        return str(first["ctx"]["error"])
-    rules = dict.fromkeys(p["msg"].removeprefix("Input should be ") for p in problems if p["input"] is first["input"])
+        cause = first["ctx"]["error"]
+        return cause if isinstance(cause, InputError) else InputError(str(cause))
+    rules = dict.fromkeys(
+        _RULES[p["type"]].format(**p.get("ctx", {}))
+        if p["type"] in _RULES
+        else p["msg"].removeprefix("Input should be ")
+        for p in problems
+        if p["input"] is first["input"]
+    )
     field = ".".join(str(part) for part in first["loc"] if str(part).isidentifier() and part not in ("int", "float"))
-    return f"Invalid {field}: {first['input']!r:.80} (expected: {', or '.join(rules)})."
+    return SettingError(field, first["input"], ", or ".join(rules))
 
 
 def as_several(given: Any) -> Any:

@@ -7,6 +7,7 @@ from dash import html
 
 from cocluster.decompose.model import CPModel
 from cocluster.export.catalogue import EXPORTS
+from cocluster.prepare.settings import PART_NAMES
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import (
@@ -41,7 +42,7 @@ def layout() -> html.Header:
         )
         for sign, name, keys, step in (("↶", "Undo", "Ctrl+Z", -1), ("↷", "Redo", "Ctrl+Shift+Z", 1))
     ]
-    share = html.Summary("Share", className="button", role="button", **attributes(data_action='["share", true]'))
+    share = html.Summary("Share", className="button", role="button")
     tools = [
         *history,
         upload_button("Open", "upload"),
@@ -61,10 +62,11 @@ def layout() -> html.Header:
     )
 
 
-def title(name: str, names: Sequence[str], shape: tuple[int, ...]) -> list[Any]:
-    """Return the data set's name and shape."""
+def title(name: str, names: Sequence[str], shape: tuple[int, ...], part: str | None) -> list[Any]:
+    """Return the data set's name and shape, and which `part` of a robust PCA is analysed, if only one is."""
     size = f"{shape_text(shape)}  ·  {' × '.join(names)}"
-    return [html.H1(name, title=name), html.Span(size, title=size)]
+    tag = [html.Mark(f"{PART_NAMES[part].capitalize()} only", title="Of a robust PCA"), " "] if part else []
+    return [html.H1(name, title=name), html.Span([*tag, size], title=size)]
 
 
 def layer_tabs(model: CPModel, chosen: int) -> html.Div:

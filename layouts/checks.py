@@ -11,7 +11,7 @@ from cocluster.figures import checks, style
 from cocluster.findings import Findings
 from cocluster.tensor import shape_text
 from layouts import lines
-from layouts.controls import button, field, hint, typed
+from layouts.controls import field, hint, submit, typed
 
 if TYPE_CHECKING:
     from cocluster.evaluate.stability import Study
@@ -56,7 +56,7 @@ def stability_panel(findings: Findings, settings: StabilitySettings, study: "Stu
     form = [
         field("Signal-to-noise ratios", ratios, "Up to ten, separated by commas."),
         field("Repeats", typed(settings.repeats, ["stability_setting", "repeats"]), "The refits at each ratio."),
-        button("Run the stability study", ["run_stability"], "primary"),
+        submit("Run the stability study", ["run_stability"]),
     ]
     words = (
         f"Adds noise, refits {style.counted(len(set(settings.snr)) * settings.repeats, 'time')}, and looks for the "

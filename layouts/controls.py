@@ -1,7 +1,10 @@
-"""Controls. Each names an action of `callbacks.actions`; one that holds a value adds it as the last argument."""
+"""Controls. Each names an action of `callbacks.actions`; one that holds a value adds it as the last argument.
+
+The action is also the control's identity, so no two on a screen may have the same.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from dash import dcc, html
@@ -66,22 +69,40 @@ def segments(
     return html.Div(buttons, className="segments", role="group", **attributes(aria_label=label))
 
 
-def menu(options: Mapping[Any, str], chosen: Any, action: Action, **props: Any) -> dcc.Dropdown:
-    """Return a drop-down list."""
-    choices: Any = [{"label": words, "value": value} for value, words in options.items()]
-    props = {"clearable": False, "searchable": len(options) > 12} | props
-    return dcc.Dropdown(choices, chosen, id=_control(action), **props)
+def submit(label: str, action: Action, kind: str = "primary", **props: Any) -> html.Button:
+    """Return a button that applies the controls around it. It does nothing while one of them is refused."""
+    return button(label, action, kind, data_submit=True, **props)
 
 
-def typed(value: Any, action: Action, placeholder: str = "") -> dcc.Input:
-    """Return a box whose text is sent on Enter, or on leaving it."""
-    words = "" if value is None else str(value)
-    return dcc.Input(words, "text", debounce=True, placeholder=placeholder, autoComplete="off", id=_control(action))
+def menu(options: Mapping[Any, str], chosen: Any, action: Action, multi: bool = False, **props: Any) -> html.Span:
+    """Return a drop-down list. What is `chosen` is always on it, or the list would quietly choose nothing."""
+    picked = [*chosen] if multi and chosen else [] if multi or chosen is None else [chosen]
+    choices: Any = [{"label": options.get(v, str(v)), "value": v} for v in dict.fromkeys([*options, *picked])]
+    props = {"clearable": multi, "searchable": len(options) > 12} | props
+    value = picked if multi else chosen
+    return _control(
+        "menu", action, value, dcc.Dropdown(choices, value, multi=multi, id={ids.CONTROL: _key(action)}, **props)
+    )
 
 
-def tick(label: str, checked: bool, action: Action, hint: str = "") -> html.Button:
+def typed(value: Any, action: Action, placeholder: str = "") -> html.Span:
+    """Return a box whose text is sent on Enter, on leaving it, or ahead of any other action."""
+    return _control("box", action, "" if value is None else str(value), data_placeholder=placeholder)
+
+
+def tick(label: str, checked: bool, action: Action, hint: str = "") -> html.Span:
     """Return a check box."""
-    return button(label, [*action, not checked], "tick", role="checkbox", aria_checked=checked, title=hint)
+    box = button(label, [*action, not checked], "tick", role="checkbox", aria_checked=checked, title=hint)
+    return _control("check", action, checked, box)
+
+
+def mark_changes(form: Sequence[Any], applied: Sequence[Any]) -> None:
+    """Mark each control of a form whose value is not that of the same control in the form that was `applied`."""
+    values = {getattr(control, "data-control"): getattr(control, "data-value") for control in _controls(applied)}
+    for control in _controls(form):
+        if values.get(getattr(control, "data-control"), value := getattr(control, "data-value")) != value:
+            control.className += " changed"
+            control.title = "Not applied until you press Fit"
 
 
 def field(label: str, control: Component, hint: str = "", kind: str = "") -> html.Label:
@@ -94,5 +115,21 @@ def hint(words: str) -> html.P:
     return html.P(words, className="hint")
 
 
-def _control(action: Action) -> dict[str, str]:
-    return {ids.CONTROL: json.dumps(action)}
+def _control(kind: str, action: Action, value: Any, inside: Any = None, **marks: str) -> html.Span:
+    """Wrap a control in the value that the server holds for it, which ``assets/controls.js`` keeps it to."""
+    held = attributes(data_control=_key(action), data_value=json.dumps(value), **marks)
+    return html.Span(inside, className=f"control {kind}", disable_n_clicks=True, **held)
+
+
+def _controls(tree: Any) -> Iterator[Any]:
+    if isinstance(tree, list | tuple):
+        for branch in tree:
+            yield from _controls(branch)
+    elif hasattr(tree, "data-control"):
+        yield tree
+    elif isinstance(tree, Component):
+        yield from _controls(getattr(tree, "children", None))
+
+
+def _key(action: Action) -> str:
+    return json.dumps(action)

@@ -8,9 +8,10 @@ from dash import html
 
 from cocluster.analysis import Recipe
 from cocluster.decompose.settings import FitSettings
+from cocluster.figures.style import counted
 from cocluster.prepare.settings import Preparation
 from cocluster.store.workspace import Source
-from layouts.controls import button, field, hint, menu, tick, typed
+from layouts.controls import button, field, hint, mark_changes, menu, tick, typed
 
 _MODELS = {
     "sparse_cp": "Sparse CP",
@@ -29,8 +30,31 @@ def suggestions(steps: Preparation, source: Source) -> list[html.Div]:
     ]
 
 
-def form(draft: Recipe, source: Source, suggested_layers: int | None = None, unfolded: bool = False) -> list[Any]:
-    """Return the settings, with each mode's own `unfolded` or not."""
+def form(draft: Recipe, source: Source, suggested_layers: int | None = None, fitted: Recipe | None = None) -> list[Any]:
+    """Return the settings. Beside a fit, those that differ from the `fitted` ones are marked, and modes are folded."""
+    fields = _fields(draft, source, suggested_layers, unfolded=fitted is None)
+    if fitted and fitted != draft and fitted.reading == draft.reading:
+        mark_changes(fields, _fields(fitted, source, suggested_layers, unfolded=False))
+    return fields
+
+
+def applied(recipe: Recipe, names: Sequence[str]) -> list[str]:
+    """Say what was done to the data and how it was fitted, given the names of the modes."""
+    fit, is_sparse = recipe.fit, recipe.fit.decomposition == "sparse_cp"
+    words = [_MODELS[_model(fit)], counted(fit.n_layers, "layer"), *["not refined"] * (is_sparse and not fit.refine)]
+    words += [
+        f"{name} non-negative" for n, name in enumerate(names) if fit.nonnegative is not True and fit.holds(n, name)
+    ]
+    shares = zip(names, fit.sparsity if is_sparse and fit.sparsity else (), strict=False)
+    words += [f"{100 * share:g}% of {name} zero" for name, share in shares if share is not None]
+    return [*recipe.preparation.steps(), ", ".join(words)]
+
+
+def _model(fit: FitSettings) -> str:
+    return fit.decomposition + "+" * (fit.nonnegative is True)
+
+
+def _fields(draft: Recipe, source: Source, suggested_layers: int | None, unfolded: bool) -> list[Any]:
     steps = draft.preparation
     return [
         html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
@@ -45,13 +69,12 @@ def steps_list(steps: Sequence[str]) -> html.Ol | html.P:
 
 
 def _fit(fit: FitSettings, suggested_layers: int | None) -> html.Fieldset:
-    chosen = fit.decomposition + "+" * (fit.nonnegative is True)
     words = "Sparse CP holds the loadings that are only noise at zero. Plain CP keeps them all."
     refine = tick("Refine jointly", fit.refine, ["fit_setting", "refine"], "Separates overlapping layers.")
     return html.Fieldset(
         [
             html.Legend("Fit"),
-            field("Model", menu(_MODELS, chosen, ["decomposition"]), words),
+            field("Model", menu(_MODELS, _model(fit), ["decomposition"]), words),
             field("Layers", typed(fit.n_layers, ["fit_setting", "n_layers"]), "Patterns to find.", "inline"),
             hint(f"The last fit suggests {suggested_layers}." if suggested_layers else ""),
             *[refine] * (fit.decomposition == "sparse_cp"),
@@ -61,7 +84,7 @@ def _fit(fit: FitSettings, suggested_layers: int | None) -> html.Fieldset:
 
 def _transform(steps: Preparation, names: Sequence[str]) -> html.Label:
     def option(cpm: str | int | None = None, log2: bool = False, clr: str | int | None = None) -> str:
-        return json.dumps({"cpm": cpm, "log2": log2, "clr": clr})
+        return json.dumps([cpm, log2, clr])
 
     options = {option(): "None", option(log2=True): "log2(x + 1)"}
     for name in names:
@@ -69,14 +92,17 @@ def _transform(steps: Preparation, names: Sequence[str]) -> html.Label:
         options[option(name, True)] = f"log2 counts per million over {name}"
         options[option(clr=name)] = f"Centred log-ratio over {name}"
     chosen = option(steps.cpm, steps.log2, steps.clr)
+    options.setdefault(chosen, ", ".join(Preparation(cpm=steps.cpm, log2=steps.log2, clr=steps.clr).steps()))
     words = "For counts and compositions. Choose the mode that lists what was counted."
-    return field("Transform", menu(options, chosen, ["prepare_option"], searchable=False), words)
+    return field("Transform", menu(options, chosen, ["transform"], searchable=False), words)
 
 
 def _control(steps: Preparation, labels: Mapping[str, Sequence[str]]) -> html.Label:
+    controls: dict[Any, str]
     controls = {None: "None"} | {(name, one): f"{one} ({name})" for name, all_ in labels.items() for one in all_}
-    options = {json.dumps({"control": control}): words for control, words in controls.items()}
-    choice = menu(options, json.dumps({"control": steps.control}), ["prepare_option"])
+    controls.setdefault(steps.control, f"{steps.control[1]} ({steps.control[0]})" if steps.control else "")
+    options = {json.dumps(control): words for control, words in controls.items()}
+    choice = menu(options, json.dumps(steps.control), ["subtract"])
     return field("Subtract a control", choice, "Its values are subtracted from the other labels', and it is dropped.")
 
 
@@ -109,4 +135,4 @@ def _picker(steps: Preparation, step: str, name: str, labels: Sequence[str], emp
     picked, action = list(dict(getattr(steps, step)).get(name, ())), ["pick_labels", step, name]
     if not labels:
         return typed(", ".join(picked), action, "labels, with commas")
-    return menu({label: label for label in labels}, picked, action, multi=True, clearable=True, placeholder=empty)
+    return menu({label: label for label in labels}, picked, action, multi=True, placeholder=empty)

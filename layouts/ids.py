@@ -34,6 +34,7 @@ LIST = "list"
 LIST_BOX = "list-box"
 LIST_TOOLS = "list-tools"
 LIST_NOTE = "list-note"
+LOST_NAMES = "lost-names"
 LIST_PLOT = "list-plot"
 ASSOCIATION = "association"
 
@@ -78,8 +79,3 @@ def slider(line: str) -> str:
 def entry(line: str) -> str:
     """Return the id of the box that holds a line's typed value and its reset button."""
     return f"entry-{line}"
-
-
-def holds_entries(name: str) -> bool:
-    """Tell whether a component holds boxes that people type in."""
-    return name in (FIT_FORM, READING, STABILITY, INSPECTOR_HEAD) or name.startswith(entry(""))

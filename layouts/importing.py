@@ -9,7 +9,7 @@ from cocluster.data.inspection import Inspection
 from cocluster.data.understanding import Choice, Preview
 from cocluster.tensor import shape_text
 from layouts import ids
-from layouts.controls import attributes, button, field, hint, menu, typed, upload_button
+from layouts.controls import attributes, button, field, hint, menu, submit, typed, upload_button
 from layouts.form import steps_list
 from layouts.shell import plain_bar
 
@@ -67,7 +67,7 @@ def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, .
 
 def buttons(has_problem: bool) -> list[html.Button]:
     """Return the ways on and back."""
-    return [button("Fit", ["fit"], "primary", disabled=has_problem), button("Back", ["leave_import"])]
+    return [submit("Fit", ["fit"], disabled=has_problem), button("Back", ["leave_import"])]
 
 
 def _choice(choice: Choice) -> html.Div:

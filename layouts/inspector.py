@@ -26,7 +26,7 @@ def layout() -> html.Section:
 
 
 def head(
-    number: int, colour: str, cocluster: Cocluster, name: Name | None, focus: Focus, modes: Sequence[str]
+    number: int, colour: str, cocluster: Cocluster, identity: str, name: Name | None, focus: Focus, modes: Sequence[str]
 ) -> list[Any]:
     """Return the co-cluster's title, figures, name and note, and the choice of what to list."""
     title = html.H2([html.Span(className="chip", style={"background": colour}), f"Co-cluster {number}"])
@@ -36,8 +36,8 @@ def head(
     return [
         html.Header([title, button("✕", ["focus", "cell", None], "icon", aria_label="Close the inspector")]),
         hint(facts),
-        field("Name", typed(name and name.name, ["describe", "name"], "Name it"), kind="unlabelled"),
-        field("Note", typed(name and name.note, ["describe", "note"], "Add a note"), kind="unlabelled"),
+        field("Name", typed(name and name.name, ["describe", identity, "name"], "Name it"), kind="unlabelled"),
+        field("Note", typed(name and name.note, ["describe", identity, "note"], "Add a note"), kind="unlabelled"),
         segments("Detail", {"members": "Members", "enrichment": "Enrichment"}, focus.detail, ["focus", "detail"]),
         segments("Mode", sizes, focus.mode, ["focus", "mode"]),
     ]

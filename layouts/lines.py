@@ -37,10 +37,10 @@ def card(line: str, title: str, label: str, hint: str, foot: float = 0.0) -> htm
     )
 
 
-def graph(name: str, figure: style.Figure | None = None) -> dcc.Graph:
+def graph(name: str, figure: style.Figure | None = None, **config: Any) -> dcc.Graph:
     """Return a plot that fills its box."""
     return dcc.Graph(
-        id=name, figure=figure or style.message(""), config=style.CONFIG, responsive=True, className="graph"
+        id=name, figure=figure or style.message(""), config=style.CONFIG | config, responsive=True, className="graph"
     )
 
 

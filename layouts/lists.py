@@ -40,7 +40,8 @@ def layout() -> html.Section:
         [html.Div(grid(ids.LIST), className="fill"), html.Div(id=ids.LIST_PLOT)], id=ids.LIST_BOX, className="split"
     )
     return html.Section(
-        [html.Header(id=ids.LIST_TOOLS), html.Div(id=ids.LIST_NOTE), table, other], className="panel lists"
+        [html.Header(id=ids.LIST_TOOLS), html.Div(id=ids.LOST_NAMES), html.Div(id=ids.LIST_NOTE), table, other],
+        className="panel lists",
     )
 
 

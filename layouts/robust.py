@@ -11,12 +11,12 @@ from cocluster.decompose.robust_ranking import N_COMPONENTS, Slicing
 from cocluster.figures.robust import TITLES, part_figure
 from cocluster.prepare.settings import PART_NAMES
 from cocluster.studies.robust import RANKINGS, RobustResult, RobustView
-from layouts import ids, lines
-from layouts.controls import button, copy_button, field, hint, menu, typed, upload_button
+from layouts import lines
+from layouts.controls import button, copy_button, field, hint, menu, submit, typed, upload_button
 from layouts.inspector import MAX_ROWS
 from layouts.tables import contents, grid
 
-FORM, PARTS, RANKING, TERMS = ids.entry("robust"), "robust-parts", "robust-ranking", "robust-terms"
+FORM, PARTS, RANKING, TERMS = "robust-form", "robust-parts", "robust-ranking", "robust-terms"
 _HINTS = {
     "low_rank": "What a few patterns, shared by many rows, account for.",
     "sparse": "What is left: the cells that break those patterns.",
@@ -41,7 +41,7 @@ def form(view: RobustView, names: Sequence[str], slicing: Slicing, part: str | N
         field("Rows", menu(modes, slicing.rows, ["robust_mode", 0]), "The mode to rank, such as genes.", "inline wide"),
         field("Columns", menu(modes, slicing.columns, ["robust_mode", 1]), "Such as samples.", "inline wide"),
         field("Penalty", typed(f"{view.settings.penalty:g}", ["robust_penalty"]), _PENALTY, "inline narrow"),
-        *([] if view.asked else [button("Run robust PCA", ["run_robust"], "primary")]),
+        *([] if view.asked else [submit("Run robust PCA", ["run_robust"])]),
     ]
 
 

@@ -7,7 +7,7 @@ from dash import html
 
 from cocluster.figures.style import counted
 from layouts import ids
-from layouts.controls import button, hint
+from layouts.controls import button, hint, submit
 from layouts.form import steps_list
 
 
@@ -27,6 +27,7 @@ def data_notes(facts: Sequence[str], notes: Sequence[str], steps: Sequence[str],
 
 
 def fit_button(is_changed: bool) -> list[Any]:
-    """Return the button that applies the form."""
-    words = "Press Fit to apply the changes." if is_changed else "Lines never need a refit."
-    return [button("Fit", ["fit"], "primary" * is_changed), hint(words)]
+    """Return the buttons that apply the form, or give it up."""
+    words = "The marked changes are not applied yet." if is_changed else "Lines never need a refit."
+    buttons = [submit("Fit", ["fit"], "primary" * is_changed), *[button("Discard", ["discard"])] * is_changed]
+    return [html.Div(buttons, className="row"), hint(words)]

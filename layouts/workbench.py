@@ -64,7 +64,7 @@ def _results() -> list[html.Section]:
     heatmap = [
         html.Header([count, html.Div(id=ids.SHOW, className="tools")]),
         html.Div(id=ids.FIT_NOTICES),
-        html.Div(lines.graph(ids.HEATMAP), className="plot"),
+        html.Div(lines.graph(ids.HEATMAP, doubleClick=False), className="plot"),
         html.Div(id=ids.ARRANGE, className="arrange"),
     ]
     return [html.Section(heatmap, className="panel heatmap"), lists.layout()]

@@ -14,3 +14,5 @@ ACTIONS: dict[str, Callable[..., Tab]] = {
     for module in (fitting, importing, inspecting, keeping, lines, maps, opening, preparing, robust, viewing)
     for action in module.ACTIONS
 }
+FORM_ACTIONS = {action.__name__ for module in (fitting, importing, preparing) for action in module.ACTIONS}
+"""Those that change or apply the form for the next fit."""

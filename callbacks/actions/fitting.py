@@ -7,7 +7,9 @@ from pydantic import NonNegativeInt
 from callbacks.actions.numbers import number
 from callbacks.page import Tab
 from cocluster.analysis import Analysis
+from cocluster.carry import refitted
 from cocluster.errors import InputError
+from cocluster.moves import Moves
 from cocluster.store.disk import new_key
 
 
@@ -46,22 +48,26 @@ def fit_setting(tab: Tab, name: str, value: bool | str) -> Tab:
     return tab.with_draft(fit=tab.draft.fit.replace(**{name: value}))
 
 
+def discard(tab: Tab) -> Tab:
+    """Put the form back to the settings of the fit on screen."""
+    return tab.with_page(draft=None)
+
+
 def fit(tab: Tab) -> Tab:
-    """Fit the form. Cuts and thresholds belong to the old loadings, so they start again from automatic."""
-    draft, old = tab.draft, tab.page.analysis
+    """Fit the form, and keep all of the open analysis that still applies."""
+    desk, draft, old = tab.workspace, tab.draft, tab.page.analysis
+    if problem := tab.source.problem:
+        raise InputError(problem)
     if old is None or old.recipe.data != draft.data:
         return tab.opening(Analysis.start(draft), new_key())
-    # Annotations leave the fit as it is, and so the lines too.
-    if draft.replace(reading=draft.reading.replace(annotations=old.recipe.reading.annotations)) == old.recipe:
-        return tab.with_page(analysis=old.replace(recipe=draft), draft=None, importing=False)
-    choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
-    is_read_alike = draft.reading == old.recipe.reading
-    modes = old.view.modes if is_read_alike else ()
-    analysis = Analysis.start(draft, **choices).with_view(show=old.view.show, modes=modes)
-    kept = old.model_dump(include={"title", "names", "stability", *(old.methods if is_read_alike else ())})
-    return tab.with_page(
-        analysis=analysis.replace(**kept).with_gene_sets(old.gene_sets), draft=None, importing=False, waiting=None
-    )
+    tab = tab.with_page(draft=None, importing=False, waiting=None)
+    # Annotations leave the fit as it is.
+    if draft.basis() == old.recipe.basis():
+        return tab.with_analysis(old.replace(recipe=draft))
+    new = tab.results.holding(Analysis.start(draft).replace(results=old.results), None, desk.require)
+    moves = Moves(desk.source(old.recipe).modes, desk.source(draft).modes)
+    analysis, notes = refitted(tab.results.holding(old, None, desk.require), new, moves, tab.results)
+    return tab.with_page(analysis=analysis, notice="\n".join(notes) or tab.page.notice)
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, decomposition, nonnegative, n_groups, fit_setting, fit)
+ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, decomposition, nonnegative, n_groups, fit_setting, discard, fit)

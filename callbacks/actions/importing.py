@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from callbacks.page import Tab
 from cocluster.analysis import Recipe
+from cocluster.carry import reread
 from cocluster.data.settings import ReadOptions
 from cocluster.data.understanding import Role
 from cocluster.errors import InputError
+from cocluster.moves import Moves
 
 
 def upload(tab: Tab, key: str) -> Tab:
@@ -71,11 +73,15 @@ def guess_again(tab: Tab) -> Tab:
 
 
 def _reading(tab: Tab, reading: ReadOptions) -> Tab:
-    """Read the file another way. The rest of the form names modes and labels, so it stays only if they do."""
-    changed = tab.with_draft(reading=reading)
-    if list(changed.source.labels.items()) == list(tab.source.labels.items()):
+    """Read the file another way. The rest of the form follows its modes, once there is a tensor again."""
+    before, changed = tab.source.modes or dict(tab.page.modes), tab.with_draft(reading=reading)
+    if changed.source.problem:
+        return changed.with_page(modes=[*before.items()])
+    if not before:
         return changed
-    return tab.with_page(draft=Recipe(data=tab.draft.data, reading=reading))
+    draft, lost = reread(changed.draft, Moves(before, changed.source.modes), tab.workspace.raw(changed.draft))
+    notice = f"These settings no longer apply, and were taken out: {'; '.join(lost)}." if lost else tab.page.notice
+    return tab.with_page(draft=draft, modes=(), notice=notice)
 
 
 ACTIONS: tuple[Callable[..., Tab], ...] = (

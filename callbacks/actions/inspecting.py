@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from callbacks.actions import viewing
 from callbacks.actions.numbers import number, whole
 from callbacks.page import Tab
-from cocluster.analysis import Name
+from cocluster.analysis import MAX_NAMES, Name
 from cocluster.errors import InputError
 from cocluster.figures.colours import peak_cell
 from cocluster.studies.stability import StabilityStudy
@@ -43,27 +43,35 @@ def pick(tab: Tab, x: float, y: float) -> Tab:
     return picked if picked.findings.selected else focus(tab, "cell", None)
 
 
-def describe(tab: Tab, field: Literal["name", "note"], words: str) -> Tab:
-    """Name the selected co-cluster, or note something on it."""
-    findings, analysis = tab.findings, tab.analysis
-    if not findings.selected:
-        raise InputError("No co-cluster is selected.")
-    members = findings.identities[findings.selected - 1]
-    old = analysis.name_of(members) or Name(members=members, layer=findings.layer, lines=findings.lines)
+def describe(tab: Tab, members: str, field: Literal["name", "note"], words: str) -> Tab:
+    """Name the co-cluster with this identity, or note something on it."""
+    analysis = tab.analysis
+    if (old := analysis.name_of(members)) is None:
+        if (findings := tab.findings.layer_with(members)) is None:
+            raise InputError(f"That co-cluster changed while you typed, so this was not saved: {words}")
+        old = Name(members=members, layer=findings.layer, lines=findings.lines)
     new = old.replace(**{field: words.strip()})
-    others = [name for name in analysis.names if name.members != members]
-    return tab.with_analysis(analysis.replace(names=others + [new] * bool(new.name or new.note)))
+    others = forget_name(tab, members).analysis.names
+    if len(others) >= MAX_NAMES:
+        raise InputError(f"An analysis holds at most {MAX_NAMES} named co-clusters.")
+    return tab.with_analysis(analysis.replace(names=[*others, *[new] * bool(new.name or new.note)]))
+
+
+def forget_name(tab: Tab, members: str) -> Tab:
+    """Delete a name and its note."""
+    return tab.with_analysis(tab.analysis.replace(names=[n for n in tab.analysis.names if n.members != members]))
 
 
 def revisit(tab: Tab, members: str) -> Tab:
-    """Return the lines to where they gave a named co-cluster, and select it."""
+    """Return a layer's lines to where they gave a named co-cluster, and select it."""
     name = tab.analysis.name_of(members)
     if name is None:
         return tab
-    tab = tab.with_analysis(tab.analysis.with_layer(lines=name.lines))
-    if members not in tab.findings.identities:
+    if tab.findings.members_of(name) is None:
         raise InputError(f"“{name.name}” was found in an earlier fit, and this one does not give it.")
-    return select(tab, tab.analysis.view.layer, tab.findings.identities.index(members) + 1)
+    tab = viewing.layer(tab, name.layer)
+    tab = tab.with_analysis(tab.analysis.with_layer(lines=name.lines))
+    return select(tab, name.layer, tab.findings.identities.index(members) + 1)
 
 
 def add_gene_sets(tab: Tab, key: str) -> Tab:
@@ -81,8 +89,8 @@ def stability_setting(tab: Tab, name: Literal["snr", "repeats"], words: str) -> 
 
 def run_stability(tab: Tab) -> Tab:
     """Run the stability study on the lines as they are."""
-    tab.workspace.require(tab.analysis.recipe, StabilityStudy.for_analysis(tab.analysis))
-    return tab
+    study = StabilityStudy.for_analysis(tab.analysis)
+    return tab.with_analysis(tab.results.holding(tab.analysis, study, tab.workspace.require))
 
 
 ACTIONS: tuple[Callable[..., Tab], ...] = (
@@ -91,6 +99,7 @@ ACTIONS: tuple[Callable[..., Tab], ...] = (
     select,
     pick,
     describe,
+    forget_name,
     revisit,
     add_gene_sets,
     stability_setting,

@@ -10,8 +10,7 @@ from cocluster.store.disk import new_key
 
 def rename(tab: Tab, key: str, title: str) -> Tab:
     """Give a saved analysis another title."""
-    library = tab.workspace.library
-    library.save(key, library.analysis(key).replace(title=title.strip()))
+    tab.workspace.library.rename(key, title.strip())
     return tab
 
 
@@ -27,10 +26,8 @@ def delete_file(tab: Tab, key: str) -> Tab:
     return tab
 
 
-def share(tab: Tab, only_first: bool = False) -> Tab:
-    """Make a link to the analysis as it is. Opening the menu makes only the first, as it is also the way to Revoke."""
-    if only_first and tab.page.key and tab.workspace.library.links(tab.page.key):
-        return tab
+def share(tab: Tab) -> Tab:
+    """Make a link to the analysis as it is."""
     if not tab.workspace.owns(*tab.analysis.files):
         raise InputError(
             "Only the owner of the data can make a link to it. You can pass on the link that you were given."

@@ -12,7 +12,7 @@ from callbacks.page import Tab
 from cocluster.cluster.partition import MAX_BLOCKS, MAX_CLUSTERS
 from cocluster.errors import InputError
 from cocluster.figures.dendrogram import cut_height
-from cocluster.findings import THRESHOLDS, Findings
+from cocluster.findings import THRESHOLDS, Curve, Findings
 
 Line = Annotated[str, Field(pattern=r"^(cut_[0-5]|ms[rq]_(filter|merge))$")]
 _KEY_STEP = 0.02
@@ -22,6 +22,11 @@ def most_clusters(findings: Findings, mode: int) -> int:
     """Return the most clusters that a mode can have beside the other modes' cuts."""
     others = math.prod(max(n, 1) for other, n in enumerate(findings.n_clusters) if other != mode)
     return max(1, min(findings.trees[mode].max_clusters, MAX_CLUSTERS, MAX_BLOCKS // others))
+
+
+def line_share(curve: Curve, line: str) -> float:
+    """Return where a threshold is drawn. A filter that is off keeps everything, and merging that is off joins nothing."""
+    return float(line.endswith("filter")) if curve.threshold is None else curve.scale.share(curve.threshold)
 
 
 def drag_line(tab: Tab, line: Line, share: Annotated[float, Field(ge=0, le=1)]) -> Tab:
@@ -41,8 +46,11 @@ def nudge_line(tab: Tab, line: Line, steps_up: Annotated[int, Field(ge=-100, le=
     findings = tab.findings
     if line in THRESHOLDS:
         curve = findings.curve(line)
-        share = 1.0 if curve.threshold is None else curve.scale.share(curve.threshold)
-        return drag_line(tab, line, float(np.clip(share + _KEY_STEP * steps_up, 0, 1)))
+        share = float(np.clip(line_share(curve, line) + _KEY_STEP * steps_up, 0, 1))
+        # A threshold that is off, or beyond the axis, is drawn at its end, and goes no further that way.
+        now = curve.threshold if curve.threshold is not None else math.inf if line.endswith("filter") else 0.0
+        is_skipped = curve.threshold is None and share == line_share(curve, line)
+        return tab if is_skipped or (curve.scale.value(share) - now) * steps_up <= 0 else drag_line(tab, line, share)
     mode = _mode(line)
     return _move(tab, line, int(np.clip(findings.n_clusters[mode] - steps_up, 1, most_clusters(findings, mode))))
 

@@ -27,7 +27,7 @@ def map_rank(tab: Tab, mode: int, rank: int) -> Tab:
 def map_axis(tab: Tab, direction: Literal[0, 1], axis: int) -> Tab:
     """Draw an axis across or up. Choosing the one already drawn the other way swaps the two."""
     view = tab.analysis.maps
-    axes = list(view.shown_axes(tab.workspace.require(tab.analysis.recipe, _study(tab))))
+    axes = list(view.shown_axes(tab.results.of(tab.analysis, _study(tab))))
     if axis == axes[1 - direction]:
         axes.reverse()
     axes[direction] = axis

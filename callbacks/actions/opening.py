@@ -6,18 +6,22 @@ from urllib.parse import parse_qsl
 from callbacks.actions.fitting import fit
 from callbacks.actions.importing import upload
 from callbacks.page import Tab
-from cocluster.analysis import Recipe
+from cocluster.analysis import Analysis, Recipe
 from cocluster.store.workspace import example_analysis
 
 
-def visit(tab: Tab, query: str, draft: Recipe | None = None, importing: bool = False) -> Tab:
-    """Open what the address names, with the form as it was before a reload."""
+def visit(
+    tab: Tab, query: str, draft: Recipe | None = None, importing: bool = False, seen: Analysis | None = None
+) -> Tab:
+    """Open what the address names as this tab left it: with its form and, if nothing was saved, as it was `seen`."""
     named, tab = dict(parse_qsl(query.removeprefix("?"))), home(tab)
     ways = {"analysis": saved, "share": _shared, "example": example, "import": upload, "file": _analysed}
     for name, action in ways.items():
         if name in named:
             tab = action(tab, named[name])
-            return tab.with_page(draft=draft, importing=importing) if draft else tab
+            if seen and tab.page.analysis and tab.page.key is None and seen.work == tab.analysis.work:
+                tab = tab.with_analysis(seen)
+            return tab.with_page(draft=draft or tab.page.draft, importing=importing or tab.page.importing)
     return tab
 
 
@@ -33,7 +37,8 @@ def example(tab: Tab, name: str) -> Tab:
 
 def saved(tab: Tab, key: str) -> Tab:
     """Open a saved analysis."""
-    return tab.opening(tab.workspace.library.analysis(key), key)
+    analysis, stamp = tab.workspace.library.stamped(key)
+    return tab.opening(analysis, key).with_page(as_saved=stamp)
 
 
 def dismiss(tab: Tab) -> Tab:

@@ -1,12 +1,14 @@
 """The preparation in the form for the next fit."""
 
 import json
-import re
 from collections.abc import Callable
 from typing import Any, Literal
 
 from callbacks.actions.numbers import whole
 from callbacks.page import Tab
+from cocluster.prepare.selection import find_labels
+from cocluster.search import terms
+from cocluster.tensor import mode_index
 
 
 def prepare(tab: Tab, changes: dict[str, Any]) -> Tab:
@@ -14,9 +16,14 @@ def prepare(tab: Tab, changes: dict[str, Any]) -> Tab:
     return tab.with_draft(preparation=tab.draft.preparation.replace(**changes))
 
 
-def prepare_option(tab: Tab, changes: str) -> Tab:
-    """Change the steps that an option of a list names, as JSON."""
-    return prepare(tab, json.loads(changes))
+def transform(tab: Tab, choice: str) -> Tab:
+    """Choose the transform, given as the JSON of its three settings."""
+    return prepare(tab, dict(zip(("cpm", "log2", "clr"), json.loads(choice), strict=True)))
+
+
+def subtract(tab: Tab, choice: str) -> Tab:
+    """Choose the control, given as the JSON of its mode and label, or null."""
+    return prepare(tab, {"control": json.loads(choice)})
 
 
 def prepare_mode(tab: Tab, step: Literal["center_within", "center", "scale"], mode: str, wanted: bool) -> Tab:
@@ -34,7 +41,8 @@ def top(tab: Tab, mode: str, words: str) -> Tab:
 def pick_labels(tab: Tab, step: Literal["keep", "drop"], mode: str, labels: list[str] | str) -> Tab:
     """Keep or drop labels, picked from a list or typed with commas, semicolons or tabs between them."""
     if isinstance(labels, str):
-        labels = [label.strip() for label in re.split(r"[,;\t\n]", labels) if label.strip()]
+        x = tab.workspace.raw(tab.draft)
+        find_labels(x, mode_index(x, mode), labels := terms(labels))
     return _for_mode(tab, step, mode, labels)
 
 
@@ -43,4 +51,4 @@ def _for_mode(tab: Tab, step: str, mode: str, value: object) -> Tab:
     return prepare(tab, {step: {name: given for name, given in by_mode.items() if given}})
 
 
-ACTIONS: tuple[Callable[..., Tab], ...] = (prepare, prepare_option, prepare_mode, top, pick_labels)
+ACTIONS: tuple[Callable[..., Tab], ...] = (prepare, transform, subtract, prepare_mode, top, pick_labels)

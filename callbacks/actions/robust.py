@@ -45,12 +45,12 @@ def robust_top(tab: Tab, words: str) -> Tab:
 
 
 def robust_send(tab: Tab, part: Part) -> Tab:
-    """Co-cluster one part. The split is then a step of the preparation, and is not asked for again of the part."""
+    """Co-cluster one part. The split is then a step of the preparation."""
     steps = tab.analysis.recipe.preparation
     settings = steps.split if steps.part else tab.analysis.robust.settings
     penalty = None if settings.penalty == 1 else settings.penalty
     steps = steps.replace(part=part, part_penalty=penalty, part_modes=settings.modes)
-    return _refitted(tab, steps, tab.analysis.robust.replace(asked=False), "coclusters")
+    return _refitted(tab, steps, tab.analysis.robust.replace(asked=True, settings=settings), "coclusters")
 
 
 def robust_whole(tab: Tab) -> Tab:
@@ -61,8 +61,11 @@ def robust_whole(tab: Tab) -> Tab:
 
 def _refitted(tab: Tab, steps: Preparation, view: RobustView, screen: str) -> Tab:
     """Fit the open recipe, not the form: the split on screen knows nothing of changes that are still pending there."""
+    pending = tab.page.draft if tab.draft != tab.analysis.recipe else None
     tab = fit(tab.with_page(draft=tab.analysis.recipe.replace(preparation=steps)))
-    return tab.with_analysis(tab.analysis.replace(robust=view).with_focus(screen=screen))
+    part = steps.model_dump(include={"part", "part_penalty", "part_modes"})
+    draft = pending and pending.replace(preparation=pending.preparation.replace(**part))
+    return tab.with_page(analysis=tab.analysis.replace(robust=view).with_focus(screen=screen), draft=draft)
 
 
 def _with_view(tab: Tab, **changes: object) -> Tab:

@@ -16,18 +16,23 @@ def parts(tab: Tab, findings: Findings) -> Iterator[Part]:
     analysis, fitted = findings.analysis, findings.fitted
     title = analysis.title or tab.workspace.title(analysis.recipe.data)
     layer = (analysis.recipe, findings.layer)
-    yield children(ids.TITLE, bar.title, title, fitted.names, fitted.x.shape)
+    yield children(ids.TITLE, bar.title, title, fitted.names, fitted.x.shape, analysis.recipe.preparation.part)
     yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer)})
     yield children(ids.SCREENS, bar.screen_tabs, analysis.focus.screen)
-    yield Part(ids.EXPORTS, (layer, analysis.methods), lambda: {"children": bar.exports(_figure_names(tab))})
+    yield Part(
+        ids.EXPORTS,
+        (layer, analysis.methods, analysis.focus.screen),
+        lambda: {"children": bar.exports(_figure_names(tab))},
+    )
     yield Part(ids.LINKS, (tab.page.as_saved, tab.page.n_link_changes), lambda: {"children": _links(tab)}, live=False)
 
 
 def _links(tab: Tab) -> list[Any]:
     links = tab.workspace.library.links(tab.page.key) if tab.page.key else []
-    ages = ["As it is now" if link.analysis == tab.analysis else f"Made {ago(link.time)}" for link in links]
+    now = tab.analysis.snapshot() if links else None
+    ages = ["As it is now" if link.analysis == now else f"Made {ago(link.time)}" for link in links]
     rows = [(link.key, f"{tab.address}?share={link.key}", age) for link, age in zip(links, ages, strict=True)]
-    return bar.links(rows, any(link.analysis == tab.analysis for link in links))
+    return bar.links(rows, any(link.analysis == now for link in links))
 
 
 def _figure_names(tab: Tab) -> list[str]:

@@ -13,12 +13,12 @@ from layouts import checks, ids
 def screen(tab: Tab, findings: Findings) -> Screen:
     """Return the screen."""
     wanted, inputs = StabilityStudy.for_analysis(tab.analysis), Inputs.of(findings)
-    study = tab.workspace.studied(tab.analysis.recipe, wanted)
+    study = tab.results.stability(tab.analysis)
     parts = [
         Part(ids.DIAGNOSTICS, inputs.blocks, lambda: {"children": checks.diagnostics(findings)}),
         Part(
             ids.STABILITY,
-            (inputs.result, wanted, study is None),
+            (inputs.result, wanted, tab.analysis.held_stability),
             lambda: {"children": checks.stability_panel(findings, wanted.settings, study)},
         ),
     ]

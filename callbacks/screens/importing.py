@@ -31,5 +31,5 @@ def _parts(tab: Tab) -> Iterator[Part]:
     yield Part(
         ids.FIT_FORM,
         draft,
-        lambda: {"children": [waiting] if source.problem else form.form(draft, source, unfolded=True)},
+        lambda: {"children": [waiting] if source.problem else form.form(draft, source)},
     )

@@ -19,7 +19,7 @@ class Inputs:
     def of(cls, findings: Findings) -> Self:
         """Gather the inputs. The result counts by its blocks' labels, so a threshold that changes none redraws none."""
         lines = findings.lines
-        layer = (findings.analysis.recipe.model_dump_json(), findings.layer)
+        layer = (findings.analysis.recipe.model_dump_json(), findings.analysis.digest(), findings.layer)
         trees = (*layer, lines.method, lines.linkage)
         blocks = (*trees, findings.n_clusters, lines.score_on)
         labels = hash(tuple(findings.result.block_labels.ravel().tolist()))

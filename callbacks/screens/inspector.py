@@ -18,8 +18,9 @@ def parts(tab: Tab, findings: Findings, inputs: Inputs) -> Iterator[Part]:
     if not number:
         return
     chosen, colour = Inspector(findings, number), findings.colours[number - 1]
-    members = (inputs.layer, findings.identities[number - 1], focus.detail)
-    head = (number, colour, chosen.cocluster, findings.names[number - 1], focus, findings.fitted.names)
+    identity = findings.identities[number - 1]
+    members = (inputs.layer, identity, focus.detail)
+    head = (number, colour, chosen.cocluster, identity, findings.names[number - 1], focus, findings.fitted.names)
     yield Part(ids.INSPECTOR_HEAD, head, lambda: {"children": inspector.head(*head)}, live=False)
     listed = (members, focus.mode, findings.analysis.gene_sets)
     yield Part(ids.INSPECTOR_LIST, listed, lambda: {"children": _list(tab, chosen)}, live=False)

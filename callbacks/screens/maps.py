@@ -12,7 +12,7 @@ def screen(tab: Tab, findings: Findings) -> Screen:
     recipe, view = tab.analysis.recipe, tab.analysis.maps
     if (study := view.study()) is None:
         return Screen("offer", maps.offer)
-    result, context = tab.workspace.require(recipe, study), tab.workspace.context(recipe)
+    result, context = tab.results.of(tab.analysis, study), tab.workspace.context(recipe)
     x, has_missing = context.x, findings.fitted.n_missing > 0
     axes = (0, 1) if isinstance(result, Refusal) else view.shown_axes(result)
     inputs, gene_sets = (recipe, view), tab.analysis.gene_sets

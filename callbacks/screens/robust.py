@@ -9,7 +9,7 @@ from callbacks.page import Tab
 from callbacks.paint import Part, Screen
 from cocluster.decompose.robust_ranking import Slicing
 from cocluster.findings import Findings
-from cocluster.studies.robust import RANKINGS, RobustResult, RobustStudy, RobustView
+from cocluster.studies.robust import RANKINGS, RobustResult, RobustView
 from cocluster.tensor import mode_names
 from layouts import robust
 
@@ -18,9 +18,8 @@ def screen(tab: Tab, findings: Findings) -> Screen:
     """Return the screen. While a part is being co-clustered, it still shows the split of the whole data."""
     view, recipe, x = tab.analysis.robust, tab.analysis.recipe, findings.fitted.x
     part = recipe.preparation.part
-    study = RobustStudy(settings=recipe.preparation.split if part else view.settings)
-    whole = recipe.replace(preparation=recipe.preparation.whole())
-    result = tab.workspace.studied(whole, study) if view.asked or part else None
+    study = view.study()
+    result = study and tab.results.of(tab.analysis, study)
 
     def form() -> dict[str, Any]:
         settings = robust.form(view, mode_names(x), Slicing.of(x, view.settings.modes), part)
@@ -29,7 +28,7 @@ def screen(tab: Tab, findings: Findings) -> Screen:
     parts = [Part(robust.FORM, (recipe, view), form)]
     if result:
         number = view.shown_slice(result)
-        listed = (whole, study, number, view.n_top)
+        listed = (recipe, study, number, view.n_top)
         parts += [
             Part(robust.PARTS, (recipe, study, number), lambda: {"children": robust.parts(x, result, number, part)}),
             Part(robust.RANKING, listed, lambda: {"children": _ranking(view, x, result)}),

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from dash import Patch, html
 
-from callbacks.actions.lines import most_clusters
+from callbacks.actions.lines import line_share, most_clusters
 from callbacks.page import Tab
 from callbacks.paint import Part, Screen, children, fixed
-from callbacks.screens import inspector, lists
+from callbacks.screens import inspector, lists, names
 from callbacks.screens.inputs import Inputs
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
@@ -30,6 +30,7 @@ def _parts(tab: Tab, findings: Findings) -> Iterator[Part]:
     for name in THRESHOLDS:
         yield from _threshold(findings, name, inputs.blocks)
     yield from lists.parts(findings, inputs)
+    yield names.part(tab, findings, inputs)
     yield from inspector.parts(tab, findings, inputs)
     yield from _frame(tab, findings)
 
@@ -72,8 +73,7 @@ def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
     curve, (score, step) = findings.curve(name), name.split("_")
     threshold, scale, is_idle = curve.threshold, curve.scale, not curve.scores.size
     words = "off" if threshold is None else f"{scale.rounded(threshold, extra=2):g}"
-    # A filter that is off keeps everything, and merging that is off joins nothing.
-    share = float(step == "filter") if threshold is None else scale.share(threshold)
+    share = line_share(curve, name)
     value = scale.value(share) if threshold is None else threshold
     limits = (min(value, scale.value(0)), max(value, scale.value(1)))
     is_active = score == findings.lines.score
@@ -95,11 +95,15 @@ def _frame(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels, tracks)
     notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
     is_own = is_upload and tab.workspace.owns(recipe.data)
-    yield children(ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, recipe.preparation.steps(), is_own)
+    yield children(
+        ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, form.applied(recipe, fitted.names), is_own
+    )
     if is_upload:
         yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, tab.source)
     yield Part(
-        ids.FIT_FORM, (draft, recipe), lambda: {"children": form.form(draft, tab.source, model.suggested_layers)}
+        ids.FIT_FORM,
+        (draft, recipe),
+        lambda: {"children": form.form(draft, tab.source, model.suggested_layers, recipe)},
     )
     yield children(ids.FIT_BUTTON, sidebar.fit_button, draft != recipe)
 

@@ -1,6 +1,5 @@
 """What `cocluster inspect` and `cocluster run` do."""
 
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,23 +23,25 @@ from cocluster.findings import Findings
 from cocluster.fitted import Fitted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
+from cocluster.results import Results
+from cocluster.studies.base import Context, Study
 from cocluster.studies.stability import StabilityStudy
 from cocluster.tensor import labelled, shape_text
 
 
 def inspect(file: Path, flags: dict[str, Any]) -> None:
     """Say how a file is read, and what preparation would make of it."""
-    with requested(file, flags) as (analysis, files):
+    with requested(file, flags) as (analysis, files, _):
         _prepared(analysis.recipe, files)
 
 
 def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
     """Analyse a file, and write every export."""
-    with requested(file, flags) as (analysis, files):
+    with requested(file, flags) as (analysis, files, results):
         _check_inputs_survive([file, *files.values()], out)
         if analysis.gene_sets:
             read_gmt(files[analysis.gene_sets])  # a bad file is refused before the fit
-        subject = _studied(*_analysed(analysis, files))
+        subject = _analysed(analysis, files, results)
         try:
             _write(subject, out)
             if images:
@@ -55,25 +56,29 @@ def _check_inputs_survive(inputs: list[Path], out: Path) -> None:
             raise InputError(f"The results would overwrite {path}, which is an input. Choose another --out.")
 
 
-def _analysed(analysis: Analysis, files: dict[str, Path]) -> tuple[Subject, xr.DataArray]:
+def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> Subject:
+    """Fit, and run the studies that the settings ask for. What a bundle holds is not computed again."""
     raw, x = _prepared(analysis.recipe, files)
-    model = fit_model(x, analysis.recipe.fit)
-    subject = Subject(Findings(Fitted(x, model), _within(analysis, x.shape)), analysis.title, files)
-    for n, findings in enumerate(subject.layers):
+    analysis = _within(analysis, x.shape)
+
+    def compute(recipe: Recipe, study: Study | None) -> Any:
+        if study is None:
+            return fit_model(x, recipe.fit)
+        cells = x if recipe.preparation == analysis.recipe.preparation else preprocess(raw, **dict(recipe.preparation))
+        return study.run(Context(cells, recipe.fit, lambda: model, files.__getitem__, lambda *_: None, raw=lambda: raw))
+
+    analysis = results.holding(analysis, None, compute)
+    fitted = Fitted(x, model := results.of(analysis))
+    analysis = results.with_members(Findings(fitted, analysis))
+    for n, findings in enumerate(Subject(Findings(fitted, analysis), analysis.title, files).layers):
         found = counted(len(findings.result.coclusters), "co-cluster")
         click.echo(f"Layer {n + 1}: {found}; {model.cpv[n]:.1%} of the variance explained so far")
     for notice in model.notices:
         click.echo(f"Note: {notice}")
-    return subject, raw
-
-
-def _studied(subject: Subject, raw: xr.DataArray) -> Subject:
-    """Add the stability study and the other methods, where the settings ask for them."""
-    analysis, context = subject.findings.analysis, replace(subject.context, raw=lambda: raw)
     if analysis.stability:
         click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
-        subject = replace(subject, stability=StabilityStudy.for_analysis(analysis).run(context))
-    subject = replace(subject, outcomes={name: study.run(context) for name, study in analysis.studies.items()})
+        analysis = results.holding(analysis, StabilityStudy.for_analysis(analysis), compute)
+    subject = Subject(Findings(fitted, results.complete(analysis, compute)), analysis.title, files, results)
     for method, result in subject.methods:
         click.echo(method.paragraph(result))
     return subject

@@ -14,16 +14,18 @@ from cocluster.errors import InputError
 from cocluster.export import bundle, saved
 from cocluster.export.catalogue import BUNDLE_ENDING
 from cocluster.limits import Limits
+from cocluster.results import Results
 from cocluster.store.uploads import Uploads
 
 
 @contextmanager
-def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dict[str, Path]]]:
-    """Yield the analysis and the file behind each of its keys. A bundle's files last as long as the context."""
+def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dict[str, Path], Results]]:
+    """Yield the analysis, the file behind each of its keys, and its results. A bundle's files end with the context."""
+    results = Results()
     with TemporaryDirectory() as folder:
         if file.suffix.lower() == BUNDLE_ENDING:
             uploads = Uploads(Config.of(home=Path(folder)))
-            analysis = bundle.unpack(file, uploads.add, Limits())
+            analysis = bundle.unpack(file, uploads.add, Limits(), results_of=lambda _: results)
             files = {key: uploads.path(key) for key in saved.roles(analysis)}
         else:
             analysis, files = Analysis.start(Recipe(data="data")), {"data": file}
@@ -36,7 +38,7 @@ def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dic
             _check_given(_sides_of(settings), sides)
             recipe = settings.recipe.replace(data=analysis.recipe.data)
             analysis = settings.replace(recipe=recipe, title=analysis.title)
-        yield _overridden(analysis, flags | sides), files
+        yield _overridden(analysis, flags | sides), files, results
 
 
 def _side_files(flags: dict[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,11 @@ class LayerSettings(Options):
     msq_filter: Threshold = "auto"
     msq_merge: Threshold = "auto"
 
+    @property
+    def is_set(self) -> bool:
+        """Whether any cut or threshold was set by hand."""
+        return {self.n_clusters, *self.thresholds("msr"), *self.thresholds("msq")} != {"auto"}
+
     def thresholds(self, score: Score) -> tuple[Threshold, Threshold]:
         """Return the filter and merge thresholds of one score."""
         return (self.msr_filter, self.msr_merge) if score == "msr" else (self.msq_filter, self.msq_merge)

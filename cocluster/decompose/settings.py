@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
+from cocluster.errors import SettingError
 from cocluster.options import Options, as_several
 from cocluster.tensor import Tensor, labelled, mode_index
 
@@ -34,10 +35,8 @@ class FitSettings(Options):
     @model_validator(mode="after")
     def _has_room(self) -> Self:
         if self.n_layers > MAX_LAYERS[self.decomposition]:
-            raise ValueError(
-                f"Invalid n_layers: {self.n_layers} (expected: at most {MAX_LAYERS['sparse_cp']} for sparse CP, "
-                f"or {MAX_LAYERS['cp']} for plain CP)."
-            )
+            rule = f"at most {MAX_LAYERS['sparse_cp']} for sparse CP, or {MAX_LAYERS['cp']} for plain CP"
+            raise SettingError("n_layers", self.n_layers, rule)
         return self
 
     @property

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cocluster.analysis import Analysis
+from cocluster.analysis import Analysis, Held, Recipe
 from cocluster.data.examples import EXAMPLES
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.export.subject import Subject
+from cocluster.migrations import VERSION
+from cocluster.studies.base import Study
 
 MAX_JSON_BYTES = 32 * 10**6
 
@@ -29,11 +31,27 @@ def with_side_files(reading: ReadOptions, new: Mapping[str, Any]) -> ReadOptions
 
 
 def with_keys(analysis: Analysis, new: Mapping[str, str]) -> Analysis:
-    """Replace the key of each file."""
-    recipe = analysis.recipe
-    data = recipe.data if recipe.data in EXAMPLES else new[recipe.data]
-    recipe = recipe.replace(data=data, reading=with_side_files(recipe.reading, new))
-    return analysis.replace(recipe=recipe).with_gene_sets(new[analysis.gene_sets] if analysis.gene_sets else None)
+    """Replace the key of each file, and let go of any result that is of a file which has no new key."""
+
+    def rekeyed(recipe: Recipe) -> Recipe:
+        data = recipe.data if recipe.data in EXAMPLES else new[recipe.data]
+        return recipe.replace(data=data, reading=with_side_files(recipe.reading, new))
+
+    def result(held: Held) -> Held:
+        study = held.study
+        if study and study.gene_sets:
+            study = study.replace(gene_sets=new[study.gene_sets])
+        return held.replace(recipe=rekeyed(held.recipe), study=study)
+
+    def is_known(recipe: Recipe, study: Study | None = None) -> bool:
+        keys = recipe.files[recipe.data in EXAMPLES :] + ([study.gene_sets] if study and study.gene_sets else [])
+        return all(key in new for key in keys)
+
+    return analysis.replace(
+        recipe=rekeyed(analysis.recipe),
+        results=[result(held) for held in analysis.results if is_known(held.recipe, held.study)],
+        earlier=[one.replace(recipe=rekeyed(one.recipe)) for one in analysis.earlier if is_known(one.recipe)],
+    ).with_gene_sets(new[analysis.gene_sets] if analysis.gene_sets else None)
 
 
 def portable(subject: Subject) -> Analysis:
@@ -42,15 +60,21 @@ def portable(subject: Subject) -> Analysis:
     return with_keys(analysis, roles(analysis)).replace(title=subject.title[:200])
 
 
+def settings_of(analysis: Analysis) -> Analysis:
+    """Leave out all that ties an analysis to its results, so that it can be run on other data."""
+    return analysis.replace(results=(), earlier=(), names=[name.replace(labels=None) for name in analysis.names])
+
+
 def write(subject: Subject, path: Path) -> None:
     """Write the settings as JSON."""
-    path.write_text(portable(subject).model_dump_json(indent=2) + "\n", encoding="utf-8")
+    path.write_text(settings_of(portable(subject)).model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def read(path: Path) -> Analysis:
     """Read the settings that `write` wrote."""
     with path.open("rb") as file:
-        return analysis_from(versioned(file.read(MAX_JSON_BYTES), "version", 1, path.name), path.name)
+        fields = versioned(file.read(MAX_JSON_BYTES), "version", VERSION, path.name)
+    return settings_of(analysis_from(fields, path.name))
 
 
 def versioned(content: bytes, field: str, newest: int, name: str) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cocluster.analysis import Focus
+from cocluster.analysis import Focus, Name
 from cocluster.findings import Findings
+from cocluster.results import Results
 from cocluster.studies.base import Context, Method
+from cocluster.tensor import labels_of
 
 if TYPE_CHECKING:
     from cocluster.evaluate.stability import Study
@@ -26,17 +28,22 @@ class Subject:
     title : str
     files : mapping of str to Path
         The file behind each key of `Analysis.files`; an example has none.
-    stability : Study or None
-        The stability study, if one has been run for these lines.
-    outcomes : mapping of str to object
-        The result of each of `Analysis.methods` that has been run.
+    results : Results
+        Where the results that the analysis holds are found.
+    is_lent : bool
+        Whether the data is someone else's, who has shared only the labels that are in the fit.
     """
 
     findings: Findings
     title: str
     files: Mapping[str, Path]
-    stability: "Study | None" = None
-    outcomes: Mapping[str, Any] = field(default_factory=dict)
+    results: Results = field(default_factory=Results)
+    is_lent: bool = False
+
+    @cached_property
+    def stability(self) -> "Study | None":
+        """The last stability study of this fit. Its lines may have been moved since."""
+        return self.results.stability(self.findings.analysis)
 
     @cached_property
     def context(self) -> Context:
@@ -47,7 +54,21 @@ class Subject:
     @property
     def methods(self) -> list[tuple[Method, Any]]:
         """The settings and the result of each other method that has been run."""
-        return [(self.findings.analysis.methods[name], result) for name, result in self.outcomes.items()]
+        analysis = self.findings.analysis
+        found = [(analysis.methods[name], self.results.of(analysis, study)) for name, study in analysis.studies.items()]
+        return [(method, result) for method, result in found if result is not None]
+
+    @cached_property
+    def lost_names(self) -> list[tuple[Name, dict[str, list[str]]]]:
+        """Each name whose co-cluster no layer now gives, with its members."""
+        lost = [name for name in self.findings.analysis.names if not self.findings.layer_with(name.members)]
+        return [(name, self.members(name)) for name in lost]
+
+    def members(self, name: Name) -> dict[str, list[str]]:
+        """Return a named co-cluster's members by mode, or nothing if they are not known."""
+        x, members = self.findings.fitted.x, self.results.members(name)
+        lent = {label for mode in range(x.ndim) for label in labels_of(x, mode).tolist()} if self.is_lent else None
+        return members.by_mode(lent) if members else {}
 
     @cached_property
     def method_tables(self) -> dict[str, pd.DataFrame]:

@@ -14,7 +14,8 @@ from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import GeneSets
 from cocluster.export.subject import Subject
-from cocluster.fitted import Fitted
+from cocluster.findings import Findings
+from cocluster.results import Results
 from cocluster.store.library import Library
 from cocluster.store.uploads import GONE
 from cocluster.store.workspace import Job, Source, Workspace
@@ -28,7 +29,7 @@ class Desk:
 
     def __init__(self, workspace: Workspace, visitor: str, also: Sequence[str] = ()) -> None:
         self._workspace, self.config = workspace, workspace.config
-        self.library = Library(workspace.config, visitor, also)
+        self.library = Library(workspace.config, visitor, also, workspace.shelf)
 
     def owns(self, *keys: str) -> bool:
         """Tell whether these are all examples or the visitor's own uploads."""
@@ -58,9 +59,17 @@ class Desk:
         """Return the prepared tensor if it is quick to make."""
         return self._allowed(recipe).preview(recipe)
 
-    def fitted(self, recipe: Recipe) -> Fitted:
-        """Return a recipe's tensor and fit."""
-        return self._allowed(recipe).fitted(recipe)
+    def raw(self, recipe: Recipe) -> xr.DataArray:
+        """Return a recipe's tensor as it was read."""
+        return self._allowed(recipe).raw(recipe)
+
+    def findings(self, analysis: Analysis) -> Findings:
+        """Apply an analysis to its fit."""
+        return self._allowed(analysis.recipe).findings(analysis)
+
+    def results(self, data: str) -> Results:
+        """Return the stored results of a data set. Only those whose digests the visitor has been told can be found."""
+        return self._allowed(None, data).shelf.of(data)
 
     def context(self, recipe: Recipe) -> Context:
         """Return what a study of a fitted recipe works on."""
@@ -70,13 +79,9 @@ class Desk:
         """Return where an upload is."""
         return self._allowed(None, key).uploads.path(key)
 
-    def require(self, recipe: Recipe, study: Study) -> Any:
-        """Return the result of a study, asking for a job if it has not been done."""
-        return self._allowed(recipe, study.gene_sets).require(recipe, study)
-
-    def studied(self, recipe: Recipe, study: Study) -> Any:
-        """Return the result of a study, or None if it has not been done."""
-        return self._allowed(recipe, study.gene_sets).studied(recipe, study)
+    def require(self, recipe: Recipe, study: Study | None = None) -> Any:
+        """Return the result of a study, or else the fit, asking for a job if it has not been done."""
+        return self._allowed(recipe, study.gene_sets if study else None).require(recipe, study)
 
     def gene_sets(self, key: str) -> GeneSets:
         """Return the sets of a GMT file."""
@@ -88,7 +93,8 @@ class Desk:
 
     def subject(self, analysis: Analysis) -> Subject:
         """Gather what the exports of an analysis are made from."""
-        return self._allowed(analysis.recipe, *analysis.files).subject(analysis)
+        subject = self._allowed(analysis.recipe, *analysis.files).subject(analysis)
+        return replace(subject, is_lent=not self.owns(analysis.recipe.data))
 
     def delete_file(self, key: str) -> None:
         """Delete an upload and all that was derived from it."""

@@ -5,7 +5,9 @@ each link that they made (``made/``) and each that they have opened (``opened/``
 """
 
 import logging
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
@@ -16,7 +18,9 @@ from cocluster.analysis import Analysis
 from cocluster.config import Config
 from cocluster.errors import InputError
 from cocluster.options import Options
+from cocluster.results import digest_of
 from cocluster.store import disk
+from cocluster.store.shelf import Shelf
 from cocluster.store.uploads import GONE, Uploads
 
 MAX_SAVED = 1000
@@ -25,6 +29,12 @@ OPERATOR = "0" * 32
 
 T = TypeVar("T", bound=Options)
 logger = logging.getLogger("cocluster")
+# Reading, comparing and writing an analysis is one step. A key's lock is shared with few others.
+_LOCKS = [threading.RLock() for _ in range(64)]
+
+
+class ChangedError(Exception):
+    """A saved analysis is no longer as it was last seen."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +57,9 @@ class Library:
     What the visitors in `also` have is theirs too, and stays where it is.
     """
 
-    def __init__(self, config: Config, visitor: str, also: Sequence[str] = ()) -> None:
+    def __init__(self, config: Config, visitor: str, also: Sequence[str] = (), shelf: Shelf | None = None) -> None:
         self.visitor, self._config, self._uploads = visitor, config, Uploads(config)
+        self._shelf = shelf or Shelf(config)
         visitors, self._links = config.folder("visitors"), config.folder("links")
         self._folders = [visitors / disk.checked(key) for key in dict.fromkeys((visitor, *also))]
 
@@ -95,23 +106,36 @@ class Library:
             elif key in saved.analysis.files:
                 self.save(saved.key, _without(saved.analysis, key))
         self._uploads.discard(key)
+        self._shelf.forget(key)
         self._place("files", key).unlink()
 
-    def save(self, key: str, analysis: Analysis) -> None:
-        """Save an analysis, replacing the one with this key."""
-        if not self._analysis_path(key).exists():
-            self._require_place("analyses", "saved analyses")
-        disk.write(self._config, self._analysis_path(key), analysis.model_dump_json().encode())
+    def save(self, key: str, analysis: Analysis, over: str = "") -> None:
+        """Save an analysis with its results. Given the `stamp` that it replaces, raise `ChangedError` over any other."""
+        with _lock(key):
+            if over and self._stamp(key) != over:
+                raise ChangedError
+            if not self._analysis_path(key).exists():
+                self._require_place("analyses", "saved analyses")
+            self._write(self._analysis_path(key), analysis, analysis)
+
+    def rename(self, key: str, title: str) -> None:
+        """Give a saved analysis another title."""
+        with _lock(key):
+            self.save(key, self.analysis(key).replace(title=title))
+
+    def stamped(self, key: str) -> tuple[Analysis, str]:
+        """Return a saved analysis, and the stamp of its file."""
+        with _lock(key):
+            return self.analysis(key), self._stamp(key)
 
     def analysis(self, key: str) -> Analysis:
         """Return a saved analysis."""
         missing = "This analysis has been deleted, or is someone else's. If so, ask them to press Share for a link."
         return _read(self._analysis_path(key), Analysis, missing)
 
-    def text(self, key: str) -> str:
-        """Return a saved analysis as it was written, or nothing if there is none."""
+    def _stamp(self, key: str) -> str:
         path = self._analysis_path(key)
-        return path.read_text("utf-8", "replace") if path.exists() else ""
+        return digest_of(path.read_bytes() if path.exists() else b"")
 
     def saved(self) -> list[Saved]:
         """Return the saved analyses, latest first."""
@@ -122,15 +146,15 @@ class Library:
         """Delete a saved analysis and its links."""
         for link in self.links(key):
             self.revoke(link.key)
-        self._analysis_path(key).unlink(missing_ok=True)
+        self._remove(self._analysis_path(key), Analysis)
 
     def share(self, key: str, analysis: Analysis) -> None:
         """Keep a snapshot of the saved analysis `key` under a link of its own, unless it has one as it is."""
+        analysis = analysis.snapshot()
         if all(link.analysis != analysis for link in self.links(key)):
             self._require_place("made", "links")
             self._mark("made", token := disk.new_key())
-            content = _Link(of_analysis=key, analysis=analysis).model_dump_json().encode()
-            disk.write(self._config, self._link_path(token), content)
+            self._write(self._link_path(token), _Link(of_analysis=key, analysis=analysis), analysis)
 
     def open_link(self, token: str) -> Analysis:
         """Return a link's snapshot. The visitor may use its files for as long as the link stands."""
@@ -150,8 +174,25 @@ class Library:
     def revoke(self, token: str) -> None:
         """Delete a link that the visitor made."""
         if token in self._marks("made"):
-            self._link_path(token).unlink(missing_ok=True)
+            self._remove(self._link_path(token), _Link)
             self._place("made", token).unlink()
+
+    def _write(self, path: Path, document: Options, analysis: Analysis) -> None:
+        """Write the results before what names them, and delete those that it no longer names only after."""
+        holder, data, digests = self._holder(path), analysis.recipe.data, analysis.digests
+        self._shelf.keep(holder, data, digests)
+        disk.write(self._config, path, document.model_dump_json().encode())
+        self._shelf.release(holder, data, but=digests)
+
+    def _remove(self, path: Path, kind: type[Analysis | _Link]) -> None:
+        with suppress(InputError):
+            document = _read(path, kind, "")
+            analysis = document.analysis if isinstance(document, _Link) else document
+            self._shelf.release(self._holder(path), analysis.recipe.data)  # type: ignore[union-attr]
+        path.unlink(missing_ok=True)
+
+    def _holder(self, path: Path) -> str:
+        return digest_of(path.relative_to(self._links.parent).as_posix().encode())
 
     def _analysis_path(self, key: str) -> Path:
         return self._place("analyses", f"{disk.checked(key)}.json")
@@ -175,10 +216,20 @@ class Library:
             raise InputError(f"You have {MAX_SAVED:,} {noun}, which is the limit. Delete some on the first screen.")
 
 
+def stamp(analysis: Analysis) -> str:
+    """Return a hash of an analysis as it is saved."""
+    return digest_of(analysis.model_dump_json().encode())
+
+
+def _lock(key: str) -> "threading.RLock":
+    return _LOCKS[hash(key) % len(_LOCKS)]
+
+
 def _without(analysis: Analysis, key: str) -> Analysis:
     reading = analysis.recipe.reading
     reading = reading.replace(annotations=[other for other in reading.annotations if other != key])
-    analysis = analysis.replace(recipe=analysis.recipe.replace(reading=reading))
+    earlier = [one for one in analysis.earlier if key not in one.recipe.files]
+    analysis = analysis.replace(recipe=analysis.recipe.replace(reading=reading), earlier=earlier)
     return analysis.with_gene_sets(None) if analysis.gene_sets == key else analysis
 
 

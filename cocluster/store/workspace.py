@@ -7,9 +7,8 @@ from functools import lru_cache, partial
 from typing import Any, Literal, Self
 
 import xarray as xr
-from pydantic import Field
 
-from cocluster.analysis import Analysis, Recipe
+from cocluster.analysis import Analysis, AnyStudy, Recipe
 from cocluster.config import Config
 from cocluster.data.examples import EXAMPLES, example_named, load_example
 from cocluster.data.inspection import Inspection, inspect_file
@@ -27,10 +26,10 @@ from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.store.cache import Cache, key_of
+from cocluster.store.shelf import Shelf
 from cocluster.store.uploads import Uploads
 from cocluster.studies.base import Context, Study
 from cocluster.studies.maps import MapsStudy, MapsView
-from cocluster.studies.robust import RobustStudy
 from cocluster.studies.stability import StabilityStudy
 from cocluster.tensor import Progress, labelled, labels_of, mode_names
 
@@ -39,11 +38,11 @@ _MAX_PREVIEW_CELLS = 5_000_000
 
 
 class Job(Options):
-    """Work that takes too long for a request. A study follows the fit."""
+    """Work that takes too long for a request. Each task includes those before it, and a study comes last."""
 
-    task: Literal["read", "fit"]
+    task: Literal["read", "prepare", "fit"]
     recipe: Recipe
-    study: StabilityStudy | MapsStudy | RobustStudy | None = Field(default=None, discriminator="kind")
+    study: AnyStudy | None = None
 
     @property
     def kind(self) -> str:
@@ -71,6 +70,11 @@ class Source:
     suggestions: list[Suggestion] = field(default_factory=list)
 
     @property
+    def modes(self) -> dict[str, str]:
+        """Each mode's name, by its name in the file."""
+        return dict(zip(self.inspection.read_modes if self.inspection else self.labels, self.labels, strict=False))
+
+    @property
     def problem(self) -> str:
         """Why the file gives no tensor, or empty."""
         return self.inspection.problem if self.inspection else ""
@@ -83,6 +87,7 @@ class Workspace:
         self.config = config
         self.uploads = Uploads(config)
         self.cache = Cache(config)
+        self.shelf = Shelf(config)
         self.fitted = lru_cache(32)(self._fitted)
         self.require = lru_cache(16)(self._require)
         self.preview = lru_cache(4)(self._preview)
@@ -118,17 +123,27 @@ class Workspace:
             progress(0.08, "Preparing the data")
             prepared = preprocess(x, **dict(recipe.preparation), progress=progress)
             self.cache.put_tensor(_tensor_key(recipe), prepared, recipe.data)
-        if self.cache.get(key_of(recipe)) is None:
+        if job.task == "fit" and self.cache.get(key_of(recipe)) is None:
             model = fit_model(prepared, recipe.fit, lambda at, step: progress(0.1 + 0.9 * at, step))
             self.cache.put(key_of(recipe), model, recipe.data)
         if job.study and self.studied(recipe, job.study) is None:
-            self.cache.put(key_of(recipe, job.study), job.study.run(self.context(recipe, progress)), recipe.data)
+            context = self.context(recipe, progress, job.study.fit if isinstance(job.study, StabilityStudy) else None)
+            self.cache.put(key_of(recipe, job.study), job.study.run(context), recipe.data)
 
-    def context(self, recipe: Recipe, progress: Progress = lambda *_: None) -> Context:
-        """Return what a study of a fitted recipe works on."""
-        fitted = self.fitted(recipe)
-        done, raw = partial(self.studied, recipe), partial(self._read, recipe, progress)
-        return Context(fitted.x, recipe.fit, lambda: fitted.model, self.uploads.path, progress, done, raw)  # type: ignore[arg-type]
+    def context(self, recipe: Recipe, progress: Progress = lambda *_: None, fit: str | None = None) -> Context:
+        """Return what a study of a recipe works on. `fit` is the digest of a stored fit."""
+        x, done, raw = self._prepared(recipe), partial(self.studied, recipe), partial(self.raw, recipe)
+        return Context(x, recipe.fit, lambda: self.fitted(recipe, fit).model, self.uploads.path, progress, done, raw)
+
+    def raw(self, recipe: Recipe) -> xr.DataArray:
+        """Return a recipe's tensor as it was read."""
+        if (x := self.cache.get_tensor(_raw_key(recipe))) is None:
+            raise NotComputedError(Job(task="read", recipe=recipe))
+        return x
+
+    def findings(self, analysis: Analysis) -> Findings:
+        """Apply an analysis to the fit that it holds."""
+        return Findings(self.fitted(analysis.recipe, analysis.digest()), analysis)
 
     def studied(self, recipe: Recipe, study: Study) -> Any:
         """Return the result of a study, or None if it has not been done."""
@@ -136,28 +151,23 @@ class Workspace:
             return self.require(recipe, study)
         return None
 
-    def _require(self, recipe: Recipe, study: Study) -> Any:
-        """Return the result of a study, asking for a job if it has not been done."""
-        if (result := self.cache.get(key_of(recipe, study))) is None:
-            raise NotComputedError(Job.of(task="fit", recipe=recipe, study=study))
+    def _require(self, recipe: Recipe, study: Study | None = None) -> Any:
+        """Return the result of a study, or else the fit, asking for a job if it has not been done."""
+        if (result := self.cache.get(key_of(recipe, study) if study else key_of(recipe))) is None:
+            raise NotComputedError(Job.of(task="prepare" if study else "fit", recipe=recipe, study=study))
         return result
 
     def subject(self, analysis: Analysis) -> Subject:
         """Gather what the exports of an analysis are made from."""
         files = {key: self.uploads.path(key) for key in analysis.files if key not in EXAMPLES}
-        findings = Findings(self.fitted(analysis.recipe), analysis)
-        stability = self.studied(analysis.recipe, StabilityStudy.for_analysis(analysis))
-        done = {
-            name: found
-            for name, study in analysis.studies.items()
-            if (found := self.studied(analysis.recipe, study)) is not None
-        }
-        return Subject(findings, analysis.title or self.title(analysis.recipe.data), files, stability, done)
+        results, title = self.shelf.of(analysis.recipe.data), analysis.title or self.title(analysis.recipe.data)
+        return Subject(self.findings(results.complete(analysis, self.require)), title, files, results)
 
     def forget(self, data_sets: Iterable[str]) -> None:
         """Drop all that was derived from some data sets."""
         for data in data_sets:
             self.cache.forget(data)
+        self.shelf.content.cache_clear()
         for remembered in (self.fitted, self.require, self.preview, self._sources, self.gene_sets, self.terms):
             remembered.cache_clear()
 
@@ -185,7 +195,7 @@ class Workspace:
         return inspect_file(paths[recipe.data], with_side_files(recipe.reading, paths), self.config)
 
     def _terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
-        return TermIndex.of(self.fitted(recipe).x, mode, self.gene_sets(gene_sets) if gene_sets else None)
+        return TermIndex.of(self._prepared(recipe), mode, self.gene_sets(gene_sets) if gene_sets else None)
 
     def _source(self, recipe: Recipe) -> Source:
         source = self.cache.get(_source_key(recipe))
@@ -200,11 +210,15 @@ class Workspace:
             return None
         return preprocess(x, **dict(recipe.preparation))
 
-    def _fitted(self, recipe: Recipe) -> Fitted:
-        x, model = self.cache.get_tensor(_tensor_key(recipe)), self.cache.get(key_of(recipe))
-        if x is None or model is None:
-            raise NotComputedError(Job(task="fit", recipe=recipe))
-        return Fitted(x, model)
+    def _prepared(self, recipe: Recipe) -> xr.DataArray:
+        if (x := self.cache.get_tensor(_tensor_key(recipe))) is None:
+            raise NotComputedError(Job(task="prepare", recipe=recipe))
+        return x
+
+    def _fitted(self, recipe: Recipe, digest: str | None = None) -> Fitted:
+        """Return a recipe's tensor with a stored fit or, without one, with the fit that this release makes."""
+        model = self.shelf.of(recipe.data).get(digest) or self.require(recipe)
+        return Fitted(self._prepared(recipe), model)
 
 
 def example_analysis(name: str) -> Analysis:

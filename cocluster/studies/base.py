@@ -12,6 +12,7 @@ import xarray as xr
 from cocluster.decompose.model import CPModel
 from cocluster.decompose.settings import FitSettings
 from cocluster.figures.style import Figure
+from cocluster.moves import Moves
 from cocluster.options import Options
 from cocluster.tensor import Progress, restricted
 
@@ -60,6 +61,10 @@ class Method(Options):
     @abstractmethod
     def with_gene_sets(self, key: str | None) -> Self:
         """Follow a change of the analysis's GMT file."""
+
+    @abstractmethod
+    def with_modes(self, moves: Moves) -> Self:
+        """Follow the modes of a file that is read another way."""
 
     @abstractmethod
     def tables(self, context: Context, result: Any) -> dict[str, pd.DataFrame]:

@@ -16,6 +16,7 @@ from cocluster.decompose.tucker import tucker
 from cocluster.decompose.tucker_model import TuckerModel
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.figures import maps, style
+from cocluster.moves import Moves
 from cocluster.studies.base import Context, Method, Study
 from cocluster.studies.maps_tables import correspondence_tables, tucker_tables
 from cocluster.tensor import display_labels, shape_text
@@ -120,6 +121,13 @@ class MapsView(Method):
             return self
         is_guided = study.method == "tucker" and study.solver in GUIDES
         return self.replace(asked=study.replace(gene_sets=gene_sets if is_guided else None))
+
+    def with_modes(self, moves: Moves) -> Self:
+        """Keep each mode's rank, and the unfolding. Should the method refuse the new tensor, its screen says so."""
+        if (study := self.asked) is None:
+            return self
+        ranks = study.ranks if isinstance(study.ranks, int) else moves.each(study.ranks, MapsStudy().ranks)
+        return self.replace(asked=study.replace(ranks=ranks, unfold=moves.position(study.unfold), tolerant=True))
 
     def shown_axes(self, result: Correspondences | TuckerModel) -> tuple[int, int]:
         """Return the axes to draw."""

@@ -17,6 +17,7 @@ from cocluster.decompose.threads import one_thread
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.figures.robust import TITLES, Picture, part_figure
 from cocluster.figures.style import Figure
+from cocluster.moves import Moves
 from cocluster.studies.base import Context, Method, Study
 from cocluster.tensor import Floats, Ints, display_labels
 
@@ -79,6 +80,11 @@ class RobustView(Method):
     def with_gene_sets(self, key: str | None) -> Self:
         """Test the rankings against another GMT file."""
         return self.replace(gene_sets=key)
+
+    def with_modes(self, moves: Moves) -> Self:
+        """Keep the slices' rows and columns, if both are still there."""
+        modes = [moves.position(mode) for mode in self.settings.modes]
+        return self.replace(settings=self.settings.replace(modes=() if None in modes else modes))
 
     def shown_slice(self, result: RobustResult) -> int:
         """Return the slice in view, or 0 if this result has no such slice."""

@@ -1,33 +1,37 @@
 """The stability study of an analysis."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import NonNegativeInt
 
-from cocluster.analysis import Analysis
 from cocluster.cluster.settings import LayerSettings
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.evaluate.stability import Outcome, Trial, plan, run_trial, study
+from cocluster.options import Digest
 from cocluster.studies.base import Context, Study
 from cocluster.tensor import values_of
+
+if TYPE_CHECKING:
+    from cocluster.analysis import Analysis
 
 N_PARTS = 10
 
 
 class StabilityStudy(Study):
-    """Refits under added noise, cut by each layer's lines."""
+    """Refits under added noise, cut by each layer's lines. `fit` is the stored fit that they are compared with."""
 
     kind: Literal["stability"] = "stability"
     layers: tuple[LayerSettings, ...]
     settings: StabilitySettings
+    fit: Digest | None = None
     part: NonNegativeInt | None = None
 
     @classmethod
-    def for_analysis(cls, analysis: Analysis) -> "StabilityStudy":
+    def for_analysis(cls, analysis: "Analysis") -> "StabilityStudy":
         """Return the study of an analysis. It covers both scores, so the active one makes no difference."""
         layers = tuple(layer.lines.replace(score="msr") for layer in analysis.layers)
-        return cls(layers=layers, settings=analysis.stability or StabilitySettings())
+        return cls(layers=layers, settings=analysis.stability or StabilitySettings(), fit=analysis.digest())
 
     def parts(self) -> list[Self]:
         """Deal the repeats into parts."""

@@ -33,6 +33,7 @@ def state(analyst):
 
 def share(analyst):
     analyst.press("Share")
+    analyst.press("Make a link to it as it is now")
     return "?" + analyst.page.locator("#links a").first.inner_text().partition("?")[2]
 
 

@@ -83,6 +83,8 @@ def test_a_bad_entry_is_explained_and_changes_nothing(analyst, label, words, cau
     picture, entry = analyst.picture, box.input_value()
     analyst.type(label, words)
     expect(analyst.notice).to_contain_text(cause)
+    expect(box).to_have_attribute("aria-invalid", "true")
+    box.press("Escape")
     expect(box).to_have_value(entry)
     assert analyst.picture == picture
 

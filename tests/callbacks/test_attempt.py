@@ -10,7 +10,7 @@ def upload(client, name, text):
 
 def test_a_stale_tab_overwrites_nothing(analysed):
     stale, library = copy.copy(analysed), analysed.desk.library
-    newer = analysed.send("select", 0, 1).send("describe", "name", "mine").tab.analysis
+    newer = analysed.send("describe", analysed.tab.findings.identities[0], "name", "mine").tab.analysis
     assert (stale.send("dismiss").notice, len(library.saved())) == ("", 1)
     assert stale.send("type_line", "cut_0", "1").notice == attempt.FORKED
     assert {saved.analysis for saved in library.saved()} == {newer, stale.tab.analysis}

@@ -14,7 +14,8 @@ def named(client):
 
 
 def test_a_name_stays_with_its_members_and_passes_to_no_other(client):
-    client.send("example", "covid").send("select", 0, 3).send("describe", "name", "low")
+    client.send("example", "covid").send("select", 0, 3)
+    client.send("describe", client.tab.findings.identities[2], "name", "low")
     (members,), seen = named(client), set()
     moves = [("msr_merge", 0.2), ("msr_merge", 0.9), ("msq_merge", 0.5), ("msr_filter", 0.3), ("cut_0", 0.1)]
     for line, share in [*moves, *(("cut_1", share) for share in (0.1, 0.9))]:

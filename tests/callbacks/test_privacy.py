@@ -88,8 +88,7 @@ def test_a_file_from_the_command_line_gets_one_owner(analysed, other):
     assert "not available" in other.send("visit", f"?file={key}").notice
 
 
-def test_going_back_to_the_share_menu_makes_no_further_link(analysed):
-    analysed.send("share", True).send("type_line", "cut_0", "1")
-    assert "Make a link" in analysed.body
-    assert len(analysed.send("share", True).desk.library.links()) == 1
+def test_an_analysis_gets_one_link_for_each_state(analysed):
+    assert len(analysed.send("share").send("share").desk.library.links()) == 1
+    assert "Make a link" in analysed.send("type_line", "cut_0", "1").body
     assert len(analysed.send("share").desk.library.links()) == 2

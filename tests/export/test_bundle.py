@@ -61,8 +61,8 @@ def test_a_key_or_path_outside_the_bundle_is_refused(key, tmp_path):
 @pytest.mark.parametrize(
     ("entry", "change", "words"),
     [
-        ("manifest.json", {"format": 2}, "newer version"),
-        ("analysis.json", {"version": 2, "novel": 1}, "newer version"),
+        ("manifest.json", {"format": 3}, "newer version"),
+        ("analysis.json", {"version": 3, "novel": 1}, "newer version"),
         ("manifest.json", {"format": "one"}, "damaged"),
         ("manifest.json", {"files": []}, "does not hold"),
         ("analysis.json", {"layers": []}, "cannot be used"),

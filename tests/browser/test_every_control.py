@@ -1,0 +1,128 @@
+"""Every control on every screen, found by looking. A new one is covered without a word here."""
+
+import json
+from collections import Counter, deque
+
+from playwright.sync_api import expect
+
+from callbacks.actions import ACTIONS
+from tests.browser.driving import Server
+from tests.browser.operating import WORDS, Operator, study_files
+
+MAX_TRIES = 8
+# No element names these: they come from a pointer on a plot, the browser's history, or a job that is still running.
+ELSEWHERE = {"visit", "restore", "pick", "zoom", "drag_line", "nudge_line", "cancel", "select"}
+# The box for another browser's key, and its button, post a form; test_hosting.py fills it in.
+FORMS = {("input", ""), ("button", "Use this key")}
+
+
+class Crawler(Operator):
+    def where(self):
+        return self.page.evaluate("({query: location.search, ...cocluster.page})")
+
+    def state(self):
+        """What the server holds, and the little that only the browser does."""
+        held = {name: value for name, value in self.held().items() if name not in ("notice", "refused")}
+        own = """[document.documentElement.dataset.theme, [...document.querySelectorAll("details")].map((d) => d.open),
+            document.querySelector("#saved")?.innerHTML, document.querySelector("#files")?.innerHTML]"""
+        return held, self.page.evaluate(own)
+
+    def go(self, place):
+        if self.where() != place:
+            self.send("visit", place["query"])
+            if place["analysis"] and not place["query"].startswith("?import"):
+                self.send("restore", place["analysis"])
+            if place["draft"] or place["importing"]:
+                self.send("visit", self.where()["query"], place["draft"], place["importing"])
+
+    def changes(self, control, turn):
+        """Operate a control. Tell whether that had an effect, and was not refused."""
+        element = self.element(control)
+        if control.kind in ("export", "format"):
+            with self.page.expect_download() as download:
+                element.click()
+            return download.value.path().stat().st_size > 0
+        if control.kind == "copy":
+            element.click()
+            return self.page.evaluate("navigator.clipboard.readText()") == element.get_attribute("data-copy") != ""
+        before, notice = self.state(), self.held()["notice"]
+        if control.kind == "box":
+            return any(self.accepts(control, words, before) for words in WORDS)
+        chosen = self.operate(control, element, turn)
+        self.finish()
+        if chosen and not self.held()["refused"] and (menu := self.again(control)):
+            assert chosen in menu.inner_text() or "[" in menu.evaluate("e => e.closest('.control').dataset.value")
+        is_dismissed = control.what == '["dismiss"]' and notice and not self.held()["notice"]
+        return (self.state() != before or is_dismissed) and not self.held()["refused"]
+
+    def operate(self, control, element, turn):
+        if control.kind == "menu":
+            return self.choose(element, lambda places: places[turn % len(places)])
+        if control.kind == "upload":
+            return self.upload(element, control.what)
+        return element.press(["ArrowDown", "ArrowUp"][turn % 2]) if control.kind == "line" else element.click()
+
+    def accepts(self, control, words, before):
+        box = self.again(control)
+        box.fill(words)
+        box.press("Enter")
+        self.finish()
+        assert not any(jargon in self.held()["notice"] for jargon in ("Invalid ", "Input should", "server's log"))
+        if self.held()["refused"]:
+            assert (box := self.again(control)).get_attribute("aria-invalid") == "true"
+            box.press("Escape")
+        return self.state() != before
+
+    def again(self, control):
+        found = [other for other in self.controls() if (other.kind, other.what) == (control.kind, control.what)]
+        return self.element(found[0]) if found else None
+
+
+def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_path):
+    with Server(tmp_path / "home") as server:
+        analyst = visit(server, permissions=["clipboard-read"]).open()
+        crawler = Crawler(analyst, study_files(tmp_path))
+        seen, proven, tries, pending, last = set(), set(FORMS), Counter(), deque(), []
+
+        def look():
+            assert crawler.faults() == []
+            place, queued = crawler.where(), {control.sort for control, _ in (*pending, *last)}
+            for control in crawler.controls():
+                seen.add(control.sort)
+                if control.sort not in proven | queued and tries[control.sort] < MAX_TRIES:
+                    queued.add(control.sort)
+                    # What has to be confirmed destroys something, and so goes last.
+                    (last if control.asks else pending).append((control, place))
+
+        # The way to an analysis with all its side files; from there on, the crawler finds its own.
+        look()
+        for action, label in (("upload", "Open a data file"), ("add_samples", "Add a sample sheet")):
+            crawler.upload(analyst.page.get_by_role("button", name=label), action)
+            crawler.finish()
+        pending.clear()
+        crawler.upload(analyst.page.get_by_role("button", name="Add annotations"), "add_annotations")
+        crawler.finish()
+        look()
+        crawler.send("prepare", {"log2": True, "center_within": ["gene"]})
+        crawler.send("fit")
+        crawler.send("select", 0, 1)
+        analyst.type("Name", "a name that the next cut displaces")
+        crawler.send("type_line", "cut_0", "9")
+        crawler.send("focus", "cell", None)
+        expect(analyst.page.locator(".lost")).to_be_visible()
+        look()
+
+        while pending or last:
+            control, place = pending.popleft() if pending else last.pop(0 if last[0][1]["analysis"] else -1)
+            crawler.go(place)
+            control = next((other for other in crawler.controls() if other.sort == control.sort), None)
+            if control:
+                tries[control.sort] += 1
+                if crawler.changes(control, tries[control.sort] - 1):
+                    proven.add(control.sort)
+                if crawler.held()["analysis"] or control.kind != "action" or "example" not in control.what:
+                    look()
+
+    assert seen - proven == set()
+    named = {json.loads(what.replace("_]", "0]").replace("_,", "0,"))[0] for _, what in proven if what.startswith("[")}
+    assert ACTIONS.keys() - named - {what for kind, what in proven if kind == "upload"} - ELSEWHERE == set()
