@@ -57,6 +57,8 @@ reading = _all(
     _list("--measured", "Columns that hold values."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", help="The text encoding, such as cp1251."),
+    _list("--rename", "Give a mode another name.", "MODE=NAME", _pairs),
+    _list("--order", "The order of the modes, by their names before --rename."),
 )
 
 preparation = _all(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from cocluster.data.modes import arranged, in_order
 from cocluster.data.route import load
 from cocluster.data.settings import ReadOptions
 from cocluster.data.understanding import Choice, Preview, QuestionError, Role, Understanding
@@ -33,6 +34,8 @@ class Inspection:
     choices : tuple of Choice
     wants_samples : bool
         Whether a sample sheet could apply.
+    read_modes : tuple of str
+        The modes' names before `rename`, in the order of `modes`. They are known even if renaming is the problem.
     shape, modes, missing_share, annotations, notes
         Those of the tensor; `annotations` has the names for each mode that has any.
     """
@@ -45,6 +48,7 @@ class Inspection:
     replicates: tuple[int, int] | None
     choices: tuple[Choice, ...]
     wants_samples: bool
+    read_modes: tuple[str, ...] = ()
     shape: tuple[int, ...] = ()
     modes: tuple[str, ...] = ()
     missing_share: float = 0.0
@@ -86,8 +90,11 @@ class Inspection:
 def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits | None = None) -> Inspection:
     """Read a file as far as it can be read. Bad or ambiguous input is reported in `problem`, and not raised."""
     learnt, x, problem, asked = Understanding(), None, "", ""
+    read_modes: tuple[str, ...] = ()
     try:
-        x = load(Path(path), options, limits or Limits(), learnt)
+        as_read = load(Path(path), options, limits or Limits(), learnt)
+        read_modes = in_order(mode_names(as_read), options)
+        x = arranged(as_read, options)
     except InputError as error:
         problem, asked = str(error), error.answer if isinstance(error, QuestionError) else ""
     except OSError as error:
@@ -105,6 +112,7 @@ def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits
         learnt.replicates,
         learnt.choices(asked),
         learnt.wants_samples,
+        read_modes,
     )
     return found if x is None else _described(found, x)
 

@@ -1,6 +1,6 @@
 """From a file to a labelled tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import TypeAlias
 
@@ -31,6 +31,8 @@ def read_tensor(
     measured: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
+    rename: Mapping[str, str] | Sequence[tuple[str, str]] = (),
+    order: Sequence[str] = (),
     limits: Limits | None = None,
 ) -> xr.DataArray:
     """Read a table, a matrix, a workbook or an array. What is not given is guessed.
@@ -62,6 +64,10 @@ def read_tensor(
         The decimal mark of the values.
     encoding : str, optional
         The encoding of the text, by Python's name for it.
+    rename : dict or pairs of str
+        New names for modes, by their names as read.
+    order : sequence of str
+        The modes, by their names as read, in the order wanted. Those that are not listed follow.
     limits : Limits, optional
         By default, those that the environment sets.
 
@@ -92,6 +98,8 @@ def read_tensor(
         measured=measured,
         decimal=decimal,
         encoding=encoding,
+        rename=rename,
+        order=order,
     )
     inspection = inspect_file(path, options, limits)
     if inspection.tensor is None:

@@ -30,6 +30,8 @@ class ReadOptions(Options):
     measured: Names = ()
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    rename: Annotated[tuple[tuple[str, str], ...], BeforeValidator(none_as_empty)] = ()
+    order: Names = ()
 
     @field_validator("modes", "value", "samples", "split", "variable", "encoding")
     @classmethod
@@ -44,6 +46,23 @@ class ReadOptions(Options):
         except LookupError:
             raise ValueError(f"There is no encoding {encoding!r}. Examples are utf-8, cp1252 and utf-16.") from None
         return encoding
+
+    @field_validator("rename")
+    @classmethod
+    def _each_mode_has_one_name(cls, pairs: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+        for mode, name in pairs:
+            if not name.strip():
+                raise ValueError(f"The new name of the mode {mode!r} is blank.")
+            if dict(pairs)[mode] != name:
+                raise ValueError(f"The mode {mode!r} is given two names.")
+        return pairs
+
+    @field_validator("order")
+    @classmethod
+    def _each_mode_has_one_place(cls, modes: tuple[str, ...]) -> tuple[str, ...]:
+        if twice := [mode for mode in modes if modes.count(mode) > 1]:
+            raise ValueError(f"The order of the modes lists {twice[0]!r} twice.")
+        return modes
 
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> Self:
