@@ -43,15 +43,18 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
            [ 1.,  1.]])
     """
     steps = Preparation.of(**fields)
-    tensor = selection.select_labels(labelled(x), steps)
+    tensor = labelled(x)
+    # How a control is matched is settled first, so that keeping fewer labels changes no value of theirs.
+    control = selection.find_control(tensor, *steps.control) if steps.control else None
+    tensor = selection.select_labels(tensor, steps, control)
     if steps.cpm is not None:
         tensor = counts.per_million(tensor, mode_index(tensor, steps.cpm))
     if steps.log2:
         tensor = counts.log2(tensor)
     if steps.clr is not None:
         tensor = counts.centred_log_ratio(tensor, mode_index(tensor, steps.clr))
-    if steps.control:
-        tensor = selection.subtract_control(tensor, mode_index(tensor, steps.control[0]), steps.control[1])
+    if control:
+        tensor = selection.subtract_control(tensor, control)
     for mode, n in steps.top:
         tensor = selection.keep_top(tensor, mode_index(tensor, mode), n)
     center = [other_modes(tensor.values, mode_index(tensor, mode)) for mode in steps.center_within]

@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,41 +13,82 @@ from cocluster.data.labels import listing
 from cocluster.errors import InputError
 from cocluster.prepare.means import observed_mean, other_modes
 from cocluster.prepare.settings import Preparation
-from cocluster.tensor import Floats, labels_of, mode_index, noted
+from cocluster.search import LabelIndex
+from cocluster.tensor import display_labels, labels_of, mode_index, noted
 
 
-def select_labels(x: xr.DataArray, steps: Preparation) -> xr.DataArray:
-    """Keep and drop labels. The control stays, since it is yet to be subtracted."""
+def find_labels(x: xr.DataArray, mode: str | int, names: Sequence[str]) -> NDArray[np.bool_]:
+    """Mark the labels of a mode that have these names, or raise `InputError` if some name is unknown.
+
+    A name is a label as written or, failing that, a label in any case or an identifier such as a gene's symbol.
+    """
+    mode = mode_index(x, mode)
+    labels = labels_of(x, mode)
+    marks = np.isin(labels, names)
+    written = set(labels[marks].tolist())
+    if others := [name for name in names if name not in written]:
+        matches = LabelIndex(x, [mode]).look_up(others)
+        if matches.unknown:
+            raise _unknown(x, mode, matches.unknown, [*labels.tolist(), *display_labels(x, mode).tolist()])
+        marks[[index for _, index in matches.hits]] = True
+    return marks
+
+
+@dataclass(frozen=True)
+class Control:
+    """A control's mode and label, and the modes in which its mean serves for all labels."""
+
+    mode: int
+    label: str
+    pooled: tuple[int, ...]
+
+
+def find_control(x: xr.DataArray, name: str | int, label: str) -> Control:
+    """Pool the modes in which a control has just one label, or only labels of its own (DMSO has no dose)."""
+    mode = mode_index(x, name)
+    is_control = labels_of(x, mode) == label
+    if not is_control.any():
+        raise _unknown(x, mode, [label], labels_of(x, mode).tolist())
+    own, others = (_observed_labels(~np.isnan(x.values).compress(marks, mode)) for marks in (is_control, ~is_control))
+    pooled = [m for m in other_modes(x.values, mode) if own[m].sum() == 1 or not (own[m] & others[m]).any()]
+    return Control(mode, label, tuple(pooled))
+
+
+def select_labels(x: xr.DataArray, steps: Preparation, control: Control | None) -> xr.DataArray:
+    """Keep and drop labels. The cells of the control that are yet to be subtracted from the rest stay."""
     if not steps.keep and not steps.drop:
         return x
     kept = [np.ones(n, bool) for n in x.shape]
     for wanted, chosen in ((True, steps.keep), (False, steps.drop)):
         for name, labels in chosen:
-            mode = mode_index(x, name)
-            kept[mode] &= _find(x, mode, labels) == wanted
-    if steps.control:
-        mode = mode_index(x, steps.control[0])
-        kept[mode] |= _find(x, mode, [steps.control[1]])
-    return _subset(x, kept)
+            kept[mode_index(x, name)] &= find_labels(x, name, labels) == wanted
+    if control is None:
+        return _take(x, _left(x, kept))
+    is_control = labels_of(x, control.mode) == control.label
+    kept[control.mode] &= ~is_control
+    kept = _left(x, kept)
+    own = _observed_labels(~np.isnan(x.values.compress(is_control, control.mode)))
+    needed = [marks | own[m] if m in control.pooled else marks for m, marks in enumerate(kept)]
+    needed[control.mode] = kept[control.mode] | is_control
+    rest = _take(x, needed)
+    for m in (m for m in control.pooled if (needed[m] != kept[m]).any()):
+        is_kept = xr.Variable(x.dims[m], kept[m][needed[m]])
+        rest = rest.where(is_kept | xr.Variable(x.dims[control.mode], is_control[needed[control.mode]]))
+    return rest.assign_attrs(x.attrs)
 
 
-def subtract_control(x: xr.DataArray, mode: int, label: str) -> xr.DataArray:
-    """Subtract a control, matched to each cell in the modes where it was measured alongside the other labels.
-
-    In a mode where it has just one label, or only labels of its own (DMSO has no dose), its mean serves for all.
-    """
-    is_control = _find(x, mode, [label])
-    control = x.values.compress(is_control, mode)
-    if np.isnan(control).all():
-        raise InputError(f"The control {label!r} has no values.")
-    in_control = _observed_labels(control)
-    kept = [~is_control if m == mode else np.ones(n, bool) for m, n in enumerate(x.shape)]
-    rest = _subset(x, kept)
-    shared = {m: np.isin(labels_of(x, m), labels_of(rest, m)) for m in other_modes(control, mode)}
-    pooled = [m for m in shared if in_control[m].sum() == 1 or not (in_control[m] & shared[m]).any()]
-    baseline = observed_mean(control, (mode, *pooled))
-    for m in shared.keys() - pooled:
-        baseline = baseline.compress(shared[m], m)
+def subtract_control(x: xr.DataArray, control: Control) -> xr.DataArray:
+    """Subtract a control, matched to each cell in the modes that are not pooled."""
+    mode, label = control.mode, control.label
+    is_control = labels_of(x, mode) == label
+    cells = x.values.compress(is_control, mode)
+    if np.isnan(cells).all():
+        raise InputError(f"The control {label!r} has no values at the labels that are kept.")
+    kept = _left(x, [~is_control if m == mode else np.ones(n, bool) for m, n in enumerate(x.shape)])
+    rest = _take(x, kept)
+    baseline = observed_mean(cells, (mode, *control.pooled))
+    for m in set(other_modes(cells, mode)) - set(control.pooled):
+        baseline = baseline.compress(kept[m], m)
     values = rest.values - baseline.astype(x.dtype)
     lost = np.count_nonzero(np.isnan(values)) - np.count_nonzero(np.isnan(rest.values))
     result = rest.copy(deep=False, data=values)
@@ -62,34 +105,33 @@ def keep_top(x: xr.DataArray, mode: int, n: int) -> xr.DataArray:
     return x.isel({x.dims[mode]: kept})
 
 
-def _find(x: xr.DataArray, mode: int, labels: Sequence[str]) -> NDArray[np.bool_]:
-    """Mark the indices that have these labels, all of which must exist."""
-    present = labels_of(x, mode)
-    absent = sorted(set(labels) - set(present.tolist()))
-    if absent:
-        by_case = {label.casefold(): label for label in present.tolist()}
-        close = [by_case[label] for label in difflib.get_close_matches(absent[0].casefold(), by_case)]
-        advice = f"The closest are: {listing(close, 3)}." if close else f"It has: {listing(present.tolist(), 8)}."
-        raise InputError(f"{x.dims[mode]} has no label {listing(absent, 5)}. {advice}")
-    return np.isin(present, labels)
+def _unknown(x: xr.DataArray, mode: int, absent: Sequence[str], known: list[str]) -> InputError:
+    """Name what is absent, and what may have been meant."""
+    by_case = {label.casefold(): label for label in known}
+    close = [by_case[label] for label in difflib.get_close_matches(absent[0].casefold(), by_case)]
+    advice = f"The closest are: {listing(close, 3)}." if close else f"It has: {listing(known[: x.shape[mode]], 8)}."
+    return InputError(f"{x.dims[mode]} has no label {listing(absent, 5)}. {advice}")
 
 
-def _subset(x: xr.DataArray, kept: list[NDArray[np.bool_]]) -> xr.DataArray:
-    """Take the marked labels, less those of other modes that had values only with the labels that go."""
+def _left(x: xr.DataArray, kept: list[NDArray[np.bool_]]) -> list[NDArray[np.bool_]]:
+    """Mark the kept labels, less those of other modes that had values only with the labels that go."""
     for dim, marks in zip(x.dims, kept, strict=True):
         if not marks.any():
             raise InputError(f"No label of {dim} would be left.")
-    rest = x.isel({dim: marks for dim, marks in zip(x.dims, kept, strict=True) if not marks.all()})
-    after = _observed_labels(rest.values)
-    if all(marks.all() for marks in after):
-        return rest
+    observed = x.copy(deep=False, data=~np.isnan(x.values))
+    after = _observed_labels(_take(observed, kept).values)
     if not after[0].any():
         raise InputError("The labels that would be left have no values together.")
-    before = [seen[marks] for seen, marks in zip(_observed_labels(x.values), kept, strict=True)]
-    return rest.isel({dim: now | ~earlier for dim, now, earlier in zip(x.dims, after, before, strict=True)})
+    left = [marks.copy() for marks in kept]
+    for marks, now, earlier in zip(left, after, _observed_labels(observed.values), strict=True):
+        marks[marks.copy()] = now | ~earlier[marks]
+    return left
 
 
-def _observed_labels(values: Floats) -> list[NDArray[np.bool_]]:
-    """Mark, in each mode, the labels that have a value."""
-    observed = ~np.isnan(values)
-    return [np.asarray(observed.any(other_modes(values, mode))) for mode in range(values.ndim)]
+def _take(x: xr.DataArray, kept: list[NDArray[np.bool_]]) -> xr.DataArray:
+    return x.isel({dim: marks for dim, marks in zip(x.dims, kept, strict=True) if not marks.all()})
+
+
+def _observed_labels(observed: NDArray[Any]) -> list[NDArray[np.bool_]]:
+    """Mark, in each mode, the labels that have an observed cell."""
+    return [np.asarray(observed.any(other_modes(observed, mode))) for mode in range(observed.ndim)]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import gmean
 
-from cocluster import InputError, preprocess
+from cocluster import InputError, preprocess, read_tensor
 from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import suggest
 
@@ -85,3 +85,30 @@ def test_suggestions_fit_the_data_and_close_once_taken():
         assert suggestion.is_open(Preparation())
         assert not suggestion.is_open(Preparation.of(**suggestion.changes))
     assert suggest(preprocess(rng.normal(size=(50, 8, 4)))) == []
+
+
+@pytest.mark.parametrize("control_doses", [["0"], ["0", "1"], ["0", "1", "10"]])
+@pytest.mark.parametrize("others_have_dose_0", [False, True])
+@pytest.mark.parametrize(
+    "chosen",
+    [{"keep": {"dose": "1"}}, {"drop": {"dose": "0"}}, {"keep": {"dose": ["1", "10"], "line": "p", "drug": "y"}}],
+)
+def test_keeping_labels_changes_no_difference_from_the_control(control_doses, others_have_dose_0, chosen):
+    x = screen().assign_attrs(notes=["read"])
+    x.loc[:, "DMSO", ~x.dose.isin(control_doses)] = np.nan
+    if not others_have_dose_0:
+        x.loc[:, ["x", "y"], "0"] = np.nan
+    subtracted = preprocess(x, log2=True, control=("drug", "DMSO"))
+    result = preprocess(x, log2=True, control=("drug", "DMSO"), **chosen)
+    xr.testing.assert_allclose(result, subtracted.sel({mode: result[mode] for mode in result.dims}))
+    kept = preprocess(x, **chosen).drop_sel(drug="DMSO", errors="ignore")
+    assert (result.shape, result.attrs["notes"][0]) == (kept.shape, "read")
+
+
+def test_one_dose_of_the_l1000_plate_less_dmso(shared_data):
+    x = read_tensor(shared_data / "l1000_plate" / "test_l1000.gct", aggregate="mean")
+    result = preprocess(x, keep={"pert_idose": "10.0 um"}, control={"pert_iname": "DMSO"})
+    dmso = x.sel(pert_iname="DMSO", pert_idose="(none)", drop=True)
+    expected = (x.sel(pert_idose=["10.0 um"]) - dmso).dropna("pert_iname", how="all")
+    assert result.shape == expected.shape
+    np.testing.assert_allclose(result, expected)
