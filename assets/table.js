@@ -1,6 +1,8 @@
 // Functions that the tables' column definitions name, and rows that send an action.
 window.dashAgGridFunctions = {
   swatch: ({ data }) => ({ boxShadow: `inset 6px 0 0 ${data.colour}`, paddingLeft: "14px" }),
+  // The grid redraws only cells whose own value has changed, but some are drawn from other fields of their row.
+  redraw: ({ api }) => api.refreshCells({ force: true, suppressFlash: true }),
   short(value) {
     if (value === null || value === undefined) return "";
     if (Number.isInteger(value) && Math.abs(value) < 1e15) return String(value);

@@ -7,13 +7,14 @@ from dash import html
 
 from cocluster.analysis import Name
 from layouts import ids, lines
-from layouts.controls import button, field, hint, menu, segments, typed
+from layouts.controls import button, copy_button, field, hint, menu, segments, typed
 from layouts.tables import NUMBER, grid
 
 SCORE_HINTS = {
     "msr": "Mean squared residue: low where a block is a sum of row, column and slice effects.",
     "msq": "Mean squared deviation: low where a block has one value.",
 }
+_N_UNKNOWN_SHOWN = 8
 _PANELS = {"table": "Table", "find": "Find labels", "annotations": "Annotations", "groups": "Groups"}
 _COLUMNS: list[dict[str, Any]] = [
     {"field": "number", "headerName": "#", "minWidth": 52, "maxWidth": 52, "cellStyle": {"function": "swatch(params)"}},
@@ -69,6 +70,15 @@ def tools(panel: str, all_layers: bool, search: str) -> list[Any]:
             segments("Layers listed", {False: "This layer", True: "All"}, all_layers, ["focus", "all_layers"]),
         ]
     return [tabs, hint("Do this layer's loadings go with an annotation?")]
+
+
+def search_note(summary: str, unknown: Sequence[str]) -> Any:
+    """Return what a search found, and a way to copy all the terms that found nothing."""
+    if not unknown:
+        return hint(summary)
+    listed = ", ".join(unknown[:_N_UNKNOWN_SHOWN]) + " …" * (len(unknown) > _N_UNKNOWN_SHOWN)
+    words = hint(f"{summary} {len(unknown):,} not in this data: {listed}")
+    return html.Div([words, copy_button("Copy the missing", "\n".join(unknown))], className="row")
 
 
 def group_tools(names: Sequence[str], mode: int, n_groups: int | None) -> list[Any]:

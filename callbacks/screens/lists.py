@@ -14,6 +14,7 @@ from cocluster.figures.checks import association_figure
 from cocluster.figures.style import counted
 from cocluster.findings import Findings
 from cocluster.fitted import Fitted
+from cocluster.search import Matches
 from cocluster.tensor import Ints, shape_text
 from layouts import ids, lists
 from layouts.controls import Props, hint
@@ -40,7 +41,8 @@ def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
         yield Part(ids.LIST_NOTE, ("table", inputs.result), lambda: {"children": _lost_names(findings)}, live=False)
     elif focus.panel == "find":
         yield Part(ids.LIST, (all_lines, focus.search), lambda: _hits(findings), live=False)
-        yield children(ids.LIST_NOTE, hint, _search_summary(findings))
+        matches = findings.fitted.find(focus.search)
+        yield children(ids.LIST_NOTE, lists.search_note, _search_summary(matches), matches.unknown)
         yield fixed(ids.LIST_PLOT, {"children": []})
     elif focus.panel == "groups":
         yield from _group_parts(findings)
@@ -103,13 +105,16 @@ def _lost_names(findings: Findings) -> list[Any]:
 
 def _hits(findings: Findings) -> Props:
     fitted, layers = findings.fitted, _layers(findings)
-    hits = fitted.find(findings.analysis.focus.search).hits[:_MAX_HITS]
+    found = fitted.find(findings.analysis.focus.search).found[:_MAX_HITS]
+    hits = [(match.mode, match.index) for match in found]
     table = {
         "Label": [str(fitted.labels[mode][i]) for mode, i in hits],
+        "Matched": [f"{match.text} ({match.field})" for match in found],
         "Mode": [fitted.names[mode] for mode, _ in hits],
     }
     table |= {f"Layer {layer.layer + 1}": [_whereabouts(layer, *hit) for hit in hits] for layer in layers}
-    return contents(pd.DataFrame(table, dtype=str), {name: 140 for name in table if name.startswith("Layer ")})
+    widths = {"Matched": 160} | {name: 120 for name in table if name.startswith("Layer ")}
+    return contents(pd.DataFrame(table, dtype=str), widths)
 
 
 def _whereabouts(findings: Findings, mode: int, index: int) -> str:
@@ -122,17 +127,13 @@ def _whereabouts(findings: Findings, mode: int, index: int) -> str:
     return f"{blocks.loadings[mode][index]:+.2g}, " + (f"in {place}" if place else "filtered out")
 
 
-def _search_summary(findings: Findings) -> str:
-    if not findings.analysis.focus.search:
+def _search_summary(matches: Matches) -> str:
+    if not matches.found and not matches.unknown:
         return "Each label found is listed with its loading and its co-clusters in every layer."
-    matches = findings.fitted.find(findings.analysis.focus.search)
-    words = f"{counted(len(matches.hits), 'label')} found" + f"; the first {_MAX_HITS:,} are listed" * (
-        len(matches.hits) > _MAX_HITS
-    )
-    unknown = f" {len(matches.unknown):,} not in this data: {', '.join(matches.unknown[:8])}" + " …" * (
-        len(matches.unknown) > 8
-    )
-    return words + "." + unknown * bool(matches.unknown)
+    words = f"{counted(len(matches.hits), 'label')} found"
+    if matches.is_loose:
+        words = f"No label or identifier is “{matches.found[0].term}”. {words} with it in a name or an annotation"
+    return words + f"; the first {_MAX_HITS:,} are listed" * (len(matches.found) > _MAX_HITS) + "."
 
 
 def _group_parts(findings: Findings) -> Iterator[Part]:

@@ -64,7 +64,7 @@ def test_a_pasted_list_is_found_in_every_layer(visit, server):
     box = analyst.page.get_by_role("textbox", name="Find")
     box.press("Control+v")
     box.press("Enter")
-    expect(analyst.page.locator("#list-note")).to_have_text("2 labels found. 1 not in this data: nonesuch")
+    expect(analyst.page.locator("#list-note .hint")).to_have_text("2 labels found. 1 not in this data: nonesuch")
     rows = analyst.rows("list")
     assert [(row["Label"], row["Mode"]) for row in rows] == [("IgG1", "receptor"), ("S1 Trimer", "antigen")]
     assert "in #1" in rows[0]["Layer 1"]
