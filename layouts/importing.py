@@ -6,14 +6,14 @@ from typing import Any
 from dash import html
 
 from cocluster.data.inspection import Inspection
-from cocluster.data.understanding import Choice, Preview
+from cocluster.data.understanding import Choice, Preview, Role
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import attributes, button, field, hint, menu, submit, typed, upload_button
 from layouts.form import steps_list
 from layouts.shell import plain_bar
 
-_ROLES = {"mode": "Mode", "value": "Value", "annotation": "Annotation", "unused": "Unused"}
+_ROLES = {"mode": "Mode", "value": "Value", "annotation": "Annotation", "unused": "Unused", "key": "Sample names"}
 
 
 def layout() -> list[Any]:
@@ -32,8 +32,10 @@ def title(name: str, inspection: Inspection) -> list[Any]:
     return [html.H1(name, title=name), html.Span("  ·  ".join(filter(None, (inspection.format, inspection.layout))))]
 
 
-def reading(inspection: Inspection, side_files: Mapping[str, str], has_samples: bool) -> list[Any]:
-    """Return the choices, the side files (by key) and the previews."""
+def reading(
+    inspection: Inspection, side_files: Mapping[str, str], has_samples: bool, rename: Sequence[tuple[str, str]]
+) -> list[Any]:
+    """Return the choices, the modes' names and order, the side files (by key) and the previews."""
     problem = [html.P(inspection.problem, className="warning", role="alert")] if inspection.problem else []
     files = [
         *[upload_button("Add a sample sheet", "add_samples")] * (inspection.wants_samples and not has_samples),
@@ -44,8 +46,9 @@ def reading(inspection: Inspection, side_files: Mapping[str, str], has_samples: 
     return [
         html.Div(problem),
         html.Div([_choice(choice) for choice in inspection.choices], className="choices"),
+        _modes(inspection.read_modes, dict(rename)),
         html.Div(files, className="row wrap"),
-        *(_preview(preview) for preview in inspection.previews),
+        *(_preview(table, preview) for table, preview in enumerate(inspection.previews)),
     ]
 
 
@@ -72,24 +75,51 @@ def buttons(has_problem: bool) -> list[html.Button]:
 
 def _choice(choice: Choice) -> html.Div:
     action = ["read_as", choice.field]
-    if choice.options:
+    if choice.options or choice.multiple:
         control: Any = menu(choice.options, choice.value, action, multi=choice.multiple, placeholder="Choose")
     else:
-        words = ", ".join(choice.value) if isinstance(choice.value, tuple) else choice.value
-        control = typed(words, ["read_list", choice.field] if choice.multiple else action)
+        control = typed(choice.value, action)
     return html.Div([field(choice.label, control), hint(choice.hint)], className="asked" * choice.asked)
 
 
-def _preview(preview: Preview) -> html.Div:
-    heads = [
-        html.Th(
-            field(name, menu(_ROLES, role or None, ["set_role", name], placeholder="Role"), name),
-            className=f"role-{role}",
+def _modes(modes: Sequence[str], names: Mapping[str, str]) -> html.Div:
+    if not modes:
+        return html.Div()
+    boxes = [
+        html.Div(
+            [
+                field(f"Name of {mode}", typed(names.get(mode, mode), ["rename_mode", mode], mode)),
+                *(
+                    button(
+                        sign,
+                        ["move_mode", mode, step],
+                        "icon",
+                        disabled=not 0 <= n + step < len(modes),
+                        aria_label=f"Move {names.get(mode, mode)} {way}",
+                        title=f"Move {way}",
+                    )
+                    for sign, step, way in (("‹", -1, "earlier"), ("›", 1, "later"))
+                ),
+            ]
         )
-        for name, role in zip(preview.columns, preview.roles, strict=True)
+        for n, mode in enumerate(modes)
     ]
+    return html.Div([html.H3("Names and order of the modes"), html.Div(boxes, className="choices")], className="modes")
+
+
+def _head(table: int, column: str, role: Role, offered: Sequence[Role]) -> html.Th:
+    options = {key: words for key, words in _ROLES.items() if key == role or key in offered}
+    if len(options) > 1:
+        head: Any = field(column, menu(options, role or None, ["set_role", table, column], placeholder="Role"), column)
+    else:
+        head = html.Div([html.Span(column), html.Span(_ROLES.get(role))], className="field", title=column)
+    return html.Th(head, className=f"role-{role}")
+
+
+def _preview(table: int, preview: Preview) -> html.Div:
+    heads = [_head(table, *column) for column in zip(preview.columns, preview.roles, preview.offered, strict=True)]
     rows = [html.Tr([html.Td(cell) for cell in row]) for row in preview.rows]
     caption = hint(f"{preview.title}: {preview.n_rows:,} rows and {preview.n_columns:,} columns")
-    table = html.Table([html.Thead(html.Tr(heads)), html.Tbody(rows)])
+    cells = html.Table([html.Thead(html.Tr(heads)), html.Tbody(rows)])
     marks = attributes(aria_label=preview.title)
-    return html.Div([caption, html.Div(table, className="preview", role="region", tabIndex=0, **marks)])
+    return html.Div([caption, html.Div(cells, className="preview", role="region", tabIndex=0, **marks)])

@@ -5,10 +5,16 @@ from collections.abc import Callable
 from callbacks.page import Tab
 from cocluster.analysis import Recipe
 from cocluster.carry import reread
+from cocluster.data.inspection import Inspection
 from cocluster.data.settings import ReadOptions
 from cocluster.data.understanding import Role
 from cocluster.errors import InputError
 from cocluster.moves import Moves
+
+_REFUSALS = {
+    "annotation": "cannot be an annotation: that needs one entry for each label of another mode.",
+    "key": "must stay a mode until another column of the samples is one.",
+}
 
 
 def upload(tab: Tab, key: str) -> Tab:
@@ -35,23 +41,40 @@ def read_as(tab: Tab, field: str, picked: str | list[str]) -> Tab:
     reading = tab.draft.reading
     if field in ("layout", "variable", "header", "split"):
         reading = reading.replace(modes=None, value=None, ignore=(), describing=(), measured=())
-    return _reading(tab, reading.replace(**{field: picked or None}))
+    return _choosing_modes(tab, reading.replace(**{field: picked or None}))
 
 
-def read_list(tab: Tab, field: str, words: str) -> Tab:
-    """Change a choice of several names, typed with commas between them."""
-    return read_as(tab, field, [name.strip() for name in words.split(",") if name.strip()])
+def set_role(tab: Tab, table: int, column: str, role: Role) -> Tab:
+    """Give a column of a preview another role, or say why it cannot have it."""
+    changed = _choosing_modes(tab, _inspection(tab).with_role(tab.draft.reading, column, role, table))
+    if _inspection(changed).role_of(column, table) not in (role, ""):
+        raise InputError(f"{column!r} {_REFUSALS.get(role, 'cannot have that role beside the other columns.')}")
+    return changed
 
 
-def set_role(tab: Tab, column: str, role: Role) -> Tab:
-    """Give a column another role."""
-    inspection = tab.source.inspection
-    return _reading(tab, inspection.with_role(tab.draft.reading, column, role)) if inspection else tab
+def rename_mode(tab: Tab, mode: str, name: str) -> Tab:
+    """Give another name to the mode that is read as `mode`. An empty name gives it back its own."""
+    names = dict(tab.draft.reading.rename) | {mode: name.strip() or mode}
+    reading = tab.draft.reading.replace(rename={old: new for old, new in names.items() if old != new})
+    problem = tab.with_draft(reading=reading).source.problem
+    if problem and not tab.source.problem:
+        raise InputError(problem)
+    return _reading(tab, reading)
+
+
+def move_mode(tab: Tab, mode: str, step: int) -> Tab:
+    """Move the mode that is read as `mode` earlier (-1) or later (1)."""
+    modes = _inspection(tab).read_modes
+    if mode not in modes:
+        raise InputError(f"There is no mode {mode!r}.")
+    order = [other for other in modes if other != mode]
+    order.insert(max(modes.index(mode) + step, 0), mode)
+    return _reading(tab, tab.draft.reading.replace(order=order))
 
 
 def add_samples(tab: Tab, key: str) -> Tab:
     """Describe the matrix's columns by an uploaded sample sheet, whose columns become the modes."""
-    return _reading(tab, tab.draft.reading.replace(samples=key, modes=None, split=None))
+    return _choosing_modes(tab, tab.draft.reading.replace(samples=key, modes=None, split=None))
 
 
 def add_annotations(tab: Tab, key: str) -> Tab:
@@ -63,13 +86,28 @@ def remove_file(tab: Tab, key: str) -> Tab:
     """Do without a sample sheet or an annotation table."""
     reading = tab.draft.reading
     if key == reading.samples:
-        return _reading(tab, ReadOptions(variable=reading.variable, annotations=reading.annotations))
+        kept = reading.model_dump(include={"variable", "annotations", "rename", "order"})
+        return _choosing_modes(tab, ReadOptions.of(**kept))
     return _reading(tab, reading.replace(annotations=[other for other in reading.annotations if other != key]))
 
 
 def guess_again(tab: Tab) -> Tab:
     """Forget every choice, but keep the side files."""
     return _reading(tab, ReadOptions(samples=tab.draft.reading.samples, annotations=tab.draft.reading.annotations))
+
+
+def _inspection(tab: Tab) -> Inspection:
+    if tab.source.inspection is None:
+        raise InputError("Only an upload of your own can be imported.")
+    return tab.source.inspection
+
+
+def _choosing_modes(tab: Tab, reading: ReadOptions) -> Tab:
+    """Read the file in a way that may give other modes. Those that stay keep their names and their order."""
+    if modes := _inspection(tab.with_draft(reading=reading)).read_modes:
+        rename = [(mode, name) for mode, name in reading.rename if mode in modes]
+        reading = reading.replace(rename=rename, order=[mode for mode in reading.order if mode in modes])
+    return _reading(tab, reading)
 
 
 def _reading(tab: Tab, reading: ReadOptions) -> Tab:
@@ -89,8 +127,9 @@ ACTIONS: tuple[Callable[..., Tab], ...] = (
     review_import,
     leave_import,
     read_as,
-    read_list,
     set_role,
+    rename_mode,
+    move_mode,
     add_samples,
     add_annotations,
     remove_file,

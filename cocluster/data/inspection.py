@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from cocluster.data.modes import arranged, in_order
+from cocluster.data.previews import with_roles
 from cocluster.data.route import load
 from cocluster.data.settings import ReadOptions
 from cocluster.data.understanding import Choice, Preview, QuestionError, Role, Understanding
@@ -55,21 +56,44 @@ class Inspection:
     annotations: tuple[tuple[str, tuple[str, ...]], ...] = ()
     notes: tuple[str, ...] = ()
 
-    def with_role(self, options: ReadOptions, column: str, role: Role) -> ReadOptions:
-        """Return the options that give one previewed column another role, and leave the other modes as they are."""
+    def role_of(self, column: str, table: int = 0) -> Role:
+        """Return what became of a column of one of the previews, if that is known."""
+        roles = [dict(zip(preview.columns, preview.roles, strict=True)) for preview in self.previews]
+        return roles[table].get(column, "") if table < len(roles) else ""
+
+    def with_role(self, options: ReadOptions, column: str, role: Role, table: int = 0) -> ReadOptions:
+        """Return the options that give a column of a preview another role, and leave the other modes as they are."""
+        offers = {
+            (n, heading): (name, roles)
+            for n, preview in enumerate(self.previews)
+            for heading, name, roles in zip(preview.columns, preview.names, preview.offered, strict=True)
+        }
+        name, roles = offers.get((table, column), (column, ()))
+        if role not in roles:
+            raise InputError(f"{column!r} cannot be given that role.")
         used = {choice.field: choice.value for choice in self.choices}
         modes = tuple(used.get("modes") or options.modes or ())
         lists = {"ignore": options.ignore, "describing": options.describing, "measured": options.measured}
-        if role == "mode" or column in modes:
+        shown = self.previews[table]
+        if table == 0 and role == "mode" and "row" not in shown.names:
+            modes = tuple(mode for mode in modes if mode != "row")  # rows are counted only while nothing labels them
+        if table == 0 and used.get("layout") == "wide" and role != "value":
+            # Values are guessed to start after the last column of labels, so those near this one must be held.
+            values = [n for n, other in enumerate(shown.roles) if other == "value"]
+            held = [n for n in values if n == values[0] or (role != "unused" and n < shown.columns.index(column))]
+            lists["measured"] = tuple(dict.fromkeys([*options.measured, *(shown.columns[n] for n in held)]))
+        if role == "mode" or name in modes:
             lists["modes"] = modes
-        changes: dict[str, object] = {field: [n for n in names if n != column] for field, names in lists.items()}
-        if options.value == column:
+        # The file's columns are left out or marked before any of them gets another name.
+        own = name if table else column
+        changes: dict[str, object] = {f: [n for n in names if n not in (name, own)] for f, names in lists.items()}
+        if options.value == own:
             changes["value"] = None
         field = {"mode": "modes", "unused": "ignore", "annotation": "describing", "value": "measured"}.get(role)
         if role == "value" and "value" in used:
-            changes["value"] = column
+            changes["value"] = own
         elif field:
-            changes[field] = tuple(dict.fromkeys([*lists[field], column]))
+            changes[field] = tuple(dict.fromkeys([*lists[field], name if role == "mode" else own]))
         return options.replace(**changes)
 
     def summary(self) -> list[str]:
@@ -99,10 +123,7 @@ def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits
         problem, asked = str(error), error.answer if isinstance(error, QuestionError) else ""
     except OSError as error:
         problem = f"{Path(error.filename or path).name} cannot be opened: {error.strerror}."
-    previews = tuple(
-        replace(preview, roles=tuple(learnt.roles.get(name, "") for name in preview.columns))
-        for preview in learnt.previews.values()
-    )
+    previews = tuple(with_roles(table, learnt, options) for table in learnt.previews)
     found = Inspection(
         x,
         problem,

@@ -59,13 +59,17 @@ def best_match(tables: Sequence[Table], labels: Sequence[str], name: str = "") -
     return max(matches, key=lambda match: (match.n_found, match.key.name == name, not is_row_number(match.key)))
 
 
-def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Match]:
-    """Describe a matrix's samples, which may be its columns or its rows, by a sheet. Those it lacks are left out."""
+def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Match, str | None]:
+    """Describe a matrix's samples by a sheet. Those it lacks are left out.
+
+    The samples are its columns or its rows. If they are its rows, the column that names them is returned too.
+    """
+    row_key = None
     match = best_match(tables, wide.headings.cells().to_list())
     for key in wide.ids[:2] if 2 * match.n_found < len(wide.values) else ():
         by_row = best_match(tables, key.cells().to_list())
         if by_row.n_found > match.n_found and 2 * key.n_distinct > wide.rows.n_rows and not counts_rows(key):
-            wide, match = transposed(wide, key), by_row
+            wide, match, row_key = transposed(wide, key), by_row, key.name
             break
     sheet, name = match.table.name, wide.rows.name
     if not match.n_found:
@@ -88,7 +92,7 @@ def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Match]:
         if samples:
             counted = "1 sample is" if len(samples) == 1 else f"{len(samples):,} samples are"
             notes.append(f"{counted} in {place} but not in {other}, and left out: {listing(samples, 30)}.")
-    return wide.noted(*notes), match
+    return wide.noted(*notes), match, row_key
 
 
 def annotate(x: xr.DataArray, tables: Sequence[Table]) -> xr.DataArray:

@@ -25,7 +25,7 @@ def arranged(x: xr.DataArray, options: ReadOptions) -> xr.DataArray:
     names = {name: new.get(name, name) for name in (*mode_names(x), *map(str, x.coords))}
     for mode, name in new.items():
         if rivals := [other for other in names if other != mode and names[other] == name]:
-            rival = "another mode" if rivals[0] in x.dims else f"an annotation of {names[str(x[rivals[0]].dims[0])]!r}"
+            rival = "another mode" if rivals[0] in x.dims else f"an annotation of {x[rivals[0]].dims[0]!r}"
             raise InputError(f"The mode {mode!r} cannot be called {name!r}: {rival} has that name.")
     if (order := in_order(mode_names(x), options)) != x.dims:
         x = x.transpose(*order)

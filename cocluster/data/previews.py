@@ -1,11 +1,14 @@
 """The first cells of a table, to show beside the roles of its columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from cocluster.data.labels import numbered_apart
+from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
-from cocluster.data.understanding import Preview
+from cocluster.data.understanding import LABEL_ROLES, Preview, Role, Understanding
 from cocluster.data.wide.model import Wide
 
 _N_ROWS, _N_COLUMNS, _N_CHARS = 8, 30, 80
@@ -15,9 +18,8 @@ def preview(title: str, columns: Sequence[Column], n_rows: int, n_columns: int |
     """Show the first rows of the first columns. Their roles are filled in once they are known."""
     shown = columns[:_N_COLUMNS]
     rows = tuple(tuple(_cell(column, row) for column in shown) for row in range(min(n_rows, _N_ROWS)))
-    return Preview(
-        title, tuple(column.name for column in shown), tuple("" for _ in shown), rows, n_rows, n_columns or len(columns)
-    )
+    names = tuple(numbered_apart([column.name for column in shown]))
+    return Preview(title, names, tuple("" for _ in shown), rows, n_rows, n_columns or len(columns))
 
 
 def preview_table(table: Table) -> Preview:
@@ -34,6 +36,27 @@ def preview_matrix(wide: Wide) -> Preview:
 def preview_metadata(fields: Sequence[TextColumn]) -> Preview:
     """Show a file's own sample metadata, the fields that vary first."""
     return preview("Sample metadata", sorted(fields, key=lambda field: field.n_distinct == 1), len(fields[0].codes))
+
+
+def with_roles(table: str, found: Understanding, options: ReadOptions) -> Preview:
+    """Fill in what became of each column of a preview, and what else could."""
+    shown = found.previews[table]
+    chosen: dict[str | None, Role] = {options.value: "value"}
+    chosen.update(dict.fromkeys(options.modes or (), "mode"))
+    chosen.update(dict.fromkeys(options.describing, "annotation"))
+    names = tuple(found.aliases.get((table, column), column) for column in shown.columns)
+    roles: list[Role] = []
+    offered = []
+    for column, name in zip(shown.columns, names, strict=True):
+        role = found.roles.get(name) or chosen.get(name, "")
+        allowed = found.allowed.get((table, column), ("mode", "value", *LABEL_ROLES[1:]))
+        if (table, column) in found.keys:
+            role, allowed = "mode" if role == "mode" else "key", ("key", "mode")
+        elif len(allowed) == 1:
+            role = allowed[0]
+        roles.append(role)
+        offered.append(tuple(other for other in allowed if other != "mode" or "modes" in found.offers))
+    return replace(shown, roles=tuple(roles), names=names, offered=tuple(offered))
 
 
 def _cell(column: Column, row: int) -> str:

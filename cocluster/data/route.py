@@ -21,7 +21,7 @@ from cocluster.data.settings import ReadOptions
 from cocluster.data.slices import holds_values, read_slices
 from cocluster.data.source import open_text
 from cocluster.data.table import Table, TextColumn
-from cocluster.data.understanding import LONG_TABLE, QuestionError, Understanding
+from cocluster.data.understanding import LABEL_ROLES, QuestionError, Understanding
 from cocluster.data.wide.columns import doubt_notes, is_long, split_columns
 from cocluster.data.wide.fold import fold
 from cocluster.data.wide.margins import with_second_header, without_margins
@@ -63,6 +63,8 @@ class _Route:
                 found.format = f"GCT {version}"
                 table, wide = read_gct(path.name, head, text, options)
                 found.assign((column.name for column in table.columns[len(wide.ids) :]), "value")
+                found.allow((column.name for column in table.columns), ("value", "unused"))
+                found.allow((column.name for column in wide.ids), LABEL_ROLES)
                 _show(table, options, found)
                 return self.wide(wide.noted(*notes), options, found)
             table = read_delimited(path.name, head, text, options)
@@ -80,12 +82,17 @@ class _Route:
         if isinstance(content, Matrix):
             wide = wide_of_matrix(content)
             found.previews["file"] = preview_matrix(wide)
-            found.assign(found.previews["file"].columns[len(wide.ids) :], "value")
+            found.allow(found.previews["file"].columns, ("value",))
+            found.allow((column.name for column in wide.ids), LABEL_ROLES)
             return self.wide(wide, options, found)
         if isinstance(content, xr.DataArray):
             found.layout, found.wants_samples = "Array", content.ndim == 2
-            found.offer("modes", mode_names(content))
-            return self.wide(_unfolded(name, content), options.replace(modes=None), found) if self.sheets else content
+            try:
+                return (
+                    self.wide(_unfolded(name, content), options.replace(modes=None), found) if self.sheets else content
+                )
+            finally:
+                found.offers.pop("modes", None)  # here `modes` names the array's own, and chooses no column
         if len(opened.variables) > 1:
             found.offer("variable", options.variable or "", {"": "All sheets of values"} | found.offers["variable"][1])
         return self.workbook(name, content, options, found)
@@ -128,7 +135,7 @@ class _Route:
 
     def long(self, table: Table, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Read a table with one column of values. With a sample sheet, it lists features and samples."""
-        found.layout = LONG_TABLE
+        found.layout = "Long table"
         found.offer("layout", "long")
         names = {column.name: column.name for column in table.columns[:_MAX_OFFERED]}
         labels = {name: name for name in names if isinstance(table.column(name), TextColumn)}
@@ -144,7 +151,12 @@ class _Route:
         found.assign([roles.value], "value")
         found.wants_samples = len(roles.modes) == 2
         x = assemble(table, roles, options.aggregate, self.limits, found)
-        return self.wide(_unfolded(table.name, x), options, found) if self.sheets else x
+        if not self.sheets:
+            return x
+        wide = _unfolded(table.name, x)
+        found.allow([*roles.unused, roles.value], ("value", "unused"))
+        found.allow(roles.modes, ("mode",))
+        return self.wide(wide, options, found)
 
     def wide(self, wide: Wide, options: ReadOptions, found: Understanding) -> xr.DataArray:
         """Fold a matrix, by its sample sheet or its own metadata if it has either."""
@@ -152,13 +164,14 @@ class _Route:
         found.offer("aggregate", options.aggregate)
         if self.sheets:
             found.previews["samples"] = preview_table(self.sheets[0])
-            wide, match = join_samples(wide, self.sheets)
+            wide, match, row_key = join_samples(wide, self.sheets)
             found.previews["samples"] = preview_table(match.table)
+            found.keys = [("samples", match.key.name), *([("file", row_key)] if row_key else [])]
+            found.allow(found.previews["samples"].columns, ("unused",), "samples")
         elif wide.sheet:
             found.previews["samples"] = preview_metadata(wide.sheet)
+        found.allow((field.name for field in wide.sheet), LABEL_ROLES, "samples")
         found.assign(options.ignore, "unused")
-        used, offered = found.offers.get("ignore", (options.ignore, {}))
-        found.offer("ignore", used, offered | {field.name: field.name for field in wide.sheet})
         return fold(wide, options, self.limits, found)
 
 

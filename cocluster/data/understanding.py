@@ -6,7 +6,8 @@ from typing import Literal, TypeAlias
 
 from cocluster.errors import InputError
 
-Role: TypeAlias = Literal["mode", "value", "annotation", "unused", ""]
+Role: TypeAlias = Literal["mode", "value", "annotation", "unused", "key", ""]
+LABEL_ROLES: tuple[Role, ...] = ("mode", "annotation", "unused")
 
 # For each field of ReadOptions that can be offered: its label, its hint, and the options that every file has.
 _WORDING: dict[str, tuple[str, str, dict[str, str]]] = {
@@ -17,7 +18,7 @@ _WORDING: dict[str, tuple[str, str, dict[str, str]]] = {
         {"long": "One column of values", "wide": "A column of values for each sample or feature"},
     ),
     "header": ("Header", "Whether the first row names the columns.", {"true": "Has a header", "false": "No header"}),
-    "modes": ("Modes", "What indexes the tensor, in order.", {}),
+    "modes": ("Modes", "The columns that index the tensor.", {}),
     "value": ("Value", "The column that holds the measurements.", {}),
     "split": (
         "Split column names",
@@ -33,8 +34,6 @@ _WORDING: dict[str, tuple[str, str, dict[str, str]]] = {
     "decimal": ("Decimal mark", "How fractions are written.", {".": "Point (1.5)", ",": "Comma (1,5)"}),
     "encoding": ("Text encoding", "Such as utf-8, cp1252 (Western), cp1251 (Cyrillic), cp932 (Japanese) or gbk.", {}),
 }
-_RENAMING = "Type over a stand-in, such as column or part 1, to name that mode."
-LONG_TABLE = "Long table"
 
 
 class QuestionError(InputError):
@@ -47,7 +46,10 @@ class QuestionError(InputError):
 
 @dataclass(frozen=True)
 class Preview:
-    """The first rows and columns of a table as text, the role of each column, and the size of the whole."""
+    """The first rows and columns of a table as text, the role of each column, and the size of the whole.
+
+    `names` are what the reading options call the columns, and `offered` the roles that each can be given.
+    """
 
     title: str
     columns: tuple[str, ...]
@@ -55,6 +57,8 @@ class Preview:
     rows: tuple[tuple[str, ...], ...]
     n_rows: int
     n_columns: int
+    names: tuple[str, ...] = ()
+    offered: tuple[tuple[Role, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,12 @@ class Choice:
 
 @dataclass
 class Understanding:
-    """Filled in step by step, so that what was learnt before a refusal can still be shown."""
+    """Filled in step by step, so that what was learnt before a refusal can still be shown.
+
+    A column is known by its preview, "file" or "samples", and its heading. `aliases` has the name that `roles` and
+    the options give it, if that is another; `allowed` has its possible roles, if they are not the usual ones; and
+    `keys` lists the columns of sample names by which a sheet was joined.
+    """
 
     format: str = ""
     layout: str = ""
@@ -93,6 +102,9 @@ class Understanding:
     replicates: tuple[int, int] | None = None
     previews: dict[str, Preview] = field(default_factory=dict)
     roles: dict[str, Role] = field(default_factory=dict)
+    aliases: dict[tuple[str, str], str] = field(default_factory=dict)
+    allowed: dict[tuple[str, str], tuple[Role, ...]] = field(default_factory=dict)
+    keys: list[tuple[str, str]] = field(default_factory=list)
     offers: dict[str, tuple[str | tuple[str, ...] | None, dict[str, str]]] = field(default_factory=dict)
 
     def offer(self, name: str, used: str | tuple[str, ...] | None, options: dict[str, str] | None = None) -> None:
@@ -102,6 +114,10 @@ class Understanding:
     def assign(self, names: Iterable[str], role: Role) -> None:
         """Record the role of some columns."""
         self.roles.update(dict.fromkeys(names, role))
+
+    def allow(self, names: Iterable[str], roles: tuple[Role, ...], table: str = "file") -> None:
+        """Record that some columns can have only these roles."""
+        self.allowed.update({(table, name): roles for name in names})
 
     def choices(self, asked: str) -> tuple[Choice, ...]:
         """Return what was offered, and what is asked for, in the order in which reading uses them."""
@@ -113,6 +129,4 @@ class Understanding:
                 used, options = offers[name]
                 is_multiple = name in ("modes", "ignore")
                 choices.append(Choice(name, label, hint, usual | options, used, is_multiple, name == asked))
-                if name == "modes" and options and used and self.layout != LONG_TABLE:
-                    choices.append(Choice(name, "Names of the modes", _RENAMING, {}, used, multiple=True))
         return tuple(choices)

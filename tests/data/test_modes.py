@@ -11,7 +11,7 @@ CELLS = np.arange(24.0).reshape(2, 3, 4) + 0.5
 
 @pytest.fixture(params=["long.csv", "wide.csv", "array.npy", "array.nc"])
 def path(request, tmp_path):
-    x = xr.DataArray(CELLS, {"u": list("ab"), "v": list("pqr"), "w": list("klmn")}, name="y")
+    x = xr.DataArray(CELLS, {"u": list("ab"), "v": list("pqr"), "w": list("klms")}, name="y")
     path = tmp_path / request.param
     write = {
         "long.csv": x.to_series().to_csv,
@@ -24,9 +24,10 @@ def path(request, tmp_path):
 
 
 def test_a_name_moves_with_its_mode_in_any_format(path):
-    plain = read_tensor(path)
+    layout = "wide" if path.name == "wide.csv" else None
+    plain = read_tensor(path, layout=layout)
     a, b, c = plain.dims
-    options = ReadOptions(rename={a: c, c: a, b: "drug"}, order=[c, a])
+    options = ReadOptions(layout=layout, rename={a: c, c: a, b: "drug"}, order=[c, a])
     x = read_tensor(path, **dict(options))
     assert x.dims == (a, c, "drug")
     assert np.array_equal(x.values, CELLS.transpose(2, 0, 1))

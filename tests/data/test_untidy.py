@@ -103,9 +103,8 @@ def test_short_rows(save):
 )
 def test_modes_can_be_named_in_free_text(save, text, names):
     before = inspect_file(save(text), ReadOptions())
-    (choice,) = [choice for choice in before.choices if choice.multiple and not choice.options]
-    assert choice.value == before.modes != names
-    after = inspect_file(save(text), ReadOptions().replace(**{choice.field: list(names)}))
+    assert before.modes != names
+    after = inspect_file(save(text), ReadOptions(modes=names))
     assert after.modes == names
     np.testing.assert_array_equal(after.tensor, before.tensor)
 

@@ -37,7 +37,7 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Understanding)
     notes = [*wide.rows.notes, *rows.notes, *columns.notes]
     coords = coordinates(rows.modes, rows.orders, rows.others, notes)
     coords |= coordinates(columns.modes, columns.orders, columns.others, notes)
-    _record_roles(wide, rows, columns, list(coords), found)
+    _record_roles(rows, columns, list(coords), found)
     _check(wide, rows, columns)
     limits.check_shape({mode.name: mode.n_distinct for mode in modes})
     cells = _fill(wide, rows, columns, options.aggregate, notes, found)
@@ -53,13 +53,11 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Understanding)
     return xr.DataArray(np.ascontiguousarray(cells), coords, order, attrs={"notes": notes})
 
 
-def _record_roles(wide: Wide, rows: Side, columns: Side, coords: list[str], found: Understanding) -> None:
+def _record_roles(rows: Side, columns: Side, coords: list[str], found: Understanding) -> None:
     """Say what became of each column of labels and each field of the metadata."""
     for side in (rows, columns):
         found.roles |= {column.name: "annotation" if column.name in coords else "unused" for column in side.others}
         found.roles |= {mode.name: "mode" for mode in side.modes}
-    if wide.ids:
-        found.roles.setdefault(wide.ids[0].name, found.roles.get("row", "mode"))
 
 
 def _check(wide: Wide, rows: Side, columns: Side) -> None:

@@ -33,8 +33,12 @@ def find_sides(wide: Wide, options: ReadOptions, found: Understanding) -> tuple[
         found.offer("split", split, {} if split in "none _-:|./" else {split: f"At {split}"})
     ids = _row_labels(wide, options)
     whole = replace(wide.headings, name="sample" if wide.sheet or parts else "column")
-    fields = _named_apart([*parts, *wide.sheet, whole], [column.name for column in ids])
+    # Columns that are left out keep their names taken, so that leaving one out does not touch its namesake.
+    own = () if wide.is_keyed else found.offers.get("ignore", ((), {}))[1]
+    taken = [*(column.name for column in (*ids, *wide.ids)), *(name for name in options.ignore if name in own)]
+    fields = _named_apart([*parts, *wide.sheet, whole], list(dict.fromkeys(taken)))
     parts, whole = fields[: len(parts)], fields[-1]
+    _record_names(wide, ids, fields[len(parts) :], options, found)
     fields = [field for field in fields if field.name not in options.ignore or field is whole]
     offered = [column.name for column in (*ids, *fields) if column.n_distinct > 1]
     found.offer("modes", options.modes, {name: name for name in offered})
@@ -46,15 +50,41 @@ def find_sides(wide: Wide, options: ReadOptions, found: Understanding) -> tuple[
         columns = _guess_columns(fields, parts, options, len(unnamed))
     nameless = [c for c in (*rows, *columns) if c.name not in chosen and (c is whole or c in parts or _is_nameless(c))]
     renamed = _new_names(wide.rows.name, unnamed, nameless, offered)
+    found.aliases |= {("file", name): new for name, new in renamed.items()}
+    found.aliases = {column: renamed.get(name, name) for column, name in found.aliases.items()}
     may_repeat = bool(
         options.aggregate and not wide.sheet and not parts and 3 * rows[0].n_distinct <= 2 * wide.rows.n_rows
     )
     row_side = _side(rows, ids, renamed, is_listed=len(rows) == 1 and not may_repeat, what="rows")
     column_side = _side(columns, fields, renamed, is_listed=columns == [whole], what="columns")
+    if options.aggregate and wide.sheet:
+        row_side.notes.extend(
+            f"No column is called {new!r}, so that name went to the mode {old!r}. Samples that differ only in columns "
+            f"that are not modes are combined by their {options.aggregate}."
+            for old, new in renamed.items()
+        )
     order = _order([mode.name for mode in row_side.modes], [mode.name for mode in column_side.modes], chosen)
     found.offer("modes", tuple(order), {name: name for name in (*order, *offered) if name not in renamed})
     found.layout = _layout(wide, rows, bool(parts))
     return row_side, column_side, order
+
+
+def _record_names(
+    wide: Wide, ids: list[TextColumn], fields: list[TextColumn], options: ReadOptions, found: Understanding
+) -> None:
+    """Say what the options call the previewed columns. `fields` are those of the metadata, then the samples' names."""
+    names = {field.name: named.name for field, named in zip(wide.sheet, fields[:-1], strict=True)}
+    found.offer("ignore", options.ignore, found.offers.get("ignore", ((), {}))[1] | {n: n for n in names.values()})
+    found.aliases |= {("samples", name): new for name, new in names.items()}
+    found.aliases |= {("file", old.name): ids[0].name for old in wide.ids[:1] if old.codes is ids[0].codes}
+    found.aliases |= dict.fromkeys(found.keys, fields[-1].name)
+    # A column of the file that is not beside the rows can share its name with one of the sheet. One option would
+    # reach both, so neither offers a role that would change the other.
+    for name in set(found.previews["samples"].columns if "samples" in found.previews else ()) & {*names.values()}:
+        if "file" in found.previews and name in found.previews["file"].columns and name not in options.ignore:
+            is_value = found.roles.get(name) == "value"
+            found.allow([name], ("value",) if is_value else ("unused",))
+            found.allow([name] * is_value, (), "samples")
 
 
 def _among(columns: Sequence[TextColumn], names: list[str]) -> list[TextColumn]:
@@ -69,6 +99,7 @@ def _row_labels(wide: Wide, options: ReadOptions) -> list[TextColumn]:
         return [TextColumn.of_texts("row", [str(n + 1) for n in range(wide.rows.n_rows)])]
     first, *rest = ids
     is_unnamed = first.name.lower().startswith(("unnamed", "...")) or not wide.rows.has_header
+    is_unnamed &= first.name not in (options.modes or ())
     return [replace(first, name="row") if is_unnamed and "row" not in [c.name for c in rest] else first, *rest]
 
 
