@@ -15,7 +15,7 @@ from cocluster.figures import heatmap, style
 from cocluster.figures.colours import Anchors, colours, holders, plant
 from cocluster.figures.curves import LogScale, curve_figure
 from cocluster.figures.dendrogram import dendrogram_figure
-from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, Strip, page_of_panels
+from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, Strip
 from cocluster.figures.heatmap_axes import heatmap_axes
 from cocluster.figures.pooling import pooled_layer, pooled_values
 from cocluster.figures.tracks import Track, add_tracks
@@ -192,11 +192,9 @@ class Findings:
         view, modes, ranked = self.analysis.view, self.modes, self.cut.sorted_modes
         pooled = view.show != "coclusters"
         n_down, n_across = _VALUE_BINS if pooled else _BLOCK_BINS
-        down = page_of_panels([ranked[mode] for mode in modes[3:]], view.page_down, PANELS_DOWN)
-        across = page_of_panels([ranked[mode] for mode in modes[2:3]], view.page_across, PANELS_ACROSS)
         return (
-            Strip(modes[0], ranked[modes[0]], modes[3:], down, view.y_range, n_down, pooled),
-            Strip(modes[1], ranked[modes[1]], modes[2:3], across, view.x_range, n_across, pooled),
+            Strip.paged((modes[0], *modes[3:]), ranked, view.page_down, PANELS_DOWN, view.y_range, n_down, pooled),
+            Strip.paged(modes[1:3], ranked, view.page_across, PANELS_ACROSS, view.x_range, n_across, pooled),
         )
 
     def curve(self, name: str) -> Curve:

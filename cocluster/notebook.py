@@ -20,7 +20,7 @@ from cocluster.errors import InputError
 from cocluster.export.figures import LARGE, standalone
 from cocluster.figures import checks, maps, robust, style
 from cocluster.figures.colours import cluster_peaks
-from cocluster.figures.grid import SortedMode
+from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode
 from cocluster.figures.profiles import profiles_figure
 from cocluster.findings import Findings
 from cocluster.fitted import Cut, Fitted
@@ -58,18 +58,18 @@ class _Found(Fitted):
         return self._found
 
 
-def plot_coclustering(result: Coclustering, x: Tensor | None, show: str) -> Figure:
+def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: int | tuple[int, int]) -> Figure:
     """Draw for `Coclustering.plot`."""
     _check(show, "coclusters", "data", "filter", "merge")
     if show == "data" and x is None:
         raise InputError('To draw the data, give the tensor: plot(x, show="data").')
     blocks, score = result.blocks, result.score.upper()
     tensor = _tensor(x, blocks.partition.shape, blocks.modes, blocks.index_labels)
-    analysis = Analysis.start(Recipe(data="")).with_view(show="data" if show == "data" else "coclusters")
-    findings = Findings(_Found(tensor, result), analysis)
+    findings = Findings(_Found(tensor, result), Analysis.start(Recipe(data="")))
     if show in ("filter", "merge"):
         return _figure(findings.curve(f"{result.score}_{show}").figure(line=True), f"{score} {show}", _MEDIUM)
-    return _figure(findings.heatmap(), f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})")
+    analysis = findings.analysis.with_view(show=show, **_pages(page, findings.n_panels))
+    return _figure(Findings(findings.fitted, analysis).heatmap(), f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})")
 
 
 def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:
@@ -120,6 +120,14 @@ def _figure(drawn: style.Figure, title: str, size: tuple[int, int] = LARGE) -> F
 def _check(show: str, *offered: str) -> None:
     if show not in offered:
         raise InputError(f"There is no plot {show!r}. The plots are: {', '.join(offered)}.")
+
+
+def _pages(page: int | tuple[int, int], n_panels: tuple[int, int]) -> dict[str, int]:
+    pages = np.atleast_1d(page).tolist()
+    across, down = (n_panels[0] - 1) // PANELS_ACROSS, (n_panels[1] - 1) // PANELS_DOWN
+    if len(pages) not in (1, 2) or any(p not in range(n + 1) for p, n in zip(pages, (across, down), strict=False)):
+        raise InputError(f"There is no page {page!r}. Pages count from 0, to {across} across and {down} down.")
+    return dict(zip(("page_across", "page_down"), pages, strict=False))
 
 
 def _axes(result: Correspondences | TuckerModel, axes: tuple[int, int] | None) -> tuple[int, int]:

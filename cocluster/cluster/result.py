@@ -110,7 +110,7 @@ class Coclustering:
             lines.append(self.to_frame().head().to_string(index=False, float_format="{:.3g}".format))
         return "\n".join(lines + [f"and {n - 5:,} more: see to_frame()"] * (n > 5))
 
-    def plot(self, x: Tensor | None = None, show: str = "coclusters") -> "Figure":
+    def plot(self, x: Tensor | None = None, show: str = "coclusters", page: int | tuple[int, int] = 0) -> "Figure":
         """Draw the slices, or the scores on which a threshold lies.
 
         Parameters
@@ -118,10 +118,12 @@ class Coclustering:
         x : array or DataArray, optional
             The tensor. It adds annotations, gene symbols and missing cells, and "data" needs it.
         show : {"coclusters", "data", "filter", "merge"}
+        page : int or (int, int)
+            The page of slices across, or those across and down, from 0. A page holds 12 across and 4 down.
         """
         from cocluster.notebook import plot_coclustering
 
-        return plot_coclustering(self, x, show)
+        return plot_coclustering(self, x, show, page)
 
     def labels(self) -> Ints:
         """Return a tensor with the number of each cell's co-cluster, and 0 outside them all."""

@@ -57,7 +57,7 @@ def slice_fit_figure(fitted: Fitted, mode: int) -> style.Figure:
     if order.size <= MAX_BARS:
         trace = {key: trace[key] for key in trace.keys() - {"mode", "line"}}
         trace |= {"type": "bar", "marker": {"color": colours}}
-        across = style.axis(tickvals=trace["x"], ticktext=short, tickangle=-45, automargin=True)
+        across = style.axis(**style.named(trace["x"], short), tickangle=-45, automargin=True)
     worst = "<br>".join(f"{name}: {share:.0%}" for name, share in zip(short[:n_worst], shares[order], strict=False))
     return style.figure(
         [trace],
@@ -148,7 +148,10 @@ def _by_group(
         title += f" (the {MAX_GROUPS} largest of {len(groups.categories):,} groups)"
     names = [style.text(name, 18) for name in groups.categories[largest[order]]]
     dots = _dots(places + jitter, loadings, labels, np.flatnonzero(places >= 0))
-    return [boxes | {"fillcolor": style.ZERO}, dots], _titled(title, tickvals=boxes["x"], ticktext=names)
+    # Names slant to the left, where the other axis leaves room.
+    look = {"autotickangles": [0, -45, -90], "tickfont": {"size": 11 if len(names) <= MAX_GROUPS / 2 else 9}}
+    across = _titled(title, range=[-0.5, len(names) - 0.5], **style.named(range(len(names)), names), **look)
+    return [boxes | {"fillcolor": style.ZERO}, dots], across
 
 
 def _dots(across: Floats, loadings: Floats, labels: Any, shown: Ints) -> dict[str, Any]:

@@ -5,6 +5,7 @@ clusters are bands and a block is a rectangle, and is drawn in bins: runs of ind
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -73,6 +74,8 @@ class Strip:
         The stretch that is in view, or None for all.
     budget, pooled
         The bins that the view may hold. If single indices need more, they are pooled into that many, or into bands.
+    page
+        Where there are more panels than these, the positions of these among them all, and the number of them all.
     """
 
     mode: int
@@ -82,6 +85,24 @@ class Strip:
     zoom: tuple[float, float] | None
     budget: int
     pooled: bool
+    page: tuple[range, int] | None = None
+
+    @classmethod
+    def paged(
+        cls,
+        modes: Sequence[int],
+        ranked: Sequence[SortedMode],
+        page: int,
+        size: int,
+        zoom: tuple[float, float] | None,
+        budget: int,
+        pooled: bool,
+    ) -> Self:
+        """Run the first of `modes` within one page of the others' panels. `ranked` has every mode of the tensor."""
+        others = [ranked[mode] for mode in modes[1:]]
+        total = math.prod(len(mode.order) for mode in others)
+        panels, where = page_of_panels(others, page, size), (_page(total, page, size), total) if total > size else None
+        return cls(modes[0], ranked[modes[0]], tuple(modes[1:]), panels, zoom, budget, pooled, where)
 
     @property
     def window(self) -> tuple[float, float]:
@@ -151,14 +172,18 @@ def _fill(n_panels: int) -> float:
     return 1.0 if n_panels == 1 else 1 - 0.008 * (n_panels + 1)
 
 
+def _page(total: int, page: int, size: int) -> range:
+    """Return the positions on a page, or on the last if there are fewer pages."""
+    start = min(page, (total - 1) // size) * size
+    return range(start, min(start + size, total))
+
+
 def page_of_panels(modes: list[SortedMode], page: int, size: int) -> tuple[tuple[int, ...], ...]:
     """Return one page of the combinations of the modes' indices, without listing the others."""
     shape = [len(mode.order) for mode in modes]
     if not shape:
         return ((),)
-    total = math.prod(shape)
-    start = min(page, (total - 1) // size) * size
-    ranks = np.unravel_index(np.arange(start, min(start + size, total)), shape)
+    ranks = np.unravel_index(_page(math.prod(shape), page, size), shape)
     return tuple(zip(*(mode.order[rank].tolist() for mode, rank in zip(modes, ranks, strict=True)), strict=True))
 
 

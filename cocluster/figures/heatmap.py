@@ -14,7 +14,7 @@ from cocluster.figures.pooling import FILTERED, ZERO, pooled_labels
 from cocluster.tensor import Floats
 
 Trace = dict[str, Any]
-LEGEND_LINE = 16
+_LEGEND_LINE = 16
 COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
 
 
@@ -70,18 +70,32 @@ def heatmap_figure(
     missing: NDArray[np.bool_] | None,
     legend: dict[str, str],
 ) -> style.Figure:
-    """Put the traces on their axes, with the `missing` bins and a legend of words and colours."""
+    """Put the traces on their axes, with the `missing` bins, a legend, and which slices these are if not all."""
     is_values = traces[0]["showscale"]
     if missing is not None and missing.any():
         legend = legend | {"missing": style.MISSING}
         cover = _heat(spread(np.where(missing, 1.0, np.nan)), rows, columns, "<b>Missing</b>")
         base = traces[0] | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, traces[0]["z"])}
         traces = [base, cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}, *traces[1:]]
-    margin = axes["margin"] | {"b": axes["margin"]["b"] + LEGEND_LINE, "r": axes["margin"]["r"] + 48 * is_values}
-    words = "    ".join(swatch(colour, words) for words, colour in legend.items())
-    key = style.note(words, 1, 0, xanchor="right", yanchor="bottom", yshift=-margin["b"])
+    margin = axes["margin"] | {"r": axes["margin"]["r"] + 48 * is_values}
     traces = [trace | {"z": style.packed(trace["z"])} if "z" in trace else trace for trace in traces]
-    return style.figure([*traces, _overlay(3)], **axes | {"margin": margin}, annotations=[key])
+    figure = style.figure([*traces, _overlay(3)], **axes | {"margin": margin}, annotations=[])
+    if pages := [_page_words(*strip.page, way) for strip, way in ((columns, "across"), (rows, "down")) if strip.page]:
+        add_footnote(figure, f"<b>Slices {', and '.join(pages)}</b>")
+    add_footnote(figure, "    ".join(swatch(colour, words) for words, colour in legend.items()))
+    return figure
+
+
+def add_footnote(figure: style.Figure, words: str) -> None:
+    """Write a line under all that the figure holds."""
+    layout = figure["layout"]
+    layout["margin"]["b"] += _LEGEND_LINE
+    shift = -layout["margin"]["b"]
+    layout["annotations"].append(style.note(words, 1, 0, xanchor="right", yanchor="bottom", yshift=shift))
+
+
+def _page_words(shown: range, total: int, way: str) -> str:
+    return f"{shown.start + 1:,}{f'–{shown.stop:,}' * (len(shown) > 1)} of {total:,} {way}"
 
 
 def outlines(result: Coclustering, rows: Strip, columns: Strip, only: int | None = None) -> dict[str, Any]:

@@ -99,7 +99,7 @@ def _bin_ticks(strip: Strip, labels: Labels, pixels: int, counts: bool = True) -
     ]
     size = np.diff(candidate.edges)[shown].min(initial=np.inf) / candidate.span * pixels
     font = {"size": float(min(10, size))}
-    return {"tickvals": candidate.centres[shown].tolist(), "ticktext": texts, "tickfont": font, "ticklabelstandoff": 3}
+    return style.named(candidate.centres[shown].tolist(), texts) | {"tickfont": font, "ticklabelstandoff": 3}
 
 
 def _panel_ticks(strip: Strip, labels: Labels, limit: int) -> dict[str, Any]:
@@ -107,4 +107,4 @@ def _panel_ticks(strip: Strip, labels: Labels, limit: int) -> dict[str, Any]:
         "<br>".join(style.text(labels[mode][i], limit) for mode, i in zip(strip.panel_modes, panel, strict=True))
         for panel in strip.panels
     ]
-    return {"tickvals": strip.panel_centres.tolist(), "ticktext": texts}
+    return style.named(strip.panel_centres.tolist(), texts)

@@ -90,7 +90,7 @@ def _scale(picture: Picture, part: str) -> dict[str, Any]:
 
 
 def _labelled(ticks: dict[int, str]) -> dict[str, Any]:
-    return style.axis(tickvals=list(ticks), ticktext=list(ticks.values()), tickfont={"size": 10}, automargin=True)
+    return style.axis(**style.named(ticks, ticks.values()), tickfont={"size": 10}, automargin=True)
 
 
 def _divider(at: float) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import base64
 import html
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,6 +51,14 @@ def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
 def axis(**changes: Any) -> dict[str, Any]:
     """Return a quiet axis that cannot be zoomed."""
     return {"fixedrange": True, "showgrid": False, "zeroline": False, "ticks": "", "gridcolor": GRID} | changes
+
+
+def named(places: Iterable[float], names: Iterable[str]) -> dict[str, Any]:
+    """Return the ticks that name some places on an axis.
+
+    Plotly would hide a name that reaches past the figure's edge, and its neighbour would be read in its stead.
+    """
+    return {"tickvals": list(places), "ticktext": list(names), "ticklabeloverflow": "allow"}
 
 
 def note(words: str, x: float = 0.5, y: float = 0.5, **changes: Any) -> dict[str, Any]:

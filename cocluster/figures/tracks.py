@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cocluster.figures import style
 from cocluster.figures.grid import Strip
-from cocluster.figures.heatmap import LEGEND_LINE, colour_steps, swatch
+from cocluster.figures.heatmap import add_footnote, colour_steps, swatch
 from cocluster.tensor import Ints
 
 MAX_GROUPS = 9
@@ -57,9 +57,7 @@ def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, colum
         for place, track in enumerate(own):
             figure["data"].append(_trace(track, replace(strip, budget=_BINS, pooled=True), place, along, across))
             keys = [swatch(c, style.text(group, 14)) for group, c in zip(track.groups, track.colours, strict=True)]
-            layout["margin"]["b"] += LEGEND_LINE
-            words = f"{style.text(track.name, 20)}:  " + "  ".join(keys)
-            layout["annotations"].append(layout["annotations"][0] | {"text": words, "yshift": -layout["margin"]["b"]})
+            add_footnote(figure, f"{style.text(track.name, 20)}:  " + "  ".join(keys))
 
 
 def _trace(track: Track, strip: Strip, place: int, along: str, across: str) -> dict[str, Any]:
