@@ -8,14 +8,14 @@ from collections import deque
 from datetime import timedelta
 from urllib.parse import urlencode, urlsplit
 
-from flask import Flask, Response, redirect, request, session
+from flask import Flask, Response, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 
 from cocluster.config import Config, is_loopback
-from cocluster.errors import InputError
+from cocluster.errors import DiskFullError
+from cocluster.store import visitors
 from cocluster.store.desk import Desk
-from cocluster.store.disk import checked, new_key
-from cocluster.store.library import OPERATOR
+from cocluster.store.disk import new_key
 from cocluster.store.workspace import Workspace
 from layouts.shell import gate_page
 
@@ -32,7 +32,10 @@ logger = logging.getLogger("cocluster")
 
 def current_desk(workspace: Workspace) -> Desk:
     """Return the workspace of the visitor who makes this request."""
-    return Desk(workspace, session["visitor"])
+    visitor = session["visitor"]
+    if g.is_owner:
+        return visitors.OwnerDesk(workspace, visitor)
+    return Desk(workspace, visitor, visitors.joined(workspace.config, visitor))
 
 
 def protect(server: Flask, config: Config) -> None:
@@ -57,8 +60,12 @@ class _Gate:
     def __init__(self, config: Config) -> None:
         self._config, self._token = config, config.access_token()
         self._site = urlsplit(config.url or "").netloc.lower()
-        # Kept in the cookie, so that a new token ends every session.
-        self._pass = hmac.new(config.secret("cookies").encode(), (self._token or "").encode(), "sha256").hexdigest()
+        self._owner = config.secret("owner") if config.is_personal else None
+        # Kept in the cookie, so that a new secret ends every session that the old one began.
+        self._pass, self._owner_pass = (
+            hmac.new(config.secret("cookies").encode(), (secret or "").encode(), "sha256").hexdigest()
+            for secret in (self._token, self._owner)
+        )
         self._failures: deque[float] = deque(maxlen=_WRONG_TOKENS_A_MINUTE)
 
     def check(self) -> ResponseReturnValue | None:
@@ -67,6 +74,8 @@ class _Gate:
         if problem := self._foreign():
             logger.warning("Refused a request: %s", problem)
             return gate_page(f"This request was refused: {problem}. Behind a proxy, set COCLUSTER_URL."), 403
+        if request.path == "/" and "owner" in request.args:
+            return self._admit_owner()
         if self._token and request.path == "/" and "token" in request.values:
             return self._log_in(self._token)
         if self._token and not hmac.compare_digest(session.get("pass", ""), self._pass):
@@ -74,6 +83,7 @@ class _Gate:
         # Loading the page renews the cookie.
         if "visitor" not in session or request.path == "/":
             session.update(visitor=session.get("visitor") or new_key(), _permanent=True)
+        g.is_owner = bool(self._owner) and hmac.compare_digest(session.get("owner", ""), self._owner_pass)
         return None
 
     def _foreign(self) -> str:
@@ -96,20 +106,32 @@ class _Gate:
             logger.warning("Refused a wrong access token")
             return gate_page("That is not the access token.", asks=True), 401
         session.update({"pass": self._pass, "_permanent": True})
-        query = urlencode({name: value for name, value in request.args.items() if name != "token"})
+        return self._redirect_without("token")
+
+    def _admit_owner(self) -> ResponseReturnValue:
+        if self._owner and hmac.compare_digest(request.args["owner"].encode(), self._owner.encode()):
+            session.update(owner=self._owner_pass, _permanent=True)
+        else:
+            logger.warning("Ignored an owner's address that is not this server's")
+        return self._redirect_without("owner")
+
+    def _redirect_without(self, secret: str) -> ResponseReturnValue:
+        query = urlencode({name: value for name, value in request.args.items() if name != secret})
         return redirect(self._config.prefix + (query and f"?{query}"), 303)
 
 
 def _become(config: Config) -> ResponseReturnValue:
-    """Let this browser be the visitor whose key is given."""
-    key = request.form.get("key", "").strip()
-    try:
-        if checked(key) != OPERATOR and (config.folder("visitors") / key).is_dir():
-            session["visitor"] = key
-            return redirect(config.prefix, 303)
-    except InputError:
-        pass
-    return gate_page("No analyses are saved under that key. Go back, and check it."), 404
+    """Let this browser be the visitor whose key is given, and bring along what it has."""
+    key, known = request.form.get("key", "").strip(), visitors.everyone(config)
+    if key not in known:
+        return gate_page("No analyses are saved under that key. Go back, and check it."), 404
+    if session["visitor"] in known and session["visitor"] != key:
+        try:
+            visitors.join(config, key, session["visitor"])
+        except DiskFullError as error:
+            return gate_page(str(error)), 507
+    session["visitor"] = key
+    return redirect(config.prefix, 303)
 
 
 def _with_headers(response: Response) -> Response:

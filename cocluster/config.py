@@ -57,6 +57,11 @@ class Config(Limits):
         """Whether other machines can reach the server, directly or through a proxy."""
         return not is_loopback(self.host) or not is_loopback(urlsplit(self.url or "//localhost").hostname or "")
 
+    @property
+    def is_personal(self) -> bool:
+        """Whether this is the default set-up, in which someone runs the server for themselves."""
+        return not (self.is_exposed or self.url or self.token or self.public)
+
     def access_token(self) -> str | None:
         """Return what a visitor must know to get in, or None if anyone who can reach the server may."""
         if self.public:

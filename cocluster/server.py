@@ -1,5 +1,6 @@
 """Finds the dashboard and serves it."""
 
+import html
 import importlib
 import socket
 import sys
@@ -45,13 +46,27 @@ def serve(config: Config, file: Path | None = None, open_browser: bool = False) 
     # A token that the operator chose is never printed.
     if not config.token and (token := config.access_token()):
         query["token"] = token
+    if config.is_personal:
+        query["owner"] = config.secret("owner")
     url = _address(config, getattr(server, "effective_port", config.port)) + (f"?{urlencode(query)}" if query else "")
-    click.echo(f"cocluster is at {url}")
     if open_browser:
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[_redirect_file(config, url).as_uri()], daemon=True).start()
+    click.echo(f"cocluster is at {url}")
     # Requests are small and many; the cores are for jobs.
     with threadpool_limits(1):
         server.run()
+
+
+def _redirect_file(config: Config, url: str) -> Path:
+    """Write a private page that leads to an address, since every user of the machine can read a command line."""
+    path, target = config.folder("secrets") / "open.html", html.escape(url)
+    path.touch(0o600)
+    path.write_text(
+        f'<!DOCTYPE html><meta charset="utf-8"><meta http-equiv="refresh" content="0; url={target}">'
+        f'<title>cocluster</title><a href="{target}">Open cocluster</a>',
+        "utf-8",
+    )
+    return path
 
 
 def _listen(config: Config, application: Any) -> Any:

@@ -12,8 +12,8 @@ from layouts.controls import button, copy_button, field, hint, typed, upload_but
 from layouts.shell import plain_bar
 
 
-def layout(is_public: bool, visitor: str) -> list[html.Header | html.Main]:
-    """Return the screen."""
+def layout(is_public: bool, is_personal: bool, is_owner: bool, visitor: str) -> list[html.Header | html.Main]:
+    """Return the screen. The owner of a personal server sees all its work; others are told how to."""
     formats = "Drop it here, or click: CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData or FROSTT"
     drop = upload_button([html.Strong("Open a data file"), html.Span(formats)], "upload", "drop")
     main = [
@@ -26,11 +26,12 @@ def layout(is_public: bool, visitor: str) -> list[html.Header | html.Main]:
         hint("This is a public dashboard: it shows the examples and shared links, and takes no uploads.")
         if is_public
         else drop,
+        *([_partial()] if is_personal and not is_owner else []),
         html.Div(id=ids.SAVED),
         html.H2("Examples"),
         html.Div([_example(name, example) for name, example in EXAMPLES.items()], className="examples"),
         html.Div(id=ids.FILES),
-        _other_browser(visitor),
+        _everything() if is_owner else _other_browser(visitor),
     ]
     return [plain_bar(), html.Main(main, className="home")]
 
@@ -61,8 +62,28 @@ def _file(key: str, name: str, size: str) -> html.Div:
     return html.Div(parts, className="saved", key=key)
 
 
+def _partial() -> html.P:
+    words: list[Any] = [
+        "This browser shows only the work done in it. To see all your saved work, open the whole address that ",
+        html.Code("cocluster serve"),
+        " printed in the terminal.",
+    ]
+    return html.P(words, className="partial", role="note")
+
+
+def _everything() -> html.Details:
+    words = (
+        "This browser shows all the work in the data folder. So does any other in which you open the address that "
+        "cocluster printed in the terminal: keep it as you would a password."
+    )
+    return html.Details([html.Summary("Use another browser"), hint(words)], className="key")
+
+
 def _other_browser(visitor: str) -> html.Details:
-    words = "Your work is tied to this browser. Your key opens it in another: keep it as you would a password."
+    words = (
+        "Your work is tied to this browser. Your key opens it in another: keep it as you would a password. "
+        "Using a key joins its work with this browser's for good, so that whoever has either key sees both."
+    )
     entry = field("Key", dcc.Input(name="key", type="password", placeholder="Paste a key"), kind="unlabelled")
     copy, switch = copy_button("Copy my key", visitor), [entry, html.Button("Use this key", className="button")]
     form = html.Form(switch, action="visitor", method="POST", className="row")

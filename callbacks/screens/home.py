@@ -8,6 +8,7 @@ from callbacks.page import Tab
 from callbacks.paint import Screen, children
 from cocluster.figures.style import counted
 from cocluster.store.library import Saved
+from cocluster.store.visitors import OwnerDesk
 from layouts import home, ids
 
 
@@ -15,11 +16,12 @@ def screen(tab: Tab) -> Screen:
     """Return the first screen, with the visitor's analyses and files."""
     if tab.page.waiting and tab.page.waiting.action[0] == "visit":
         return Screen("opening", home.opening)
-    library, is_public = tab.workspace.library, tab.workspace.config.public
+    library, config = tab.workspace.library, tab.workspace.config
+    is_owner = isinstance(tab.workspace, OwnerDesk)
     rows = [_described(tab, saved) for saved in library.saved()]
     files = [(key, path.name, humanize.naturalsize(path.stat().st_size)) for key, path in library.files().items()]
     parts = [children(ids.SAVED, home.saved, rows), children(ids.FILES, home.files, sorted(files, key=lambda f: f[1]))]
-    return Screen("home", lambda: home.layout(is_public, library.visitor), parts)
+    return Screen("home", lambda: home.layout(config.public, config.is_personal, is_owner, library.visitor), parts)
 
 
 def _described(tab: Tab, saved: Saved) -> tuple[str, str, str]:

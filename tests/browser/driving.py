@@ -70,12 +70,12 @@ class Program:
 
 
 class Server(Program):
-    """`cocluster serve`, on a free port unless one is given."""
+    """`cocluster serve`, on a free port unless one is given. `address` is as printed; `url` has no secret."""
 
-    def __init__(self, home, *arguments, port=0, **environment):
+    def __init__(self, home, *arguments, port=0, opens=None, **environment):
         self.home = home
-        command = [COCLUSTER, "serve", "--no-browser", "--port", port, *arguments]
-        super().__init__(*command, COCLUSTER_HOME=str(home), **environment)
+        command = [COCLUSTER, "serve", *([] if opens else ["--no-browser"]), "--port", port, *arguments]
+        super().__init__(*command, COCLUSTER_HOME=str(home), BROWSER=str(opens or ""), **environment)
         announced = re.search(r"http://\S+", self.process.stdout.readline())
         assert announced, self.logged
         self.address = announced[0]

@@ -1,3 +1,5 @@
+import io
+import shutil
 import socket
 from pathlib import Path
 
@@ -6,6 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 import cocluster
+from cocluster.config import Config
+from cocluster.store.disk import new_key
+from cocluster.store.library import Library
 from tests.browser.driving import COCLUSTER, Program, Server, free_port, wait_until
 
 LONG = {"timeout": 40_000}
@@ -53,8 +58,48 @@ def test_two_browsers_never_see_each_others_data_unless_one_has_the_others_key(v
     bob.page.get_by_text("Use another browser").click()
     bob.page.get_by_placeholder("Paste a key").fill(ann.page.locator(".key [data-copy]").get_attribute("data-copy"))
     bob.page.get_by_role("button", name="Use this key").click()
-    expect(bob.page.locator("#files strong")).to_have_text(["constant.csv"])
+    for analyst in (bob, ann.open()):
+        expect(analyst.page.locator("#files strong")).to_have_text(["constant.csv", "il2.csv"])
     assert "constant" not in server.logged
+
+
+def test_the_printed_address_shows_what_an_earlier_release_stored(visit, shared_data, tmp_path):
+    with Server(shutil.copytree(shared_data / "saved_by_0.1.0" / "home", tmp_path / "home")) as server:
+        analyst = visit(server).open()
+        page, secret = analyst.page, server.address.partition("owner=")[2]
+        expect(page.get_by_role("note")).to_contain_text("cocluster serve")
+        expect(page.locator(".saved")).to_have_count(0)
+        page.goto(server.address)
+        expect(page.locator("#saved .saved")).to_have_count(2)
+        expect(page.locator("#files strong")).to_have_text(["test_l1000.gct"])
+        expect(page.get_by_role("note")).to_have_count(0)
+        assert page.url == server.url
+        for row in range(2):
+            analyst.open().page.locator("#saved").get_by_role("button", name="Open").nth(row).click()
+            expect(page.locator("#cocluster-count")).to_be_visible(**LONG)
+            analyst.press("Share")
+            expect(page.locator("#links a").first).to_contain_text(f"{server.url}?share=")
+            assert secret not in page.content() + page.url + server.logged
+        expect(visit(server).open().page.locator(".saved")).to_have_count(0)
+
+
+def test_the_browser_is_opened_on_a_private_file_that_leads_to_all_the_work(visit, tmp_path):
+    (opener := tmp_path / "browser").write_text(
+        f'#!/bin/sh\necho "$@" > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/told'
+    )
+    opener.chmod(0o700)
+    Library(Config(home=tmp_path / "home"), new_key()).add_upload("earlier.csv", io.BytesIO(b"x"))
+    with Server(tmp_path / "home", table(tmp_path, "constant"), opens=opener) as server:
+        wait_until((tmp_path / "told").exists)
+        file = tmp_path / "home" / "secrets" / "open.html"
+        assert (tmp_path / "told").read_text().split() == [file.as_uri()]
+        assert file.stat().st_mode & 0o077 == file.parent.stat().st_mode & 0o077 == 0
+        analyst = visit(server)
+        analyst.page.goto(file.as_uri())
+        analyst.wait_for_heatmap()
+        assert "owner" not in analyst.page.url
+        expect(analyst.open().page.locator("#files strong")).to_have_text(["constant.csv", "earlier.csv"])
+        analyst.requests[:] = [request for request in analyst.requests if request.url != file.as_uri()]
 
 
 def test_behind_nginx_under_a_prefix_with_a_token(visit, program, tmp_path):

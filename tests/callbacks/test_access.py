@@ -4,8 +4,11 @@ import logging
 import pytest
 
 from app import create_app
+from callbacks.access import current_desk
 from cocluster import InputError, logs
 from cocluster.config import Config
+from cocluster.store.library import OPERATOR, Library
+from cocluster.store.workspace import Workspace
 
 TOKEN = "correct horse"
 
@@ -48,6 +51,90 @@ def test_a_new_token_ends_old_sessions(tmp_path):
     for token, status in ((TOKEN, 200), ("another one", 401)):
         browser.application = create_app(Config.of(home=tmp_path, token=token)).server
         assert browser.get("/_dash-layout").status_code == status
+
+
+def uploader(tmp_path, name, **settings):
+    browser = browser_of(tmp_path, **settings)
+    assert browser.put(f"/upload?name={name}", data=b"x").status_code == 200
+    return browser
+
+
+def library_of(browser, tmp_path):
+    with browser:
+        assert browser.get("/_dash-layout").status_code == 200
+        return current_desk(Workspace(Config.of(home=tmp_path))).library
+
+
+def seen(browser, tmp_path):
+    return "".join(sorted(path.name for path in library_of(browser, tmp_path).files().values()))
+
+
+def owner_address(tmp_path):
+    return f"/?owner={Config.of(home=tmp_path).secret('owner')}"
+
+
+def test_only_the_owners_address_shows_everyones_work_even_what_comes_later(tmp_path, caplog):
+    owner, guest = uploader(tmp_path, "a"), uploader(tmp_path, "b")
+    (tmp_path / "visitors" / ".DS_Store").touch()
+    assert owner.get(owner_address(tmp_path) + "&example=covid").location == "/?example=covid"
+    for wrong in ("", "guessé"):
+        assert guest.get(f"/?owner={wrong}").location == "/"
+    uploader(tmp_path, "c")
+    assert (seen(owner, tmp_path), seen(guest, tmp_path)) == ("abc", "b")
+    assert "guess" not in caplog.text
+    guest.post("/visitor", data={"key": library_of(owner, tmp_path).visitor})
+    assert seen(guest, tmp_path) == "ab"
+
+
+@pytest.mark.parametrize(
+    "hosting",
+    [
+        {"host": "0.0.0.0"},
+        {"token": TOKEN},
+        {"url": "http://localhost"},
+        {"url": "http://lab.example"},
+        {"public": True},
+    ],
+)
+def test_a_hosted_server_has_no_owner(tmp_path, hosting):
+    owner, _ = uploader(tmp_path, "a"), uploader(tmp_path, "b")
+    owner.get(owner_address(tmp_path))
+    assert seen(owner, tmp_path) == "ab"
+    config = Config.of(home=tmp_path, **hosting)
+    owner.application = create_app(config).server
+    owner.get(f"/?token={config.access_token()}")
+    assert owner.get(owner_address(tmp_path)).location == "/"
+    assert seen(owner, tmp_path) == "a"
+
+
+def test_the_owners_address_outlasts_a_restart_but_not_its_secret(tmp_path):
+    uploader(tmp_path, "a")
+    (owner := browser_of(tmp_path)).get(owner_address(tmp_path))
+    for expected in ("a", ""):
+        owner.application = create_app(Config.of(home=tmp_path)).server
+        assert seen(owner, tmp_path) == expected
+        (tmp_path / "secrets" / "owner").unlink()
+
+
+def test_taking_keys_strands_no_work_whichever_key_is_copied_later(tmp_path):
+    a, b, c, stranger = (uploader(tmp_path, name) for name in "abcz")
+    keys = [library_of(browser, tmp_path).visitor for browser in (a, b, c)]
+    for key in (keys[0], keys[1], keys[2], keys[0]):
+        assert a.post("/visitor", data={"key": key}).status_code == 303
+    b.put("/upload?name=d", data=b"x")
+    later = [browser_of(tmp_path) for _ in keys]
+    for browser, key in zip(later, keys, strict=True):
+        browser.post("/visitor", data={"key": key})
+    assert {seen(browser, tmp_path) for browser in (a, b, c, *later)} == {"abcd"}
+    assert seen(stranger, tmp_path) == "z"
+
+
+def test_a_wrong_key_changes_nothing(tmp_path):
+    browser = uploader(tmp_path, "a")
+    Library(Config.of(home=tmp_path), OPERATOR).add_upload("offered", io.BytesIO(b"x"))
+    for key in ("", "..", "f" * 32, OPERATOR):
+        assert browser.post("/visitor", data={"key": key}).status_code == 404
+    assert seen(browser, tmp_path) == "a"
 
 
 def test_a_bad_setting_is_named_without_its_value(tmp_path):
