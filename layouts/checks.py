@@ -9,15 +9,22 @@ from dash import html
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.figures import checks, style
 from cocluster.findings import Findings
+from cocluster.studies.recurrence import MOVED, recurrence
 from cocluster.tensor import shape_text
 from layouts import lines
 from layouts.controls import field, hint, submit, typed
+from layouts.tables import grid
 
 if TYPE_CHECKING:
     from cocluster.evaluate.stability import Study
 
-MAX_ROWS = 100
-"""The most co-clusters listed, strongest first."""
+_SHARE = {
+    "type": "rightAligned",
+    "minWidth": 68,
+    "cellClass": ["often", "ag-right-aligned-cell"],
+    "cellStyle": {"function": "{'--share': 100 * params.value + '%'}"},
+    "valueFormatter": {"function": "d3.format('.0%')(params.value)"},
+}
 
 
 def diagnostics(findings: Findings) -> list[html.Section]:
@@ -81,30 +88,38 @@ def _agreement(study: "Study") -> html.Section:
 
 
 def _recurrence(findings: Findings, study: "Study") -> html.Section:
-    score, every = findings.lines.score, study.recurrence
-    title = f"How often each co-cluster comes back: layer {findings.layer + 1}, {score.upper()}"
-    if study.layers[findings.layer].replace(score=score) != findings.lines:
-        return _panel(title, "This layer's lines have moved since the study. Run it again.", [])
-    mine = every[(every["layer"] == findings.layer + 1) & (every["score"] == score)]
-    if mine.empty:
+    title = f"How often each co-cluster comes back: layer {findings.layer + 1}, {findings.lines.score.upper()}"
+    if (shares := recurrence(findings, study)) is None:
+        return _panel(title, f"{MOVED} Run it again.", [])
+    if shares.empty:
         return _panel(title, "This layer has no co-clusters.", [])
-    shares = mine.pivot(index="cocluster", columns="snr", values="share")
-    rows = [[*_described(findings, n), *map(_share, row)] for n, row in enumerate(shares.to_numpy()[:MAX_ROWS])]
+    columns = [
+        {
+            "field": "number",
+            "headerName": "#",
+            "minWidth": 52,
+            "maxWidth": 52,
+            "cellStyle": {"function": "swatch(params)"},
+        },
+        {"field": "name", "hide": not any(findings.names)},
+        {"field": "size", "minWidth": 112, "valueFormatter": {"function": "params.data.shape"}},
+        *({"field": f"c{n}", "headerName": f"SNR {snr:g}", **_SHARE} for n, snr in enumerate(shares.columns)),
+    ]
+    rows = [
+        _described(findings, n) | {f"c{k}": share for k, share in enumerate(row)}
+        for n, row in enumerate(shares.to_numpy().tolist())
+    ]
     words = "The share of refits that find it again: over half of the cells in either version are in both."
-    if len(shares) > MAX_ROWS:
-        words += f" These are the {MAX_ROWS} strongest of {len(shares):,}."
-    heads = ["Co-cluster", "Size", *(f"SNR {snr:g}" for snr in shares.columns)]
-    return _panel(title, words, [_table("recurrence-table", heads, rows)])
+    # A grid draws only the rows in view, and a layer can have thousands.
+    table = html.Div(grid("recurrence-table", columns, rowData=rows), style={"height": min(330, 46 + 26 * len(rows))})
+    return _panel(title, words, [table])
 
 
-def _described(findings: Findings, n: int) -> list[html.Td]:
-    colour, name = findings.colours[n], findings.names[n]
-    number = html.Span(n + 1, className="number", style={"background": colour, "color": style.ink_on(colour)})
-    return [html.Td([number, name.name if name else ""]), html.Td(shape_text(findings.result.coclusters[n].shape))]
-
-
-def _share(share: float) -> html.Td:
-    return html.Td(f"{share:.0%}", className="often", style={"--share": f"{share:.0%}"})
+def _described(findings: Findings, n: int) -> dict[str, Any]:
+    box, colour, name = findings.result.coclusters[n], findings.colours[n], findings.names[n]
+    # The grid keeps the style of a row whose id stays the same.
+    swatch = {"id": f"{n}{colour}", "number": n + 1, "colour": colour}
+    return swatch | {"name": name.name if name else "", "size": box.size, "shape": shape_text(box.shape)}
 
 
 def _ari(value: float) -> str:

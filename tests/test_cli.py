@@ -5,10 +5,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from choreographer.browsers import Chromium
 from click.testing import CliRunner
 
 import cocluster
 from cocluster.cli import flags, main
+from cocluster.cli.output import RECORD
 from cocluster.data.settings import ReadOptions
 from cocluster.export.catalogue import EXPORTS
 from cocluster.prepare.settings import Preparation
@@ -47,7 +49,7 @@ def test_run_writes_what_the_library_finds(covid_csv, tmp_path):
 
 def test_saved_settings_and_a_bundle_repeat_a_run_and_flags_override_them(covid_csv, tmp_path):
     first = run(covid_csv, tmp_path / "a", "--top", "sample=100", "--layers", 2, "--score", "msq")
-    assert {path.name for path in (tmp_path / "a").iterdir()} == {*EXPORTS}
+    assert {path.name for path in (tmp_path / "a").iterdir()} == {*EXPORTS, "joint-groups.csv", RECORD}
     settings = tmp_path / "a" / "settings.json"
     assert run(covid_csv, tmp_path / "b", "--settings", settings) == first
     assert run(tmp_path / "a" / "analysis.cocluster", tmp_path / "c") == first
@@ -103,6 +105,46 @@ def test_results_never_overwrite_the_data(small_csv, tmp_path):
     content, data = small_csv.read_bytes(), small_csv.rename(tmp_path / "members.csv")
     assert "would overwrite" in call("run", data, "--out", tmp_path).output
     assert data.read_bytes() == content
+
+
+def listed(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
+
+
+@pytest.mark.skipif(not Chromium.find_browser(skip_local=False), reason="there is no Chromium")
+def test_a_run_leaves_nothing_of_an_earlier_run_and_all_of_the_users(small_csv, tmp_path):
+    out, mine = tmp_path / "out", {"ca-inertias.csv", "figures/layer-9-heatmap.png"}
+    assert call("run", small_csv, "--out", out, "--layers", 2, "--tucker", 2).exit_code == 0
+    assert {"figures/layer-2-heatmap.svg", "figures/tucker-map.png", "tucker-core.csv"} <= listed(out)
+    mine |= {"figures/layer-2-heatmap.svg"}
+    for name in mine:
+        (out / name).write_text("mine")
+    assert call("run", small_csv, "--out", out, "--layers", 1).exit_code == 0
+    assert {name for name in listed(out) if "layer-2" in name or "tucker" in name} == {"figures/layer-2-heatmap.svg"}
+    assert "figures/layer-1-heatmap.png" in listed(out)
+    run(small_csv, out)
+    run(small_csv, tmp_path / "fresh")
+    assert listed(out) == listed(tmp_path / "fresh") | mine | {"figures"}
+    assert {(out / name).read_text() for name in mine} == {"mine"}
+
+
+def test_an_earlier_table_that_is_now_the_input_survives(small_csv, tmp_path):
+    run(small_csv, out := tmp_path / "out", "--tucker", 2)
+    content = (out / "tucker-core.csv").read_bytes()
+    reading = ["--layout", "long", "--value", "value"]
+    assert (
+        "would overwrite"
+        in call("run", out / "tucker-core.csv", *reading, "--out", out, "--tucker", 1, "--no-images").output
+    )
+    run(out / "tucker-core.csv", out, *reading)
+    assert [path.read_bytes() for path in out.glob("tucker-*")] == [content]
+
+
+def test_a_damaged_record_deletes_nothing(small_csv, tmp_path):
+    run(small_csv, out := tmp_path / "out", "--tucker", 2)
+    (out / RECORD).write_text("[")
+    run(small_csv, out)
+    assert (out / "tucker-core.csv").exists()
 
 
 def test_without_a_browser_the_rest_is_written(small_csv, tmp_path, monkeypatch):

@@ -1,13 +1,13 @@
 """What `cocluster inspect` and `cocluster run` do."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 import xarray as xr
 
 from cocluster.analysis import Analysis, Recipe
+from cocluster.cli.output import check_inputs_survive, write_results
 from cocluster.cli.request import requested
 from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
@@ -17,7 +17,6 @@ from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import Subject
-from cocluster.export.tables import write_csv
 from cocluster.figures.style import counted
 from cocluster.findings import Findings
 from cocluster.fitted import Fitted
@@ -38,22 +37,15 @@ def inspect(file: Path, flags: dict[str, Any]) -> None:
 def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
     """Analyse a file, and write every export."""
     with requested(file, flags) as (analysis, files, results):
-        _check_inputs_survive([file, *files.values()], out)
+        inputs = [file, *files.values()]
+        check_inputs_survive(inputs, out, [*EXPORTS])
         if analysis.gene_sets:
             read_gmt(files[analysis.gene_sets])  # a bad file is refused before the fit
         subject = _analysed(analysis, files, results)
         try:
-            _write(subject, out)
-            if images:
-                _write_images(subject, out / "figures")
+            write_results(subject, out, images, inputs)
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
-
-
-def _check_inputs_survive(inputs: list[Path], out: Path) -> None:
-    for path in (out / name for name in EXPORTS):
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise InputError(f"The results would overwrite {path}, which is an input. Choose another --out.")
 
 
 def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> Subject:
@@ -93,28 +85,6 @@ def _within(analysis: Analysis, shape: tuple[int, ...]) -> Analysis:
     layers = [layer.replace(anchors=[*filter(is_inside, layer.anchors)]) for layer in analysis.layers]
     modes = analysis.view.modes if len(analysis.view.modes) == len(shape) else ()
     return analysis.replace(layers=layers).with_view(modes=modes)
-
-
-def _write(subject: Subject, out: Path) -> None:
-    """Write all the files before replacing any, so that a failure leaves no mixture of two runs."""
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".staged-") as staged:
-        for name, export in EXPORTS.items():
-            export.write(subject, Path(staged, name))
-        for name, table in subject.method_tables.items():
-            write_csv(table, Path(staged, f"{name}.csv"))
-        names = sorted(path.replace(out / path.name).name for path in [*Path(staged).iterdir()])
-    click.echo(f"Wrote {', '.join(names)} to {out}")
-
-
-def _write_images(subject: Subject, folder: Path) -> None:
-    from cocluster.export.images import NoBrowserError, write_images
-
-    try:
-        write_images(subject, folder)
-        click.echo(f"Wrote each figure as SVG and PNG to {folder}")
-    except NoBrowserError as error:
-        click.echo(f"Note: the SVG and PNG figures were not written. {error} report.html has them all.")
 
 
 def _prepared(recipe: Recipe, files: dict[str, Path]) -> tuple[xr.DataArray, xr.DataArray]:

@@ -12,7 +12,7 @@ import xarray as xr
 
 from cocluster.errors import InputError
 from cocluster.prepare.means import observed_mean
-from cocluster.tensor import Floats, Ints, labels_of, mode_index
+from cocluster.tensor import Floats, Ints, display_labels, labels_of, mode_index
 
 N_COMPONENTS = 3
 """The principal components that plain PCA's ranking rests on."""
@@ -42,7 +42,7 @@ class Slicing:
 
     def names(self, x: xr.DataArray) -> list[str]:
         """Name the slices; a matrix has none."""
-        labels = [labels_of(x, mode).tolist() for mode in self.others]
+        labels = [_distinct_names(x, mode) for mode in self.others]
         return [", ".join(combination) for combination in product(*labels)] if labels else []
 
     def magnitudes(self, values: Floats) -> Floats:
@@ -51,16 +51,25 @@ class Slicing:
         return np.vstack([sums.sum(axis=0), sums]) if self.others else sums
 
 
+def _distinct_names(x: xr.DataArray, mode: int) -> list[str]:
+    """Return the labels to show, with the label itself after a symbol that several share."""
+    shown = pd.Series(display_labels(x, mode))
+    return shown.mask(shown.duplicated(keep=False), shown + " (" + labels_of(x, mode) + ")").tolist()
+
+
 def best_first(scores: Floats) -> Ints:
     """Return the positions by falling score. Ties go to the earlier."""
     return np.argsort(-scores, kind="stable")
 
 
 def ranking_table(x: xr.DataArray, slicing: Slicing, magnitudes: Floats) -> pd.DataFrame:
-    """Return the rows best first: rank, overall score, and the score in each slice."""
+    """Return the rows best first: any gene symbol, rank, overall score, and the score in each slice."""
     heads = ["score", *(f"score: {name}" for name in slicing.names(x))]
-    table = pd.DataFrame(magnitudes.T, x.get_index(x.dims[slicing.rows]), heads).iloc[best_first(magnitudes[0])]
+    order, shown = best_first(magnitudes[0]), display_labels(x, slicing.rows)
+    table = pd.DataFrame(magnitudes.T, x.get_index(x.dims[slicing.rows]), heads).iloc[order]
     table.insert(0, "rank", np.arange(1, len(table) + 1))
+    if not np.array_equal(shown, labels_of(x, slicing.rows)):
+        table.insert(0, "symbol", shown[order])
     return table
 
 

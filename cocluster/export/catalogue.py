@@ -47,7 +47,7 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 EXPORTS: dict[str, Export] = {
     "report.html": _export("Report", "Figures, tables and methods; opens offline", "text/html", "report:write"),
-    "results.xlsx": _export("Excel workbook", "Co-clusters, members, loadings and settings", _XLSX, "workbook:write"),
+    "results.xlsx": _export("Excel workbook", "Every table, and the settings", _XLSX, "workbook:write"),
     "coclusters.csv": _export("Co-clusters (CSV)", "Sizes, scores and names", "text/csv", "tables:write_coclusters"),
     "members.csv": _export("Members (CSV)", "Each co-cluster's labels, annotated", "text/csv", "tables:write_members"),
     "loadings.csv": _export("Loadings (CSV)", "Every label in every layer", "text/csv", "tables:write_loadings"),

@@ -8,9 +8,10 @@ from cocluster.export.subject import Subject
 from cocluster.figures import style
 from cocluster.figures.style import Figure
 from cocluster.findings import THRESHOLDS, Findings
+from cocluster.prepare.settings import PART_NAMES
 
 LARGE, SMALL = (960, 620), (440, 280)
-_TITLE_ROOM, _EDGE = 34, 8
+_TITLE_ROOM, _SUBTITLE_ROOM, _EDGE = 34, 16, 8
 _SHOWN = {"coclusters": "co-clusters", "data": "data", "layer": "fitted values", "residual": "residual"}
 
 
@@ -31,21 +32,28 @@ def method_figures(subject: Subject) -> dict[str, Callable[[], Figure]]:
         for method, result in subject.methods
         for name, pair in method.figures(subject.context, result).items()
     }
-    return {name: partial(_drawn, *pair) for name, pair in drawn.items()}
+    return {name: partial(_drawn, *pair, part_words(subject.findings)) for name, pair in drawn.items()}
 
 
-def _drawn(title: str, draw: Callable[[], Figure]) -> Figure:
-    return standalone(draw(), title, LARGE)
+def _drawn(title: str, draw: Callable[[], Figure], subtitle: str) -> Figure:
+    return standalone(draw(), title, LARGE, subtitle)
 
 
-def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL) -> Figure:
+def part_words(findings: Findings) -> str:
+    """Say which part of a robust PCA was analysed, or nothing if the whole of the data was."""
+    part = findings.analysis.recipe.preparation.part
+    return f"The {PART_NAMES[part]} of a robust PCA" if part else ""
+
+
+def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL, subtitle: str = "") -> Figure:
     """Give a figure of the page what the page around it would: a title, a white background and a size."""
     layout = figure["layout"]
     margin = {side: layout.get("margin", {}).get(side, 40) + _EDGE for side in "lrtb"}
     place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top", "pad": {"l": 12, "t": 14}}
+    below = {"subtitle": {"text": style.text(subtitle), "font": {"size": 11}}} if subtitle else {}
     changes = {
-        "title": {"text": style.text(title, 120), "font": {"size": 13, "weight": 600}} | place,
-        "margin": margin | {"t": margin["t"] + _TITLE_ROOM},
+        "title": {"text": style.text(title, 120), "font": {"size": 13, "weight": 600}} | place | below,
+        "margin": margin | {"t": margin["t"] + _TITLE_ROOM + _SUBTITLE_ROOM * bool(subtitle)},
         "paper_bgcolor": "#ffffff",
         "width": size[0],
         "height": size[1],
@@ -55,18 +63,18 @@ def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL) -> Fig
 
 def _heatmap(findings: Findings) -> Figure:
     shown = _SHOWN[findings.analysis.view.show]
-    return standalone(
-        findings.heatmap(), f"Layer {findings.layer + 1}: {shown} ({findings.lines.score.upper()})", LARGE
-    )
+    title = f"Layer {findings.layer + 1}: {shown} ({findings.lines.score.upper()})"
+    return standalone(findings.heatmap(), title, LARGE, part_words(findings))
 
 
 def _dendrogram(findings: Findings, mode: int) -> Figure:
     clusters = style.counted(findings.n_clusters[mode], "cluster")
     title = f"Layer {findings.layer + 1}: {findings.fitted.names[mode][:30]}, {clusters}"
-    return standalone(findings.dendrogram(mode, line=True), title)
+    return standalone(findings.dendrogram(mode, line=True), title, SMALL, part_words(findings))
 
 
 def _curve(findings: Findings, name: str) -> Figure:
     curve, (score, step) = findings.curve(name), name.split("_")
     value = "off" if curve.threshold is None else f"at {curve.scale.rounded(curve.threshold, extra=2):g}"
-    return standalone(curve.figure(line=True), f"Layer {findings.layer + 1}: {score.upper()} {step} {value}")
+    title = f"Layer {findings.layer + 1}: {score.upper()} {step} {value}"
+    return standalone(curve.figure(line=True), title, SMALL, part_words(findings))

@@ -11,14 +11,15 @@ from cocluster.data.examples import EXAMPLES
 from cocluster.decompose.settings import FitSettings
 from cocluster.export.saved import with_side_files
 from cocluster.export.subject import Subject
+from cocluster.export.tables import grouping
 from cocluster.figures.style import counted
 from cocluster.findings import THRESHOLDS, Findings
 from cocluster.tensor import shape_text
 
 
 def methods(subject: Subject) -> list[str]:
-    """Return the paragraphs of a methods section: the data and the fit, then each layer."""
-    return [f"{_data(subject)} {_fit(subject.findings)}", *map(_layer, subject.layers)]
+    """Return the paragraphs of a methods section: the data and the fit, each layer, then the groups."""
+    return [f"{_data(subject)} {_fit(subject.findings)}", *map(_layer, subject.layers), _groups(subject)]
 
 
 def settings_table(subject: Subject) -> pd.DataFrame:
@@ -45,6 +46,8 @@ def _rows(subject: Subject) -> Iterator[tuple[str, str, str]]:
                 name,
                 _plain(used.get(name, value)) + " (automatic)" * (value == "auto"),
             )
+    mode, n_groups, is_automatic = _grouped(subject)
+    yield from [("Groups", "mode", mode), ("Groups", "n_groups", f"{n_groups}{' (automatic)' * is_automatic}")]
     if subject.stability is not None:
         yield from (("Stability", name, _plain(value)) for name, value in subject.stability.settings)
 
@@ -123,6 +126,19 @@ def _layer(findings: Findings) -> str:
         f"In layer {findings.layer + 1}, the non-zero loadings were clustered {how}, with these numbers of clusters: "
         f"{cuts}. Blocks were scored on the {lines.score_on} by {score}; {filtered}, and {merged}. "
         f"This gave {counted(len(result.coclusters), 'co-cluster')}."
+    )
+
+
+def _grouped(subject: Subject) -> tuple[str, int, bool]:
+    fitted, (mode, asked) = subject.findings.fitted, grouping(subject)
+    return fitted.names[mode], int(fitted.groups(mode, asked).max()) + 1, asked == "auto"
+
+
+def _groups(subject: Subject) -> str:
+    mode, n_groups, is_automatic = _grouped(subject)
+    return (
+        f"The labels of {mode} were put in {counted(n_groups, 'group')}{' (automatic)' * is_automatic} by Ward's "
+        "method, on their loadings in all layers together."
     )
 
 

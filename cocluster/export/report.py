@@ -1,6 +1,7 @@
 """One HTML file that shows the whole analysis, and opens offline."""
 
 from collections.abc import Iterator
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +15,43 @@ from cocluster.data.examples import EXAMPLES
 from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
-from cocluster.export.figures import figures, method_figures, standalone
+from cocluster.export.figures import figures, method_figures, part_words, standalone
 from cocluster.export.methods import methods, settings_table
 from cocluster.export.subject import Subject
+from cocluster.export.tables import further_tables, grouping
 from cocluster.figures import style
 from cocluster.figures.checks import cpv_figure, stability_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from cocluster.findings import Findings
+from cocluster.studies.recurrence import MOVED, recurrence
 from cocluster.tensor import shape_text
 
 N_DESCRIBED, N_LEADING = 12, 10
 """The strongest co-clusters of a layer are described, as are all named ones, by this many members of each mode."""
 N_TERMS, MAX_Q = 4, 0.05
+MAX_PAGES = 12
+"""The most pages of slices drawn for a layer."""
+N_GROUPED = 60
+"""The labels listed for a group."""
+N_ROWS, N_COLUMNS = 20, 9
+"""How much is shown of each of the other methods' key tables."""
+
+_KEY_TABLES = {
+    "ca-chi-squared": "Correspondence analysis: partition of chi-squared",
+    "ca-inertias": "Correspondence analysis: inertias",
+    "tucker-variance": "Tucker: variance by rank",
+    "tucker-sets": "Tucker: the gene set of each component",
+    "robust-pca-ranking": "Robust PCA: ranking",
+    "robust-pca-enrichment": "Robust PCA: enrichment of the top of the ranking",
+    "plain-pca-ranking": "Plain PCA: ranking",
+    "plain-pca-enrichment": "Plain PCA: enrichment of the top of the ranking",
+}
 
 
 def write(subject: Subject, path: Path) -> None:
     """Write the report."""
     fitted, study, terms = subject.findings.fitted, subject.stability, _terms(subject)
+    part, tables = part_words(subject.findings), further_tables(subject)
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"cell": _cell, "counted": style.counted, "ink_on": style.ink_on}
     templates.policies |= {"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}}
@@ -38,14 +59,19 @@ def write(subject: Subject, path: Path) -> None:
         title=subject.title,
         example=EXAMPLES.get(subject.findings.analysis.recipe.data),
         shape=shape_text(fitted.x.shape),
+        part=part,
         modes=fitted.names,
         notices=fitted.model.notices,
         data_notes=fitted.x.attrs.get("notes", ()),
         layers=[_layer(findings, terms) for findings in subject.layers],
-        cpv=standalone(cpv_figure(fitted.model), "Variance explained"),
+        cpv=standalone(cpv_figure(fitted.model), "Variance explained", subtitle=part),
+        groups=_groups(subject),
         study=study,
         others=[draw() for draw in method_figures(subject).values()],
-        stability=study and standalone(stability_figure(study), "Agreement under added noise"),
+        stability=study and standalone(stability_figure(study), "Agreement under added noise", subtitle=part),
+        recurrences=[recurrence(findings, study) for findings in subject.layers] if study else [],
+        moved=MOVED,
+        key_tables=[_excerpt(title, name, tables[name]) for name, title in _KEY_TABLES.items() if name in tables],
         term_notes=[f"{mode}: {' '.join(index.notes)}" for mode, index in zip(fitted.names, terms, strict=True)],
         max_q=MAX_Q,
         methods=methods(subject) + [method.paragraph(result) for method, result in subject.methods],
@@ -64,12 +90,15 @@ def _terms(subject: Subject) -> list[TermIndex]:
 
 
 def _layer(findings: Findings, terms: list[TermIndex]) -> dict[str, Any]:
-    drawn = {name: draw() for name, draw in figures(findings).items()}
+    drawn = {name: draw() for name, draw in figures(findings).items() if name != "heatmap"}
+    across, down = range(0, findings.n_panels[0], PANELS_ACROSS), range(0, findings.n_panels[1], PANELS_DOWN)
+    pages = islice(product(range(len(down)), range(len(across))), MAX_PAGES)
+    views = [findings.analysis.with_view(page_down=row, page_across=column) for row, column in pages]
     return {
         "number": findings.layer + 1,
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
-        "heatmap": drawn.pop("heatmap"),
-        "is_paged": findings.n_panels[0] > PANELS_ACROSS or findings.n_panels[1] > PANELS_DOWN,
+        "heatmaps": [figures(Findings(findings.fitted, view))["heatmap"]() for view in views],
+        "n_pages": len(across) * len(down),
         "lines": [*drawn.values()],
         "coclusters": [*_coclusters(findings, terms)],
         "associations": association(findings.fitted.x, findings.fitted.model, findings.layer).to_dict("records"),
@@ -98,6 +127,21 @@ def _leading(findings: Findings, mode: int, indices: np.ndarray, terms: TermInde
         "n_more": len(indices) - len(first),
         "terms": enriched,
     }
+
+
+def _groups(subject: Subject) -> dict[str, Any]:
+    """Return the grouped mode, and each group's size and first labels."""
+    fitted, (mode, n_groups) = subject.findings.fitted, grouping(subject)
+    groups = fitted.groups(mode, n_groups)
+    members = [fitted.labels[mode][groups == group] for group in range(groups.max() + 1)]
+    return {"mode": fitted.names[mode], "members": [(len(labels), labels[:N_GROUPED].tolist()) for labels in members]}
+
+
+def _excerpt(title: str, name: str, table: pd.DataFrame) -> dict[str, Any]:
+    shown = table.iloc[:N_ROWS, :N_COLUMNS]
+    columns = [(head, pd.api.types.is_numeric_dtype(kind)) for head, kind in shown.dtypes.items()]
+    rows = shown.to_numpy(object).tolist()
+    return {"title": title, "name": name, "columns": columns, "rows": rows, "shape": table.shape}
 
 
 def _cell(value: Any) -> str:

@@ -9,6 +9,7 @@ from cocluster.cluster.settings import LayerSettings
 from cocluster.data.examples import EXAMPLES
 from cocluster.export.saved import roles
 from cocluster.export.subject import Subject
+from cocluster.export.tables import grouping
 
 _SCRIPT = '''\
 """Repeat an analysis made with cocluster {version}. Any data files must lie beside this script."""
@@ -18,11 +19,11 @@ from pathlib import Path
 import pandas as pd
 
 import cocluster
-from cocluster.export.tables import write_csv
+from cocluster.export.tables import groups_table, with_symbols, write_csv
 
 here = Path(__file__).resolve().parent
 
-x = {reading}
+raw = {reading}
 x = {preparation}
 model = {fit}
 
@@ -32,9 +33,12 @@ members = {{}}
 for layer, lines in enumerate(layers):
     result = cocluster.find_coclusters(x, model, layer, **lines)
     print(f"Layer {{layer + 1}}: {{len(result.coclusters)}} co-clusters")
-    members[layer + 1] = result.members()
+    members[layer + 1] = with_symbols(result.members(), x)
 
-write_csv(pd.concat(members, names=["layer"]).reset_index("layer"), here / {output!r})
+write_csv(pd.concat(members, names=["layer"]).reset_index("layer"), here / {members_file!r})
+
+groups = cocluster.joint_clusters(model, mode={mode}, n_clusters={n_groups!r})
+write_csv(groups_table(x, {mode}, groups), here / {groups_file!r})
 {others}'''
 
 
@@ -42,17 +46,27 @@ def write(subject: Subject, path: Path) -> None:
     """Write the script."""
     analysis, places = subject.findings.analysis, _places(subject)
     recipe = analysis.recipe
-    is_taken = "members.csv" in map(str.lower, places.values())
+    mode, n_groups = grouping(subject)
     script = _SCRIPT.format(
         version=version("cocluster"),
         reading=_reading(subject, places),
-        preparation=_call("preprocess", "x", _literals(recipe.preparation.model_dump(exclude_defaults=True))),
+        preparation=_call("preprocess", "raw", _literals(recipe.preparation.model_dump(exclude_defaults=True))),
         fit=_call(recipe.fit.decomposition, "x", _literals(recipe.fit.arguments)),
         layers="".join(f"    {_lines(layer.lines)},\n" for layer in analysis.layers),
         others="".join(f"\n{line}" for line in _others(subject, places)),
-        output="reproduced-members.csv" if is_taken else "members.csv",
+        mode=mode,
+        n_groups=n_groups,
+        members_file=_output("members.csv", places),
+        groups_file=_output("joint-groups.csv", places),
     )
     path.write_text(script, encoding="utf-8")
+
+
+def _output(name: str, places: dict[str, str]) -> str:
+    """Return a name to write under that no input has."""
+    while name in map(str.lower, places.values()):
+        name = f"reproduced-{name}"
+    return name
 
 
 def _others(subject: Subject, places: dict[str, str]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,11 @@ import xarray as xr
 
 from cocluster.export.subject import Subject
 from cocluster.findings import Findings
-from cocluster.tensor import annotations_of, labels_of, mode_names
+from cocluster.studies.recurrence import MOVED, recurrence
+from cocluster.tensor import annotations_of, display_labels, labels_of, mode_names
+
+if TYPE_CHECKING:
+    from cocluster.evaluate.stability import Study
 
 # A sign alone and a plain number are not formulas.
 _FORMULA = re.compile(r"(?![+-]((\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?)?\Z)(\s*[=+@-]|[\t\r])")
@@ -37,6 +42,51 @@ def loadings_table(subject: Subject) -> pd.DataFrame:
     loadings = {f"layer_{n + 1}": np.concatenate(model.loadings(n)) for n in range(model.n_layers)}
     table = pd.DataFrame({"mode": np.repeat(mode_names(x), x.shape), "label": labels} | loadings)
     return _annotated(table, x, np.arange(len(table)))
+
+
+def grouping(subject: Subject) -> tuple[int, int | str]:
+    """Return the mode that is grouped over all layers, and the number of groups asked for."""
+    focus = subject.findings.analysis.focus
+    return min(focus.grouped_mode, subject.findings.fitted.x.ndim - 1), focus.n_groups or "auto"
+
+
+def groups_table(x: xr.DataArray, mode: int, groups: np.ndarray) -> pd.DataFrame:
+    """Return one row for each label of a mode, group by group, given what `joint_clusters` returns."""
+    order = np.argsort(groups, kind="stable")
+    table = pd.DataFrame({"mode": mode_names(x)[mode], "label": labels_of(x, mode)[order], "group": groups[order] + 1})
+    return _annotated(table, x, sum(x.shape[:mode]) + order).dropna(axis="columns", how="all")
+
+
+def further_tables(subject: Subject) -> dict[str, pd.DataFrame]:
+    """Return all tables but the co-clusters, members and loadings, by names fit for a file or a sheet."""
+    fitted, (mode, n_groups) = subject.findings.fitted, grouping(subject)
+    tables = {"joint-groups": groups_table(fitted.x, mode, fitted.groups(mode, n_groups))}
+    if (study := subject.stability) is not None:
+        notes = {f.layer + 1: MOVED if recurrence(f, study) is None else "" for f in subject.layers}
+        tables["stability-ari"] = study.table.assign(note=study.table["layer"].map(notes))
+        tables["stability-recurrence"] = _by_layer(subject, lambda findings: _recurrence(findings, study))
+    return tables | {name: with_symbols(table, fitted.x) for name, table in subject.method_tables.items()}
+
+
+def symbols_of(x: xr.DataArray, mode: int) -> np.ndarray | None:
+    """Return what is shown in place of a mode's labels, if anything is."""
+    shown = display_labels(x, mode)
+    return None if np.array_equal(shown, labels_of(x, mode)) else shown
+
+
+def with_symbols(table: pd.DataFrame, x: xr.DataArray) -> pd.DataFrame:
+    """Put ``symbol`` after a table's columns ``mode`` and ``label``, if it has them and a mode has gene symbols."""
+    symbols = {mode: shown for mode in range(x.ndim) if (shown := symbols_of(x, mode)) is not None}
+    if not symbols or not {"mode", "label"} <= {*table.columns}:
+        return table
+    column = table.get("symbol", pd.Series(None, table.index)).to_numpy(object, copy=True)
+    for mode, shown in symbols.items():
+        rows = (table["mode"] == mode_names(x)[mode]).to_numpy()
+        by_label = dict(zip(labels_of(x, mode).tolist(), shown.tolist(), strict=True))
+        column[rows] = table["label"][rows].astype(str).map(by_label)
+    table = table.drop(columns="symbol", errors="ignore")
+    table.insert([*table.columns].index("label") + 1, "symbol", column)
+    return table
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -85,16 +135,30 @@ def _members(findings: Findings) -> pd.DataFrame:
     return table.assign(label=table["label"].astype(str))
 
 
+def _recurrence(findings: Findings, study: "Study") -> pd.DataFrame:
+    shares = recurrence(findings, study)
+    columns = ["cocluster", "name", "score", "snr", "share", "note"]
+    if shares is None:
+        table = pd.DataFrame({"note": [MOVED]})
+    else:
+        table = shares.stack().to_frame("share").reset_index()
+        names = _written(findings, "name")[table["cocluster"].to_numpy(int) - 1]
+        table = table.assign(name=names, score=findings.lines.score, note="")
+    return table.reindex(columns=columns).astype({"cocluster": "Int64", "snr": float, "share": float})
+
+
 def _written(findings: Findings, field: str) -> np.ndarray:
     """Return each co-cluster's name or note."""
     return np.array([getattr(name, field) if name else "" for name in findings.names], dtype=object)
 
 
 def _annotated(table: pd.DataFrame, x: xr.DataArray, rows: np.ndarray) -> pd.DataFrame:
-    """Add a column for each annotation. `rows` are positions in the labels of all modes, laid end to end."""
-    columns = dict(table.items())
+    """Add the symbols and each annotation. `rows` are positions in the labels of all modes, laid end to end."""
+    columns = dict(with_symbols(table, x).items())
     for mode, mode_name in enumerate(mode_names(x)):
         for name, values in annotations_of(x, mode).items():
+            if name == "symbol" and name in columns:
+                continue
             while name in columns:
                 name = f"{mode_name} {name}"
             columns[name] = pd.Series(values).convert_dtypes().reindex(rows - sum(x.shape[:mode])).array

@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 from cocluster.errors import InputError
 from cocluster.export.methods import settings_table
 from cocluster.export.subject import Subject
-from cocluster.export.tables import coclusters_table, loadings_table, members_table
+from cocluster.export.tables import coclusters_table, further_tables, loadings_table, members_table
 
 MAX_ROWS = 2**20 - 1
 """The rows that Excel allows under a heading. A longer table continues on further sheets."""
@@ -22,7 +22,7 @@ def write(subject: Subject, path: Path) -> None:
         "coclusters": coclusters_table(subject),
         "members": members_table(subject),
         "loadings": loadings_table(subject),
-        **{name[:27]: table for name, table in subject.method_tables.items()},
+        **{name[:27]: table for name, table in further_tables(subject).items()},
         "settings": settings_table(subject),
     }
     with path.open("wb") as file, Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:

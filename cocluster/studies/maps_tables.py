@@ -21,7 +21,9 @@ def correspondence_tables(prefix: str, result: Correspondence) -> dict[str, pd.D
     contributions, shares = result.contributions, result.shares
     for n, mode in enumerate(result.modes):
         numbers = _numbered("axis", result.coordinates[n], width) | _numbered("contribution", contributions[n], width)
-        points.append(pd.DataFrame({"mode": mode.name, "label": mode.labels, "mass": mode.masses} | numbers))
+        # The labels of an unfolding are combinations, whose symbols the exports could not look up.
+        symbols = {} if np.array_equal(mode.labels, mode.display_labels) else {"symbol": mode.display_labels}
+        points.append(pd.DataFrame({"mode": mode.name, "label": mode.labels, **symbols, "mass": mode.masses} | numbers))
         points.append(pd.DataFrame({"mode": mode.name, "label": mode.dropped, "mass": 0.0}))
         values = result.singular_values[n]
         sizes = {"singular_value": values, "inertia": values**2, "share": shares[n]}
