@@ -71,7 +71,7 @@ def test_settings_from_another_tensor_apply_with_their_study(small_csv, tmp_path
         ({"samples": "samples"}, {}, "--samples"),
         ({"annotations": ["annotations-1"]}, {}, "--annotations"),
         ({}, {"gene_sets": "gene-sets"}, "--gene-sets"),
-        ({}, {"version": 2}, "newer version"),
+        ({}, {"version": 3}, "newer version"),
         ({}, {"layers": 3}, "cannot be used"),
     ],
 )

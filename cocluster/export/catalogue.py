@@ -51,6 +51,7 @@ EXPORTS: dict[str, Export] = {
     "coclusters.csv": _export("Co-clusters (CSV)", "Sizes, scores and names", "text/csv", "tables:write_coclusters"),
     "members.csv": _export("Members (CSV)", "Each co-cluster's labels, annotated", "text/csv", "tables:write_members"),
     "loadings.csv": _export("Loadings (CSV)", "Every label in every layer", "text/csv", "tables:write_loadings"),
+    "named-coclusters.csv": _export("Names (CSV)", "Each name and its members", "text/csv", "tables:write_names"),
     "members.gmt": _export("Members (GMT)", "Sets for GSEA and similar tools", "text/plain", "sets:write"),
     "labels.nc": _export("Labels (NetCDF)", "The co-cluster of each cell", "application/x-netcdf", "netcdf:write"),
     "reproduce.py": _export("Python script", "Finds the same members from the data", "text/x-python", "script:write"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from cocluster.analysis import Recipe
 from cocluster.export.catalogue import slug
 from cocluster.export.subject import Subject
 from cocluster.figures import style
@@ -27,21 +28,21 @@ def figures(findings: Findings) -> dict[str, Callable[[], Figure]]:
 
 def method_figures(subject: Subject) -> dict[str, Callable[[], Figure]]:
     """Return a function that draws each figure of the other methods."""
-    drawn = {
-        name: pair
+    recipe = subject.findings.analysis.recipe
+    return {
+        name: partial(_drawn, *pair, part_words(recipe.basis(method.study())))
         for method, result in subject.methods
         for name, pair in method.figures(subject.context, result).items()
     }
-    return {name: partial(_drawn, *pair, part_words(subject.findings)) for name, pair in drawn.items()}
 
 
 def _drawn(title: str, draw: Callable[[], Figure], subtitle: str) -> Figure:
     return standalone(draw(), title, LARGE, subtitle)
 
 
-def part_words(findings: Findings) -> str:
+def part_words(recipe: Recipe) -> str:
     """Say which part of a robust PCA was analysed, or nothing if the whole of the data was."""
-    part = findings.analysis.recipe.preparation.part
+    part = recipe.preparation.part
     return f"The {PART_NAMES[part]} of a robust PCA" if part else ""
 
 
@@ -64,17 +65,17 @@ def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL, subtit
 def _heatmap(findings: Findings) -> Figure:
     shown = _SHOWN[findings.analysis.view.show]
     title = f"Layer {findings.layer + 1}: {shown} ({findings.lines.score.upper()})"
-    return standalone(findings.heatmap(), title, LARGE, part_words(findings))
+    return standalone(findings.heatmap(), title, LARGE, part_words(findings.analysis.recipe))
 
 
 def _dendrogram(findings: Findings, mode: int) -> Figure:
     clusters = style.counted(findings.n_clusters[mode], "cluster")
     title = f"Layer {findings.layer + 1}: {findings.fitted.names[mode][:30]}, {clusters}"
-    return standalone(findings.dendrogram(mode, line=True), title, SMALL, part_words(findings))
+    return standalone(findings.dendrogram(mode, line=True), title, SMALL, part_words(findings.analysis.recipe))
 
 
 def _curve(findings: Findings, name: str) -> Figure:
     curve, (score, step) = findings.curve(name), name.split("_")
     value = "off" if curve.threshold is None else f"at {curve.scale.rounded(curve.threshold, extra=2):g}"
     title = f"Layer {findings.layer + 1}: {score.upper()} {step} {value}"
-    return standalone(curve.figure(line=True), title, SMALL, part_words(findings))
+    return standalone(curve.figure(line=True), title, SMALL, part_words(findings.analysis.recipe))

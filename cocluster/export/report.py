@@ -51,7 +51,7 @@ _KEY_TABLES = {
 def write(subject: Subject, path: Path) -> None:
     """Write the report."""
     fitted, study, terms = subject.findings.fitted, subject.stability, _terms(subject)
-    part, tables = part_words(subject.findings), further_tables(subject)
+    part, tables = part_words(subject.findings.analysis.recipe), further_tables(subject)
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"cell": _cell, "counted": style.counted, "ink_on": style.ink_on}
     templates.policies |= {"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}}
@@ -65,6 +65,7 @@ def write(subject: Subject, path: Path) -> None:
         data_notes=fitted.x.attrs.get("notes", ()),
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained", subtitle=part),
+        lost_names=subject.lost_names,
         groups=_groups(subject),
         study=study,
         others=[draw() for draw in method_figures(subject).values()],

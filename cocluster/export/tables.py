@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cocluster.analysis import Name
 from cocluster.export.subject import Subject
 from cocluster.findings import Findings
 from cocluster.studies.recurrence import MOVED, recurrence
@@ -44,6 +45,20 @@ def loadings_table(subject: Subject) -> pd.DataFrame:
     return _annotated(table, x, np.arange(len(table)))
 
 
+def names_table(subject: Subject) -> pd.DataFrame:
+    """Return one row for each member of each named co-cluster, including those that no layer gives any more."""
+    fitted, rows = subject.findings.fitted, list[tuple[object, ...]]()
+    for findings in subject.layers:
+        for n, (box, name) in enumerate(zip(findings.result.coclusters, findings.names, strict=True), start=1):
+            if name:
+                members = {fitted.names[m]: fitted.labels[m][at].tolist() for m, at in enumerate(box.indices)}
+                rows += _named(name, "current", findings.layer, n, members)
+    for name, members in subject.lost_names:
+        rows += _named(name, "earlier", name.layer, None, members)
+    columns = ["name", "status", "layer", "cocluster", "mode", "member", "note"]
+    return pd.DataFrame(rows, columns=columns).astype({"cocluster": "Int64"})
+
+
 def grouping(subject: Subject) -> tuple[int, int | str]:
     """Return the mode that is grouped over all layers, and the number of groups asked for."""
     focus = subject.findings.analysis.focus
@@ -58,7 +73,7 @@ def groups_table(x: xr.DataArray, mode: int, groups: np.ndarray) -> pd.DataFrame
 
 
 def further_tables(subject: Subject) -> dict[str, pd.DataFrame]:
-    """Return all tables but the co-clusters, members and loadings, by names fit for a file or a sheet."""
+    """Return the tables that the catalogue of exports lacks, by names fit for a file or a sheet."""
     fitted, (mode, n_groups) = subject.findings.fitted, grouping(subject)
     tables = {"joint-groups": groups_table(fitted.x, mode, fitted.groups(mode, n_groups))}
     if (study := subject.stability) is not None:
@@ -114,6 +129,11 @@ def write_loadings(subject: Subject, path: Path) -> None:
     write_csv(loadings_table(subject), path)
 
 
+def write_names(subject: Subject, path: Path) -> None:
+    """Write `names_table` as CSV."""
+    write_csv(names_table(subject), path)
+
+
 def _is_formula(cell: object) -> bool:
     return isinstance(cell, str) and bool(_FORMULA.match(cell))
 
@@ -145,6 +165,14 @@ def _recurrence(findings: Findings, study: "Study") -> pd.DataFrame:
         names = _written(findings, "name")[table["cocluster"].to_numpy(int) - 1]
         table = table.assign(name=names, score=findings.lines.score, note="")
     return table.reindex(columns=columns).astype({"cocluster": "Int64", "snr": float, "share": float})
+
+
+def _named(
+    name: Name, status: str, layer: int, number: int | None, members: dict[str, list[str]]
+) -> list[tuple[object, ...]]:
+    """Return a name's rows, with its note on the first. A name without known members still has one."""
+    pairs = [(mode, label) for mode, labels in members.items() for label in labels] or [("", "")]
+    return [(name.name, status, layer + 1, number, *pair, "" if n else name.note) for n, pair in enumerate(pairs)]
 
 
 def _written(findings: Findings, field: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 from cocluster.errors import InputError
 from cocluster.export.methods import settings_table
 from cocluster.export.subject import Subject
-from cocluster.export.tables import coclusters_table, further_tables, loadings_table, members_table
+from cocluster.export.tables import coclusters_table, further_tables, loadings_table, members_table, names_table
 
 MAX_ROWS = 2**20 - 1
 """The rows that Excel allows under a heading. A longer table continues on further sheets."""
@@ -22,6 +22,7 @@ def write(subject: Subject, path: Path) -> None:
         "coclusters": coclusters_table(subject),
         "members": members_table(subject),
         "loadings": loadings_table(subject),
+        **({"named-coclusters": names_table(subject)} if subject.findings.analysis.names else {}),
         **{name[:27]: table for name, table in further_tables(subject).items()},
         "settings": settings_table(subject),
     }

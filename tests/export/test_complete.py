@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from plotly.io.json import to_json_plotly
 
 import cocluster
-from cocluster.analysis import Analysis, Recipe
+from cocluster.analysis import Analysis, Name, Recipe
 from cocluster.cli import main
 from cocluster.export import report
 from cocluster.export.catalogue import EXPORTS
@@ -23,6 +23,7 @@ from cocluster.export.subject import Subject
 from cocluster.export.tables import further_tables
 from cocluster.findings import Findings
 from cocluster.fitted import Fitted
+from cocluster.results import Results
 from cocluster.studies.recurrence import MOVED
 from cocluster.studies.stability import StabilityStudy
 from layouts.checks import stability_panel
@@ -127,8 +128,11 @@ def studied():
     recipe = Recipe.of(data="constant", fit={"n_layers": 2, "decomposition": "cp", "max_iter": 2000})
     analysis = Analysis.start(recipe).with_lines(n_clusters=(15, 10, 1), msr_filter=None, msr_merge=None)
     analysis = analysis.replace(stability={"snr": (5, 50), "repeats": 1})
-    subject = Subject(Findings(Fitted(x, cocluster.cp(x, 2, max_iter=2000)), analysis), "Many", {})
-    return replace(subject, stability=StabilityStudy.for_analysis(analysis).run(subject.context))
+    results, model = Results(), cocluster.cp(x, 2, max_iter=2000)
+    context = Subject(Findings(fitted := Fitted(x, model), analysis), "", {}).context
+    analysis = results.holding(analysis, None, lambda *_: model)
+    analysis = results.holding(analysis, StabilityStudy.for_analysis(analysis), lambda _, study: study.run(context))
+    return Subject(Findings(fitted, analysis), "Many", {}, results)
 
 
 def test_every_coclusters_recurrence_is_exported_and_listed(studied, tmp_path):
@@ -158,6 +162,29 @@ def test_a_layer_whose_lines_have_moved_has_a_note_for_its_recurrence(studied, t
     assert (page.count(MOVED), re.findall(r'id="recurrence-(\d)', page)) == (1, ["2"])
 
 
+def test_names_whose_coclusters_are_gone_keep_their_members(subject, hostile, tmp_path):
+    fitted, results = subject.findings.fitted, Results()
+    analysis = results.with_members(subject.findings).with_view(layer=0)
+    unknown = Name(members="0", name="Unknown", layer=7, lines=analysis.layer.lines)
+    analysis = analysis.replace(names=[*analysis.names, unknown])
+    split = analysis.with_lines(n_clusters=(1, 1, 3), msr_filter=None, msr_merge=None)
+    for now, status, number in ((analysis, "current", "1"), (split, "earlier", "")):
+        one = Subject(Findings(fitted, now), "", subject.files, results)
+        for name in ("results.xlsx", "named-coclusters.csv"):
+            EXPORTS[name].write(one, tmp_path / name)
+        tables = tables_in(tmp_path)
+        *rows, last = tables["named-coclusters"].values.tolist()
+        assert last == ["Unknown", "earlier", "8", "", "", "", ""]
+        assert {tuple(row[:4]) for row in rows} == {("=<u>named</u>", status, "1", number)}
+        assert sorted(row[5] for row in rows) == sorted([*hostile, *"abcd", "t1", "t2", "t3"])
+        assert rows[0][6] == "two\tparts\nhere"
+        assert (
+            tables["named-coclusters.csv"].map(lambda cell: cell.removeprefix("'")).equals(tables["named-coclusters"])
+        )
+    section = report_of(one, tmp_path)[0].partition('id="earlier-names"')[2].partition("</section>")[0]
+    assert all(words in section for words in ("=<u>named</u>", "two\tparts", "Unknown", *hostile))
+
+
 def test_the_report_draws_every_page_of_slices_up_to_a_bound(studied, tmp_path, monkeypatch):
     def heatmaps(figures):
         return {json.dumps(f) for f in figures if f["layout"]["title"]["text"].startswith("Layer 1: co-clusters")}
@@ -173,4 +200,7 @@ def test_a_robust_part_is_named_in_the_head_and_in_every_title(counts, tmp_path)
     page, figures = read_report(run(counts, tmp_path / "out", "--part", "low_rank", "--tucker", 2))
     assert "low-rank part of a robust PCA" in page.partition("</header>")[0]
     assert {f["layout"]["title"]["subtitle"]["text"] for f in figures} == {"The low-rank part of a robust PCA"}
+    figures = read_report(run(counts, tmp_path / "both", "--part", "low_rank", "--robust-pca"))[1]
+    titles = [figure["layout"]["title"] for figure in figures]
+    assert [title["text"][:10] for title in titles if "subtitle" not in title] == ["Robust PCA"] * 3
     assert "robust PCA" not in str(read_report(run(counts, tmp_path / "whole")))
