@@ -22,7 +22,7 @@ _SHARE = {
     "type": "rightAligned",
     "minWidth": 68,
     "cellClass": ["often", "ag-right-aligned-cell"],
-    "cellStyle": {"function": "{'--share': 100 * params.value + '%'}"},
+    "cellStyle": {"function": "({'--share': 100 * params.value + '%'})"},
     "valueFormatter": {"function": "d3.format('.0%')(params.value)"},
 }
 

@@ -12,7 +12,7 @@ from cocluster.findings import THRESHOLDS, Findings
 from cocluster.prepare.settings import PART_NAMES
 
 LARGE, SMALL = (960, 620), (440, 280)
-_TITLE_ROOM, _SUBTITLE_ROOM, _EDGE = 34, 16, 8
+_TITLE_ROOM, _SUBTITLE_ROOM, _EDGE = 34, 24, 8
 _SHOWN = {"coclusters": "co-clusters", "data": "data", "layer": "fitted values", "residual": "residual"}
 
 

@@ -10,6 +10,7 @@ from cocluster.data.examples import EXAMPLES
 from cocluster.export.saved import roles
 from cocluster.export.subject import Subject
 from cocluster.export.tables import grouping
+from cocluster.prepare.settings import Preparation
 
 _SCRIPT = '''\
 """Repeat an analysis made with cocluster {version}. Any data files must lie beside this script."""
@@ -50,7 +51,7 @@ def write(subject: Subject, path: Path) -> None:
     script = _SCRIPT.format(
         version=version("cocluster"),
         reading=_reading(subject, places),
-        preparation=_call("preprocess", "raw", _literals(recipe.preparation.model_dump(exclude_defaults=True))),
+        preparation=_preparing(recipe.preparation),
         fit=_call(recipe.fit.decomposition, "x", _literals(recipe.fit.arguments)),
         layers="".join(f"    {_lines(layer.lines)},\n" for layer in analysis.layers),
         others="".join(f"\n{line}" for line in _others(subject, places)),
@@ -70,8 +71,18 @@ def _output(name: str, places: dict[str, str]) -> str:
 
 
 def _others(subject: Subject, places: dict[str, str]) -> list[str]:
-    lines = [line for method, _ in subject.methods for line in method.script(lambda key: f"here / {places[key]!r}")]
+    recipe, lines = subject.findings.analysis.recipe, []
+    current = recipe.preparation
+    for method, _ in subject.methods:
+        if (needed := recipe.basis(method.study()).preparation) != current:
+            lines += ["# What follows was run on data prepared otherwise.", f"x = {_preparing(needed)}"]
+            current = needed
+        lines += method.script(lambda key: f"here / {places[key]!r}")
     return [*lines, ""] if lines else []
+
+
+def _preparing(preparation: Preparation) -> str:
+    return _call("preprocess", "raw", _literals(preparation.model_dump(exclude_defaults=True)))
 
 
 def _places(subject: Subject) -> dict[str, str]:

@@ -88,8 +88,8 @@ def test_symbols_go_wherever_labels_go(case, counts, tmp_path, request):
             if (is_gene := column.isin([*symbols])).any() and head in ("label", genes.dims[0]):
                 assert table["symbol"][is_gene].tolist() == column[is_gene].map(symbols).tolist(), name
                 checked.add(name)
-            elif case != "l1000":  # There, a label is a number like any other.
-                assert not column.str.contains("_at").any(), (name, head)
+            else:
+                assert not column.str.contains(r"_at\b").any(), (name, head)
     maps = ["ca-coordinates", "ca-unfolded-coordinates"] if case == "correspondence" else ["tucker-loadings"]
     expected = ["members", "loadings", "joint-groups", "robust-pca-ranking", "plain-pca-ranking", *maps]
     assert {form.format(name) for name in expected for form in ("{}", "{}.csv", "script {}.csv")} <= checked
@@ -203,4 +203,7 @@ def test_a_robust_part_is_named_in_the_head_and_in_every_title(counts, tmp_path)
     figures = read_report(run(counts, tmp_path / "both", "--part", "low_rank", "--robust-pca"))[1]
     titles = [figure["layout"]["title"] for figure in figures]
     assert [title["text"][:10] for title in titles if "subtitle" not in title] == ["Robust PCA"] * 3
+    script = runpy.run_path(str(shutil.copy(tmp_path / "both/reproduce.py", tmp_path)))
+    ranking = pd.read_csv(tmp_path / "both/robust-pca-ranking.csv")
+    np.testing.assert_allclose(script["robust"].ranking()["score"], ranking["score"])
     assert "robust PCA" not in str(read_report(run(counts, tmp_path / "whole")))
