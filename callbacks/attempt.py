@@ -90,7 +90,7 @@ def _waiting(tab: Tab, action: tuple[Any, ...], job: Job, done: Job | None) -> T
 
 
 def _settled(tab: Tab) -> Tab:
-    """Work out all that the screen needs, which refuses settings that cannot be shown, and make the analysis hold it."""
+    """Work out all that the screen needs, which refuses settings that cannot be shown, and hold the results."""
     desk = tab.workspace
     if tab.page.importing:
         if not desk.owns(*tab.draft.files):

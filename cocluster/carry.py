@@ -30,7 +30,7 @@ def reread(recipe: Recipe, moves: Moves, x: xr.DataArray) -> tuple[Recipe, list[
         return [*labels] if _has(x, new, labels) else [label for label in labels if _has(x, new, [label])]
 
     left = {
-        step: [(mode, kept) for mode, labels in getattr(steps, step) if (kept := present(mode, labels))]
+        step: [(mode, found) for mode, labels in getattr(steps, step) if (found := present(mode, labels))]
         for step in ("keep", "drop")
     }
     kept = steps.replace(
@@ -118,7 +118,7 @@ def _same_layers(old: CPModel, new: CPModel, moves: Moves) -> dict[int, int]:
         return {}
     cosines = np.abs(np.prod([a.T @ b for a, b in zip(moves.each(old.factors), new.factors, strict=True)], axis=0))
     small, large = np.minimum.outer(old.weights, new.weights), np.maximum.outer(old.weights, new.weights)
-    return dict(np.argwhere((cosines >= _SAME_LAYER) & (small >= _SAME_LAYER * large)).tolist())
+    return {int(a): int(b) for a, b in np.argwhere((cosines >= _SAME_LAYER) & (small >= _SAME_LAYER * large))}
 
 
 def _moved_lines(lines: LayerSettings, moves: Moves) -> LayerSettings:

@@ -1,7 +1,7 @@
 """A co-cluster's identity: a digest of its members' labels, whatever its number and however it was cut."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,9 +55,9 @@ class Members:
         labels, shown = (tuple(part[mode] for mode in order) for part in (self.labels, self.shown))
         return Members(modes, labels, shown, tuple(self.sums[mode] for mode in order))
 
-    def by_mode(self, among: set[str] | None = None) -> dict[str, list[str]]:
-        """Return the members as they are shown, by mode; only those whose labels are `among` some, if given."""
+    def by_mode(self, among: Mapping[str, set[str]] | None = None) -> dict[str, list[str]]:
+        """Return the members as they are shown, by mode; only those whose labels are `among` a mode's, if given."""
         return {
-            mode: [words for label, words in zip(labels, shown, strict=True) if among is None or label in among]
+            mode: [text for label, text in zip(labels, shown, strict=True) if not among or label in among.get(mode, ())]
             for mode, labels, shown in zip(self.modes, self.labels, self.shown, strict=True)
         }

@@ -69,7 +69,10 @@ def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: i
     if show in ("filter", "merge"):
         return _figure(findings.curve(f"{result.score}_{show}").figure(line=True), f"{score} {show}", _MEDIUM)
     analysis = findings.analysis.with_view(show=show, **_pages(page, findings.n_panels))
-    return _figure(Findings(findings.fitted, analysis).heatmap(), f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})")
+    return _figure(
+        Findings(findings.fitted, analysis).heatmap(),
+        f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})",
+    )
 
 
 def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:

@@ -65,7 +65,7 @@ def layout() -> html.Header:
 def title(name: str, names: Sequence[str], shape: tuple[int, ...], part: str | None) -> list[Any]:
     """Return the data set's name and shape, and which `part` of a robust PCA is analysed, if only one is."""
     size = f"{shape_text(shape)}  ·  {' × '.join(names)}"
-    tag = [html.Mark(f"{PART_NAMES[part].capitalize()} only", title="Of a robust PCA"), " "] if part else []
+    tag: list[Any] = [html.Mark(f"{PART_NAMES[part].capitalize()} only", title="Of a robust PCA"), " "] if part else []
     return [html.H1(name, title=name), html.Span([*tag, size], title=size)]
 
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from dash import html
 
-from cocluster.analysis import Name
 from layouts import ids, lines
-from layouts.controls import button, copy_button, field, hint, menu, segments, typed
+from layouts.controls import copy_button, field, hint, menu, segments, typed
 from layouts.tables import NUMBER, grid
 
 SCORE_HINTS = {
@@ -92,12 +91,6 @@ def group_tools(names: Sequence[str], mode: int, n_groups: int | None) -> list[A
 
 def _tabs(panel: str) -> html.Div:
     return segments("List", _PANELS, panel, ["focus", "panel"])
-
-
-def lost_names(names: Sequence[Name]) -> list[Any]:
-    """Return a way back to each named co-cluster that the lines no longer give."""
-    buttons = [button(name.name or "(a note)", ["revisit", name.members], title=name.note) for name in names]
-    return [html.Div([hint("Named, but not at these lines:"), *buttons], className="row wrap")] if names else []
 
 
 def association_plot(figure: dict[str, Any] | None) -> list[Any]:

@@ -20,7 +20,7 @@ def lost(names: Sequence[tuple[Name, Mapping[str, Sequence[str]], bool]]) -> lis
 def _card(name: Name, members: Mapping[str, Sequence[str]], can_return: bool) -> html.Details:
     words, sizes = name.name or name.note[:40], " × ".join(f"{len(labels):,}" for labels in members.values())
     why = "not at these lines" if can_return else "from an earlier fit"
-    modes = [
+    modes: list[Any] = [
         html.Div(
             [
                 hint(f"{mode}: {', '.join(labels[:_N_SHOWN])}" + ", …" * (len(labels) > _N_SHOWN)),

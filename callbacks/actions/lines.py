@@ -25,7 +25,7 @@ def most_clusters(findings: Findings, mode: int) -> int:
 
 
 def line_share(curve: Curve, line: str) -> float:
-    """Return where a threshold is drawn. A filter that is off keeps everything, and merging that is off joins nothing."""
+    """Return where a threshold is drawn. Off, a filter keeps everything and merging joins nothing."""
     return float(line.endswith("filter")) if curve.threshold is None else curve.scale.share(curve.threshold)
 
 

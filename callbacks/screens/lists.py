@@ -38,7 +38,7 @@ def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
         yield Part(
             ids.TABLE, headings, lambda: rows() | {"columnDefs": lists.columns(*headings)}, (listed, rows), False
         )
-        yield Part(ids.LIST_NOTE, ("table", inputs.result), lambda: {"children": _lost_names(findings)}, live=False)
+        yield fixed(ids.LIST_NOTE, {"children": []})
     elif focus.panel == "find":
         yield Part(ids.LIST, (all_lines, focus.search), lambda: _hits(findings), live=False)
         matches = findings.fitted.find(focus.search)
@@ -95,12 +95,6 @@ def _rows(findings: Findings) -> Iterator[dict[str, Any]]:
 
 def _row_id(findings: Findings, number: int) -> str:
     return f"{findings.layer}-{number}"
-
-
-def _lost_names(findings: Findings) -> list[Any]:
-    return lists.lost_names(
-        [n for n in findings.analysis.names if n.layer == findings.layer and n not in findings.names]
-    )
 
 
 def _hits(findings: Findings) -> Props:

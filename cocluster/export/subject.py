@@ -67,7 +67,7 @@ class Subject:
     def members(self, name: Name) -> dict[str, list[str]]:
         """Return a named co-cluster's members by mode, or nothing if they are not known."""
         x, members = self.findings.fitted.x, self.results.members(name)
-        lent = {label for mode in range(x.ndim) for label in labels_of(x, mode).tolist()} if self.is_lent else None
+        lent = {str(dim): set(labels_of(x, n).tolist()) for n, dim in enumerate(x.dims)} if self.is_lent else None
         return members.by_mode(lent) if members else {}
 
     @cached_property

@@ -110,7 +110,7 @@ class Library:
         self._place("files", key).unlink()
 
     def save(self, key: str, analysis: Analysis, over: str = "") -> None:
-        """Save an analysis with its results. Given the `stamp` that it replaces, raise `ChangedError` over any other."""
+        """Save an analysis with its results. Given the `stamp` to replace, raise `ChangedError` over any other."""
         with _lock(key):
             if over and self._stamp(key) != over:
                 raise ChangedError
@@ -188,7 +188,7 @@ class Library:
         with suppress(InputError):
             document = _read(path, kind, "")
             analysis = document.analysis if isinstance(document, _Link) else document
-            self._shelf.release(self._holder(path), analysis.recipe.data)  # type: ignore[union-attr]
+            self._shelf.release(self._holder(path), analysis.recipe.data)
         path.unlink(missing_ok=True)
 
     def _holder(self, path: Path) -> str:

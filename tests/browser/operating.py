@@ -19,7 +19,7 @@ _FIND = """([candidates, inner]) => [...document.querySelectorAll(candidates)].f
         || !(element.checkVisibility() || element.closest("details:not([open])"));
     if (element.matches(inner) || isIdle || isHidden) return [];
     const kind = control?.classList[1] ?? (dataset.line ? "line" : element.matches(".ag-row") ? "row"
-        : Object.keys(dataset).find((name) => ["action", "upload", "export", "format", "copy", "history"].includes(name))
+        : Object.keys(dataset).find((key) => ["action", "upload", "export", "format", "copy", "history"].includes(key))
         ?? element.localName);
     const what = control?.dataset.control ?? dataset.action ?? dataset.line ?? dataset.upload ?? dataset.export
         ?? dataset.format ?? dataset.history ?? (kind === "row" ? element.closest(".grid").id : "");
@@ -40,7 +40,7 @@ _FAULTS = """() => {
         if (control.matches(".menu")) {
             const { options } = dash_component_api.getLayout({ action: key }).props;
             wanted = [held ?? []].flat().map((one) => options.find((option) => option.value === one).label).join("|");
-            shown = [...control.querySelectorAll(".dash-dropdown-value-item")].map((item) => item.textContent).join("|");
+            shown = [...control.querySelectorAll(".dash-dropdown-value-item")].map((one) => one.textContent).join("|");
         }
         if (shown !== wanted) faults.push(`${key} shows ${shown}, not ${wanted}`);
     }

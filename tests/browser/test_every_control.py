@@ -69,7 +69,8 @@ class Crawler(Operator):
         self.finish()
         assert not any(jargon in self.held()["notice"] for jargon in ("Invalid ", "Input should", "server's log"))
         if self.held()["refused"]:
-            assert (box := self.again(control)).get_attribute("aria-invalid") == "true"
+            box = self.again(control)
+            assert box.get_attribute("aria-invalid") == "true"
             box.press("Escape")
         return self.state() != before
 

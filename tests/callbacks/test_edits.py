@@ -57,14 +57,7 @@ def test_settings_lines_and_names_follow_a_mode_that_is_renamed_and_moved(analys
     analysed.send("fit_setting", "n_layers", "2").send("fit").send("type_line", "cut_0", "1")
     before = analysed.tab.findings
     analysed.send("describe", before.identities[0], "name", "first").send("review_import")
-    reading = analysed.tab.draft.reading.replace(rename={"row": "gene"}, order=[*before.fitted.names[1:], "row"])
-    for field in ("rename", "order"):
-        from callbacks.actions.importing import _reading
-
-        analysed.workspace.compute(
-            Job(task="read", recipe=analysed.tab.draft.replace(reading=reading)), lambda *_: None
-        )
-        analysed.held["page"] = _reading(analysed.tab, reading).page.model_dump(mode="json")
+    analysed.send("rename_mode", "row", "gene").send("move_mode", "row", 1).send("move_mode", "row", 1)
     after = analysed.send("fit").tab.findings
     steps, fit = after.analysis.recipe.preparation, after.analysis.recipe.fit
     assert (steps.scale, steps.drop, fit.sparsity, fit.n_layers) == (

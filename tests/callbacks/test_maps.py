@@ -7,7 +7,7 @@ from cocluster.studies.maps import MapsStudy
 
 def shown(client):
     workspace, analysis = client.workspace, client.tab.analysis
-    return analysis.maps, workspace.context(analysis.recipe), workspace.require(analysis.recipe, analysis.maps.study())
+    return analysis.maps, workspace.context(analysis.recipe), client.tab.results.of(analysis, analysis.maps.study())
 
 
 @pytest.mark.parametrize(

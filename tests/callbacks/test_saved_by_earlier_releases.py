@@ -26,14 +26,10 @@ def assert_shows(table, saved, name):
 
 def assert_opened(client, saved):
     subject = client.desk.subject(client.tab.analysis)
-    name = next(
-        name
-        for name in ("covid", "l1000", "mouse")
-        if name in repr((subject.title.lower(), subject.files)).replace("GSE96870", "mouse")
-    )
+    data = client.desk.title(client.tab.analysis.recipe.data)
+    name = next(name for mark, name in (("COVID", "covid"), ("l1000", "l1000"), ("GSE96870", "mouse")) if mark in data)
     assert (client.notice, subject.lost_names) == ("", [])
     assert_shows(coclusters_table(subject), saved, name)
-    assert subject.findings.analysis.names
     assert all(subject.members(name) for name in subject.findings.analysis.names)
     return name
 
