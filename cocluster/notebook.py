@@ -1,6 +1,7 @@
 """What the results' ``plot`` methods return: the dashboard's figures, as Plotly objects."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import partialmethod
 from typing import Any
 
@@ -24,7 +25,14 @@ from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode
 from cocluster.figures.profiles import profiles_figure
 from cocluster.findings import Findings
 from cocluster.fitted import Cut, Fitted
-from cocluster.studies.maps import Correspondences, MapsView, correspondence_map, n_axes, tucker_map
+from cocluster.studies.maps import (
+    Correspondences,
+    MapsView,
+    axis_position,
+    correspondence_map,
+    offered_axes,
+    tucker_map,
+)
 from cocluster.tensor import Tensor, display_labels, labelled, mode_names, shape_text
 
 _CONFIG = {"showSendToCloud": False}
@@ -89,7 +97,7 @@ def plot_cp(model: CPModel) -> Figure:
     return _figure(checks.cpv_figure(model), "Variance by layer", _MEDIUM)
 
 
-def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int, int] | None) -> Figure:
+def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int | str, int | str] | None) -> Figure:
     """Draw for `TuckerModel.plot`."""
     _check(show, "map", "core", "variance")
     if show == "core":
@@ -133,11 +141,15 @@ def _pages(page: int | tuple[int, int], n_panels: tuple[int, int]) -> dict[str, 
     return dict(zip(("page_across", "page_down"), pages, strict=False))
 
 
-def _axes(result: Correspondences | TuckerModel, axes: tuple[int, int] | None) -> tuple[int, int]:
-    shown = MapsView.of(axes=axes).shown_axes(result)
-    if axes is not None and shown != tuple(axes):
-        raise InputError(f"The axes count from 0 to {n_axes(result) - 1}; these are {axes}.")
-    return shown
+def _axes(result: Correspondences | TuckerModel, axes: tuple[int | str, int | str] | None) -> tuple[int, int]:
+    view, offered = MapsView.of(axes=axes), offered_axes(result)
+    for axis in view.axes or ():
+        if axis_position(result, axis) is None:
+            sets = [name for name in offered if isinstance(name, str)]
+            nearest = ", ".join(get_close_matches(str(axis), sets, cutoff=0))
+            words = f", or are named by the model's sets, such as {nearest}" * bool(sets)
+            raise InputError(f"There is no axis {axis!r}. The axes count from 0 to {len(offered) - 1}{words}.")
+    return view.shown_axes(result)
 
 
 def _tensor(

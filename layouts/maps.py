@@ -13,7 +13,17 @@ from cocluster.decompose.correspondence import Correspondence
 from cocluster.decompose.tucker_model import TuckerModel
 from cocluster.figures import style
 from cocluster.figures.maps import on_axes
-from cocluster.studies.maps import GUIDES, Correspondences, MapsStudy, MapsView, Refusal, Result, n_axes, notices
+from cocluster.studies.maps import (
+    AS_READ,
+    GUIDES,
+    Correspondences,
+    MapsStudy,
+    MapsView,
+    Refusal,
+    Result,
+    notices,
+    offered_axes,
+)
 from cocluster.tensor import Floats, display_labels, mode_names, shape_text
 from layouts import ids, lines, tables
 from layouts.controls import button, field, hint, menu, segments, tick, upload_button
@@ -52,6 +62,10 @@ _HINTS = {
     "tucker-core": "How strongly each combination of components, one from each mode, enters the fit.",
     "tucker-variance": "A mode's rank is its number of components. The share explained by the first few.",
 }
+_GUIDED_HINT = (
+    "Each axis is a gene set. Genes lie at their loadings; any other label lies by how much it raises or lowers the "
+    "set's genes on average. A mode's largest is 1."
+)
 
 
 def layout() -> list[html.Main]:
@@ -80,10 +94,12 @@ def controls(
         parts.append(_gene_sets(gene_sets))
     if isinstance(result, Refusal):
         return parts
-    options = {a: str(a + 1) for a in range(n_axes(result))}
+    offered, has_sets = offered_axes(result), isinstance(result, TuckerModel) and bool(result.sets)
+    options = {axis: axis if isinstance(axis, str) else str(axis + 1) for axis in offered}
     words = f"The {'component' if is_tucker else 'axis'} drawn this way. A mode that lacks it lies at zero."
+    words, kind = ("The gene set drawn this way, strongest first.", "inline sets") if has_sets else (words, "inline")
     axes = [
-        field(name, menu(options, axis, ["map_axis", n]), words, "inline")
+        field(name, menu(options, offered[axis], ["map_axis", n]), words, kind)
         for n, (name, axis) in enumerate(zip(("Across", "Up"), view.shown_axes(result), strict=True))
     ]
     return [*parts, html.Div(axes, className="tools axes")]
@@ -97,7 +113,7 @@ def notes(result: Result) -> list[html.P]:
         words = f"A {shape_text(result.core.shape)} core explains {result.explained:.2%} of the observed cells' "
         words += "sum of squares."
     else:
-        words = f"The table sums to {result.whole.total:,.10g}. " + (
+        words = f"The table sums to {result.whole.total:,.10g}. {AS_READ} " + (
             "Centred: the axes show only how it departs from independent modes."
             if result.whole.centred
             else "Uncentred: axis 1 mostly repeats the margins, so it is left out of the shares of inertia."
@@ -107,8 +123,9 @@ def notes(result: Result) -> list[html.P]:
 
 def panels(x: xr.DataArray, result: Result, figures: Figures, axes: tuple[int, int]) -> list[html.Div]:
     """Return the figures and the tables."""
+    hints = _HINTS | ({"tucker-map": _GUIDED_HINT} if isinstance(result, TuckerModel) and result.sets else {})
     plots = [
-        _panel(title, _HINTS[name], html.Div(lines.graph(name, draw()), className="plot"), name)
+        _panel(title, hints[name], html.Div(lines.graph(name, draw()), className="plot"), name)
         for name, (title, draw) in figures.items()
     ]
     if isinstance(result, TuckerModel):
@@ -190,7 +207,13 @@ def _contributions(result: Correspondence, axes: tuple[int, int]) -> html.Sectio
 
 
 def _loadings(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> html.Section:
-    modes = [(name, display_labels(x, n), on_axes(model.factors[n], axes)) for n, name in enumerate(model.modes)]
+    modes = [
+        (name, display_labels(x, n), on_axes(coordinates, axes))
+        for n, (name, coordinates) in enumerate(zip(model.modes, model.coordinates, strict=True))
+    ]
+    if model.sets:
+        words = "On the two sets of the map, before scaling." + _cut(modes)
+        return _panel("Coordinates", words, _listing(modes, ["Across", "Up"]), "points")
     table = _listing(modes, [f"Comp. {a + 1}" for a in axes])
     return _panel("Loadings", "Each component has unit length." + _cut(modes), table, "points")
 

@@ -129,3 +129,32 @@ repr(cocluster.find_coclusters(x, cocluster.sparse_cp(x)))
 assert "plotly" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_heatmap_says_which_slices_it_holds_and_pages_reach_them_all():
+    x = np.random.default_rng(0).normal(5, 1, size=(15, 14, 13, 6))
+    result = cocluster.find_coclusters(x, cocluster.sparse_cp(x, n_layers=1))
+    first, last = result.plot().layout, result.plot(x, "data", page=(1, 1)).layout
+    assert first.annotations[0].text == "<b>Slices 1–12 of 13 across, and 1–4 of 6 down</b>"
+    assert last.annotations[0].text == "<b>Slices 13 of 13 across, and 5–6 of 6 down</b>"
+    assert sorted(map(int, first.xaxis3.ticktext + last.xaxis3.ticktext)) == list(range(1, 14))
+    assert sorted(map(int, first.yaxis3.ticktext + last.yaxis3.ticktext)) == list(range(1, 7))
+    assert "13 of 13 across, and 1–4" in result.plot(page=1).layout.annotations[0].text
+    for page in (2, -1, (0, 2), (0, 0, 0), "next"):
+        with pytest.raises(InputError, match="to 1 across and 1 down"):
+            result.plot(page=page)
+
+
+def test_a_whole_heatmap_speaks_of_no_pages(covid):
+    assert not any("Slices" in note.text for note in covid[2].plot().layout.annotations)
+
+
+def test_sets_are_plotted_by_name(covid):
+    x = covid[0]
+    sets = {"IgG": ["IgG1", "IgG2", "IgG3"], "IgA": ["IgA1", "IgA2"], "FcR": ["FcR2A", "FcR2B", "FcR3A"]}
+    model = cocluster.tucker(x, 2, gene_sets=sets, guide="silenced")
+    figure = model.plot(x, axes=("IgA", "IgG"))
+    assert (figure.layout.xaxis.title.text, figure.layout.yaxis.title.text) == ("IgA", "IgG")
+    assert traces(figure) == traces(model.plot(x, axes=(model.sets.index("IgA"), model.sets.index("IgG"))))
+    with pytest.raises(InputError, match=r"no axis 'FcRs'.*such as FcR"):
+        model.plot(axes=("FcRs", "IgG"))

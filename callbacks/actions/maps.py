@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from callbacks.page import Tab
-from cocluster.studies.maps import MapsStudy, MapsView
+from cocluster.studies.maps import MapsStudy, MapsView, offered_axes
 
 
 def map_method(tab: Tab, method: Literal["correspondence", "tucker"]) -> Tab:
@@ -24,10 +24,11 @@ def map_rank(tab: Tab, mode: int, rank: int) -> Tab:
     return _asking(tab, tab.analysis.maps.axes, ranks=[rank if m == mode else r for m, r in enumerate(ranks)])
 
 
-def map_axis(tab: Tab, direction: Literal[0, 1], axis: int) -> Tab:
+def map_axis(tab: Tab, direction: Literal[0, 1], axis: int | str) -> Tab:
     """Draw an axis across or up. Choosing the one already drawn the other way swaps the two."""
     view = tab.analysis.maps
-    axes = list(view.shown_axes(tab.results.of(tab.analysis, _study(tab))))
+    result = tab.results.of(tab.analysis, _study(tab))
+    axes = [offered_axes(result)[position] for position in view.shown_axes(result)]
     if axis == axes[1 - direction]:
         axes.reverse()
     axes[direction] = axis
@@ -38,7 +39,7 @@ def _study(tab: Tab) -> MapsStudy:
     return tab.analysis.maps.asked or MapsStudy()
 
 
-def _asking(tab: Tab, axes: tuple[int, int] | None, **changes: Any) -> Tab:
+def _asking(tab: Tab, axes: tuple[int | str, int | str] | None, **changes: Any) -> Tab:
     study = _study(tab).replace(**changes, tolerant=True)
     view = MapsView.of(asked=study, axes=axes).with_gene_sets(tab.analysis.gene_sets)
     return tab.with_analysis(tab.analysis.replace(maps=view))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from os import PathLike
 from typing import TYPE_CHECKING, Literal
@@ -15,7 +16,7 @@ from pydantic import Field, PositiveInt
 
 from cocluster.decompose.contract import Unfolding
 from cocluster.decompose.threads import one_thread
-from cocluster.decompose.tucker_algebra import leading, multiplied, peak_signs
+from cocluster.decompose.tucker_algebra import leading, multiplied, peak_signs, unfolded
 from cocluster.decompose.tucker_model import TuckerModel, blank_empty_slices
 from cocluster.decompose.tucker_sweeps import Guided, Hooi, Hosvd
 from cocluster.errors import ConvergenceWarning, InputError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from cocluster.evaluate.gene_sets import GeneSets
 
 _ROUNDING = 1e-14
+_CENTRED = 1e-4
 
 
 class _Settings(Options):
@@ -96,8 +98,11 @@ def tucker(
         notices.append(f"The Tucker fit was still improving after {max_iter:,} sweeps. Lower ranks settle sooner.")
         warnings.warn(notices[-1], ConvergenceWarning, stacklevel=2)
     shares = tuple(explained * energy / (energy.sum() or 1) for energy in energies)
-    guided, sets = (solver.lead, tuple(sets[s] for s in order)) if sets else (None, ())
-    return TuckerModel(core, factors, explained, shares, names, guided, sets, converged, tuple(notices))
+    model = TuckerModel(core, factors, explained, shares, names, converged=converged, notices=tuple(notices))
+    if not isinstance(solver, Guided):
+        return model
+    means = solver.means[order] @ factors[solver.lead]
+    return replace(model, guided_mode=solver.lead, sets=tuple(sets[s] for s in order), set_loadings=means)
 
 
 def _solver(
@@ -183,7 +188,7 @@ def _canonical(solver: Hosvd) -> tuple[Floats, tuple[Floats, ...], list[Floats],
         else:
             turn, sizes = leading(weighted, mode, rank)
             factor = factors[mode] @ turn
-        signs = peak_signs(factor)
+        signs = _set_signs(solver)[order] if isinstance(solver, Guided) and mode == lead else _signs(factor)
         turns[mode] = turn * signs
         turned.append(factor * signs)
         energies.append(sizes**2)
@@ -192,12 +197,31 @@ def _canonical(solver: Hosvd) -> tuple[Floats, tuple[Floats, ...], list[Floats],
     return core, loadings, energies, order
 
 
+def _signs(factor: Floats) -> Floats:
+    """Make each column's peak positive, but the first's sum unless it is centred: other modes are read against it."""
+    signs, total = peak_signs(factor), factor[:, 0].sum()
+    if abs(total) > _CENTRED:
+        signs[0] = np.sign(total)
+    return signs
+
+
+def _set_signs(solver: Guided) -> Floats:
+    """Return the signs that make each set's slice of the core agree with the model's mean over its members."""
+    patterns = unfolded(solver.core, solver.lead)
+    means = solver.means @ solver.factors[solver.lead] @ patterns
+    return np.where((means * patterns).sum(axis=1) < 0, -1.0, 1.0)
+
+
 def _aligned(core: Floats, factors: Sequence[Floats], lead: int) -> tuple[Floats, tuple[Floats, ...]]:
-    """Sign each mode's later components to agree with the same ones of `lead`, since a map draws them together."""
+    """Make positive the core's links between components of the same number, since a map draws them together.
+
+    The first of `lead` gives way to the other modes' first, and their later ones to those of `lead`.
+    """
     signs = [np.ones(rank) for rank in core.shape]
+    signs[lead][0] = -1 if core.flat[0] < 0 else 1
     for mode in set(range(core.ndim)) - {lead}:
         links = core[tuple(slice(None) if m in (lead, mode) else 0 for m in range(core.ndim))].diagonal()
-        signs[mode][1 : len(links)] = np.where(links[1:] * core.flat[0] < 0, -1, 1)
+        signs[mode][1 : len(links)] = np.where(links[1:] < 0, -1, 1)
     return core * reduce(np.multiply.outer, signs), tuple(f * s for f, s in zip(factors, signs, strict=True))
 
 

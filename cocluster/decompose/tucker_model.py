@@ -34,6 +34,8 @@ class TuckerModel:
     converged : bool
     notices : tuple of str
         What an analyst should know about this fit.
+    set_loadings : (n_sets, n_sets) array or None
+        The mean loadings of each set's members, a row a set.
     """
 
     core: Floats
@@ -45,16 +47,39 @@ class TuckerModel:
     sets: tuple[str, ...] = ()
     converged: bool = True
     notices: tuple[str, ...] = ()
+    set_loadings: Floats | None = None
 
     def __repr__(self) -> str:
         shape, core = shape_text(tuple(map(len, self.factors))), shape_text(self.core.shape)
         return "\n".join([f"TuckerModel of {shape}: a {core} core, {self.explained:.1%} explained", *self.notices])
 
-    def plot(self, x: Tensor | None = None, show: str = "map", axes: tuple[int, int] | None = None) -> "Figure":
-        """Draw the "map" on two components, from 0, with the labels of `x` if given; the "core"; or the "variance"."""
+    def plot(
+        self, x: Tensor | None = None, show: str = "map", axes: tuple[int | str, int | str] | None = None
+    ) -> "Figure":
+        """Draw the "map", with the labels of `x` if given; the "core"; or the "variance".
+
+        The map's `axes` are two components, from 0, or the names of two of the `sets`.
+        """
         from cocluster.notebook import plot_tucker
 
         return plot_tucker(self, x, show, axes)
+
+    @property
+    def coordinates(self) -> tuple[Floats, ...]:
+        """Each mode's labels on the axes of the map, as (I_n, n_axes) arrays.
+
+        These are the loadings, unless sets guided the fit. The axes are then the sets, and each other mode is projected
+        on to them through the core: the model's mean over a set's members, at component 1 of any remaining mode.
+        """
+        if (guided := self.guided_mode) is None or self.set_loadings is None:
+            return self.factors
+        core = multiplied(self.core, {guided: self.set_loadings.T})
+
+        def projected(mode: int) -> Floats:
+            links = core[tuple(slice(None) if m in (mode, guided) else 0 for m in range(core.ndim))]
+            return self.factors[mode] @ (links if mode < guided else links.T)
+
+        return tuple(factor if m == guided else projected(m) for m, factor in enumerate(self.factors))
 
     def to_tensor(self) -> Floats:
         """Return the model's value in every cell."""

@@ -61,6 +61,11 @@ class Guided(Hosvd):
         self.loadings = np.zeros(self.members.shape)
         self.patterns: Floats | None = None
 
+    @property
+    def means(self) -> Floats:
+        """The (n_sets, I) matrix that averages over each set's members."""
+        return self.members / self.members.sum(axis=1, keepdims=True)
+
     def sweep(self, x: Floats) -> float:
         """Update each set's loadings and slice of the core, then the other modes by orthogonal Procrustes."""
         self._update_sets(unfolded(self._reduced(x), self.lead))

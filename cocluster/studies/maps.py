@@ -24,6 +24,7 @@ from cocluster.tensor import display_labels, shape_text
 N_AXES = 8
 _COMBINATIONS_TONE = 9
 GUIDES = {"gift": "GIFT", "silenced": "Silenced Tucker"}
+AS_READ = "The counts are taken as read, for the labels kept: no transform, centring, scaling or robust PCA applies."
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ class MapsStudy(Study):
             return tucker(context.x, **self.keywords, gene_sets=sets, progress=context.progress)
 
     def _correspondences(self, context: Context) -> Correspondences:
-        x, rows = context.x, self.rows(context.x.shape)
+        x, rows = context.counts(), self.rows(context.x.shape)
         context.progress(0.1, "Correspondence analysis")
         whole = correspondence_analysis(x, **self.keywords)
         if x.ndim == 2 or (rows < x.ndim and len(whole.modes[rows].labels) == 1):
@@ -106,10 +107,13 @@ class MapsStudy(Study):
 
 
 class MapsView(Method):
-    """The study that was asked for, and the axes across and up, from 0; None means the first two that tell anything."""
+    """The study that was asked for, and the axes across and up; None means the first two that tell anything.
+
+    An axis is a number from 0 or the name of a gene set, which holds when a refit puts the sets in another order.
+    """
 
     asked: MapsStudy | None = None
-    axes: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    axes: tuple[NonNegativeInt | str, NonNegativeInt | str] | None = None
 
     def study(self) -> MapsStudy | None:
         """Return the computation that has been asked for, if any."""
@@ -130,11 +134,13 @@ class MapsView(Method):
         return self.replace(asked=study.replace(ranks=ranks, unfold=moves.position(study.unfold), tolerant=True))
 
     def shown_axes(self, result: Correspondences | TuckerModel) -> tuple[int, int]:
-        """Return the axes to draw."""
-        n = n_axes(result)
-        if self.axes and max(self.axes) < n:
-            return self.axes
-        return (1, 2) if isinstance(result, Correspondences) and not result.whole.centred and n > 2 else (0, 1)
+        """Return the positions of the axes to draw."""
+        if self.axes:
+            across, up = (axis_position(result, axis) for axis in self.axes)
+            if across is not None and up is not None:
+                return across, up
+        has_margins = isinstance(result, Correspondences) and not result.whole.centred
+        return (1, 2) if has_margins and len(offered_axes(result)) > 2 else (0, 1)
 
     def tables(self, context: Context, result: Result) -> dict[str, pd.DataFrame]:
         """Return the result as labelled tables."""
@@ -186,14 +192,22 @@ class MapsView(Method):
             return [f"tucker = cocluster.tucker(x, {keywords}{sets})"]
         rows = "x.shape.index(max(x.shape))" if study.unfold is None else study.unfold
         return [
-            f"correspondence = cocluster.correspondence_analysis(x, {keywords})",
-            f"unfolded = cocluster.correspondence_analysis(x, unfold={rows}, {keywords})",
+            "from cocluster.tensor import restricted",
+            "counts = restricted(raw, x)  # The values as read, for the labels that the preparation kept.",
+            f"correspondence = cocluster.correspondence_analysis(counts, {keywords})",
+            f"unfolded = cocluster.correspondence_analysis(counts, unfold={rows}, {keywords})",
         ]
 
 
-def n_axes(result: Correspondences | TuckerModel) -> int:
-    """Count the axes on offer. A map has two, even if every point is at zero on the second."""
-    return max(2, *(result.core if isinstance(result, TuckerModel) else result.whole.core).shape)
+def offered_axes(result: Correspondences | TuckerModel) -> list[int | str]:
+    """List the axes: the gene sets, or else numbers. A map has two, even if every point is at zero on the second."""
+    fit, sets = (result, result.sets) if isinstance(result, TuckerModel) else (result.whole, ())
+    return [*sets, *range(len(sets), max(2, len(sets) or max(fit.core.shape)))]
+
+
+def axis_position(result: Correspondences | TuckerModel, axis: int | str) -> int | None:
+    """Find an axis by its name or its position. None means that the result has no such axis."""
+    return next((n for n, name in enumerate(offered_axes(result)) if axis in (n, name)), None)
 
 
 def notices(result: Correspondences | TuckerModel) -> list[str]:
@@ -221,14 +235,14 @@ def correspondence_map(result: Correspondence, axes: tuple[int, int], tones: lis
 
 
 def tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:
-    """Draw every mode's loadings on two components, each mode scaled to the same reach."""
+    """Draw every mode's labels on two components or gene sets, each mode scaled to the same reach."""
     clouds = []
-    for n, factor in enumerate(model.factors):
-        points = maps.on_axes(factor, axes)
+    for n, coordinates in enumerate(model.coordinates):
+        points = maps.on_axes(coordinates, axes)
         points /= np.abs(points).max() or 1
         clouds.append(maps.Cloud(model.modes[n], display_labels(x, n), points, (points**2).sum(axis=1), n))
     sets = dict(enumerate(model.sets))
-    titles = [f"Component {a + 1}" + (f": {style.text(sets[a], 40)}" if a in sets else "") for a in axes]
+    titles = [style.text(sets.get(a, f"Component {a + 1}"), 50) for a in axes]
     return maps.map_figure(clouds, titles)
 
 
@@ -242,7 +256,7 @@ def _tucker_words(study: MapsStudy, model: TuckerModel) -> str:
     return (
         f"A Tucker decomposition with a {shape_text(model.core.shape)} core was fitted to the observed cells "
         f"{how[study.solver]}. It explains {model.explained:.2%} of their sum of squares."
-    )
+    ) + " The map projects the other modes through the core on to the sets' axes." * bool(model.sets)
 
 
 def _ca_words(study: MapsStudy, result: Correspondences) -> str:
@@ -252,7 +266,7 @@ def _ca_words(study: MapsStudy, result: Correspondences) -> str:
         f"{', missing cells counted as zero' * study.missing_as_zero}) was mapped by correspondence analysis through "
         f"the HOSVD (Iannacito, Coulaud and Franc 2022), in principal coordinates on up to {N_AXES} axes. Chi-squared "
         f"for the independence of all modes is {whole.chi_squared:,.2f} on {whole.partition['df'].sum():,} degrees of "
-        "freedom."
+        f"freedom. {AS_READ}"
     )
     if ordinary:
         words += f" Ordinary correspondence analysis crossed {ordinary.modes[0].name} with {ordinary.modes[1].name}."

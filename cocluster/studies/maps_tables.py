@@ -36,7 +36,7 @@ def correspondence_tables(prefix: str, result: Correspondence) -> dict[str, pd.D
 
 
 def tucker_tables(x: xr.DataArray, model: TuckerModel) -> dict[str, pd.DataFrame]:
-    """Return the loadings, the core, the variance by rank and any gene sets."""
+    """Return the loadings, the core, the variance by rank and any gene sets with the labels projected on them."""
     width = max(model.core.shape)
     loadings = [
         pd.DataFrame({"mode": name, "label": labels_of(x, n)} | _numbered("component", model.factors[n], width))
@@ -51,4 +51,10 @@ def tucker_tables(x: xr.DataArray, model: TuckerModel) -> dict[str, pd.DataFrame
     }
     if model.sets:
         tables["tucker-sets"] = pd.DataFrame({"component": np.arange(len(model.sets)) + 1, "set": model.sets})
+        points = [
+            pd.DataFrame({"mode": name, "label": labels_of(x, n)} | _numbered("set", coordinates, len(model.sets)))
+            for n, (name, coordinates) in enumerate(zip(model.modes, model.coordinates, strict=True))
+            if n != model.guided_mode
+        ]
+        tables["tucker-projections"] = pd.concat(points, ignore_index=True)
     return tables

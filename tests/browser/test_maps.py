@@ -57,3 +57,7 @@ def test_a_large_table_draws_every_point_with_readable_labels_and_takes_gene_set
     analyst.press("Silenced")
     analyst.upload(tmp_path / "sets.gmt", "Add gene sets")
     expect(page.locator("#tucker-core")).to_contain_text("second")
+    analyst.choose("Across", "first")
+    analyst.choose("Up", "first")
+    expect(page.locator("#tucker-map .xtitle")).to_have_text("second")
+    expect(page.locator("#tucker-map .ytitle")).to_have_text("first")

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorly.decomposition import tucker as peer
 
+import cocluster
 from cocluster import ConvergenceWarning, InputError, tucker
 from cocluster.decompose import tucker_algebra
 
@@ -147,3 +148,44 @@ def test_an_unsettled_fit_and_idle_components_are_reported():
     with pytest.warns(ConvergenceWarning):
         assert not tucker(x, 2, max_iter=2).converged
     assert "only 2 of the 5" in tucker(x, (5, 2, 1)).notices[0]
+
+
+def test_seronegative_samples_lie_opposite_the_antibodies():
+    x = cocluster.load_example("covid")
+    samples, antigens, receptors = (points[:, 0] for points in tucker(x, 3).coordinates)
+    assert min(antigens.min(), receptors.min()) > 0
+    assert samples[x["status"] == "Negative"].max() < 0 < samples[x["status"] == "Severe"].mean()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("shape", "ranks"), CASES)
+def test_labels_on_the_same_side_of_an_axis_go_with_high_values(shape, ranks, sign):
+    x = sign * low_rank(shape, ranks, noise=0.1)
+    factors, lead = tucker(x, ranks).factors, np.argmax(shape)
+    assert all(factor[:, 0].sum() > 0 for m, factor in enumerate(factors) if m != lead)
+    for mode in set(range(x.ndim)) - {lead}:
+        for axis in range(min(ranks[lead], ranks[mode])):
+            vectors = [factor[:, axis * (m in (lead, mode))] for m, factor in enumerate(factors)]
+            assert tensorly.tenalg.multi_mode_dot(x, vectors) > 0
+
+
+def test_other_modes_lie_at_the_models_mean_over_each_set():
+    x, sets, _ = planted_sets()
+    model = tucker(x, 3, gene_sets=sets)
+    drugs, _, lines = model.coordinates
+    for axis, name in enumerate(model.sets):
+        mean = model.to_tensor()[:, [int(gene[1:]) for gene in sets[name]]].mean(axis=1)
+        np.testing.assert_allclose(drugs[:, axis], mean @ model.factors[2][:, 0], atol=1e-9)
+        np.testing.assert_allclose(lines[:, axis], model.factors[0][:, 0] @ mean, atol=1e-9)
+
+
+@pytest.mark.parametrize("guide", ["gift", "silenced"])
+def test_l1000_drugs_lie_by_their_effect_on_each_set(shared_data, guide):
+    x = cocluster.read_tensor(shared_data / "l1000_plate" / "test_l1000.gct", aggregate="mean")
+    x = cocluster.preprocess(x, control={"pert_iname": "DMSO"})
+    sets = cocluster.read_gmt(shared_data / "gene_sets" / "h.all.v7.0.symbols.gmt")
+    model = tucker(x, 3, gene_sets=sets, guide=guide)
+    effects = [np.nanmean(x[np.isin(x["pr_gene_symbol"], list(sets[name]))], axis=(0, 2)) for name in model.sets]
+    agreement = [np.corrcoef(pair)[0, 1] for pair in zip(effects, model.coordinates[1].T, strict=True)]
+    assert agreement[model.sets.index("HALLMARK_E2F_TARGETS")] > 0.9
+    assert min(agreement) > 0

@@ -46,3 +46,9 @@ def test_a_guided_tucker_fit_travels_in_a_bundle_with_its_gene_sets(tmp_path):
     second = run(tmp_path / "2", first / "analysis.cocluster")
     assert (second / "tucker-loadings.csv").read_bytes() == (first / "tucker-loadings.csv").read_bytes()
     assert sorted(pd.read_csv(second / "tucker-sets.csv")["set"]) == ["A", "B"]
+
+
+def test_ratrank_keeps_its_published_chi_squared_after_log2(shared_data, tmp_path):
+    run(tmp_path, shared_data / "contingency" / "ratrank.derived.csv", "--log2", "--correspondence")
+    assert pd.read_csv(tmp_path / "ca-chi-squared.csv").iloc[:, 1].sum() == pytest.approx(21265.910, abs=1e-3)
+    assert "counts are taken as read" in (tmp_path / "report.html").read_text()
