@@ -111,6 +111,7 @@ window.cocluster = (() => {
       setTimeout(() => settle(reply.page.refused));
     },
     jobEnded(result) {
+      if (result.run !== run) return;
       enqueue(["job_ended", result.problem]);
       flush();
     },

@@ -5,6 +5,7 @@
   const N_PLACES = 10;
   const held = JSON.parse(sessionStorage.getItem("cocluster")) ?? { states: [], at: -1 };
   const places = new Map(held.places); // what is not saved, by address
+  let here = location.search;
 
   function record(page) {
     const state = JSON.stringify(page.analysis);
@@ -27,6 +28,9 @@
     const { page, isDragging } = window.cocluster;
     if (!page || isDragging) return;
     if (page.analysis && !page.waiting) record(page);
+    // Only Back and Forward leave a job unfinished; any other way out of a place has ended it, or given it up.
+    if (here !== location.search) delete places.get(here)?.actions;
+    here = location.search;
     const actions = page.waiting ? [page.waiting.action, ...page.waiting.then] : [];
     if (actions[0]?.[0] !== "visit") {
       places.delete(location.search);
@@ -39,6 +43,7 @@
   window.addEventListener("pagehide", () => sessionStorage.setItem("cocluster", JSON.stringify(held)));
 
   function visit(isReturn) {
+    here = location.search;
     const { state = [], actions = [] } = (isReturn && places.get(location.search)) || {};
     for (const action of [["visit", location.search, ...state], ...actions]) window.cocluster.send(action);
   }

@@ -1,6 +1,5 @@
 """Jobs as a Dash background callback, whose manager is our queue in place of a process for each caller."""
 
-import secrets
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,7 @@ _REFUSED = "refused:"
 
 
 class Manager(BaseBackgroundCallbackManager):
-    """Dash signs a job's handle and polls with it. Here the handle is a ticket of the queue, or a refusal."""
+    """Dash signs a job's handle and polls with it. Here it is the page's mark for the wait, and a ticket or refusal."""
 
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
@@ -31,9 +30,10 @@ class Manager(BaseBackgroundCallbackManager):
     def build_cache_key(self, fn: Any, args: Any, *_: Any, **__: Any) -> str:
         """Call the callback, which queues the job."""
         try:
-            return fn(None, *args)
+            ticket = fn(None, *args)
         except InputError as error:
-            return _REFUSED + str(error).encode().hex()
+            ticket = _REFUSED + str(error).encode().hex()
+        return f"{int(args[0]['run'], 16):08x}-{ticket}"
 
     def call_job_fn(self, key: str, *_: Any) -> str:
         """Return the handle."""
@@ -41,14 +41,14 @@ class Manager(BaseBackgroundCallbackManager):
 
     def get_progress(self, key: str) -> list[str]:
         """Return the bar's value and the step."""
-        status = self._queue.status(key)
+        status = self._queue.status(_ticket(key))
         return [f"{status.share:.3f}", status.step]
 
     def get_result(self, key: str, job: Any) -> Any:
-        """Return how the job ended, with a mark that tells it from the last job's."""
-        is_refused = key.startswith(_REFUSED)
-        problem = bytes.fromhex(key.removeprefix(_REFUSED)).decode() if is_refused else self._queue.status(key).problem
-        return self.UNDEFINED if problem is None else {"problem": problem, "run": secrets.token_hex(4)}
+        """Return how the job ended, and which wait it answers."""
+        ticket, refusal = _ticket(key), key.partition(_REFUSED)[2]
+        problem = bytes.fromhex(refusal).decode() if refusal else self._queue.status(ticket).problem
+        return self.UNDEFINED if problem is None else {"problem": problem, "run": key.partition("-")[0]}
 
     def job_running(self, job: str) -> bool:
         """Every ticket ends in a result, so Dash must never conclude that a job vanished."""
@@ -56,11 +56,15 @@ class Manager(BaseBackgroundCallbackManager):
 
     def terminate_job(self, job: str) -> None:
         """Stop waiting for a job."""
-        self._queue.leave(job)
+        self._queue.leave(_ticket(job))
 
     def get_updated_props(self, key: str) -> dict[str, Any]:
         """Jobs set no properties."""
         return {}
+
+
+def _ticket(handle: str) -> str:
+    return handle.partition("-")[2]
 
 
 def register(app: Dash, workspace: Workspace) -> None:

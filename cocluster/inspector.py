@@ -54,9 +54,10 @@ class Inspector:
         down, across = page_of_panels(ranked[3:], 0, PANELS_DOWN), page_of_panels(ranked[2:3], 0, PANELS_ACROSS)
         rows = Strip(modes[0], ranked[0], modes[3:], down, None, 120, True)
         columns = Strip(modes[1], ranked[1], modes[2:3], across, None, 180, True)
-        traces = heatmap.value_traces(pooled_values(fitted.x.values, rows, columns), rows, columns, "Data")
+        cells = pooled_values(fitted.x.values, rows, columns)
+        traces = heatmap.value_traces(cells, rows, columns, "Data")
         axes = heatmap_axes(rows, columns, fitted.names, fitted.labels, _PIXELS)
-        return heatmap.heatmap_figure(traces, axes, rows, columns, None, legend={})
+        return heatmap.heatmap_figure(traces, axes, rows, columns, np.isnan(cells), legend={})
 
     def profiles(self) -> style.Figure:
         """Draw its profile along each mode."""

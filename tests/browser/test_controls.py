@@ -15,6 +15,7 @@ def box(analyst, label):
 
 def test_l1000_goes_from_upload_to_its_known_first_layer_through_the_menus(analyst, shared_data):
     analyst.open().upload(shared_data / "l1000_plate" / "test_l1000.gct")
+    analyst.choose("Replicates", "Mean")
     expect(analyst.page.locator("#outcome")).to_contain_text("978 × 60 × 7")
     analyst.choose("Subtract a control", "DMSO (pert_iname)")
     expect(analyst.page.locator("#outcome")).to_contain_text("That leaves 978 × 59 × 6")

@@ -40,7 +40,7 @@ def test_counts_with_a_sample_sheet_take_the_suggested_preparation(analyst, shar
     analyst.page.get_by_role("button", name="Centre within").click()
     analyst.press("Fit")
     analyst.wait_for_heatmap()
-    expect(analyst.page.locator("#data-notes li")).to_have_count(3)
+    expect(analyst.page.locator("#data-notes li")).to_have_count(4)
     assert analyst.count > 0
     expect(analyst.page.locator("#fit-notices")).to_contain_text("Choose MSQ")
     analyst.press("MSQ")
