@@ -118,7 +118,7 @@ def hint(words: str) -> html.P:
 def _control(kind: str, action: Action, value: Any, inside: Any = None, **marks: str) -> html.Span:
     """Wrap a control in the value that the server holds for it, which ``assets/controls.js`` keeps it to."""
     held = attributes(data_control=_key(action), data_value=json.dumps(value), **marks)
-    return html.Span(inside, className=f"control {kind}", disable_n_clicks=True, **held)
+    return html.Span(inside, className=f"control {kind}", key=_key(action), disable_n_clicks=True, **held)
 
 
 def _controls(tree: Any) -> Iterator[Any]:

@@ -131,7 +131,7 @@ def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits
         learnt.layout,
         previews,
         learnt.replicates,
-        learnt.choices(asked),
+        learnt.choices(asked, dict(options)),
         learnt.wants_samples,
         read_modes,
     )

@@ -1,8 +1,8 @@
 """What is found out while a file is read, in terms that a page or a terminal can show."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from cocluster.errors import InputError
 
@@ -119,14 +119,17 @@ class Understanding:
         """Record that some columns can have only these roles."""
         self.allowed.update({(table, name): roles for name in names})
 
-    def choices(self, asked: str) -> tuple[Choice, ...]:
-        """Return what was offered, and what is asked for, in the order in which reading uses them."""
+    def choices(self, asked: str, given: Mapping[str, Any]) -> tuple[Choice, ...]:
+        """Return what was offered, asked for or `given`, in the order in which reading uses them."""
         offers = dict(self.offers)
         offers.setdefault(asked, (None, {}))
         choices = []
         for name, (label, hint, usual) in _WORDING.items():
-            if name in offers:
-                used, options = offers[name]
+            # A choice that stopped the reading before it was used must still show, or it could not be taken back.
+            chosen = str(given[name]).lower() if isinstance(given[name], bool) else given[name] or None
+            if name in offers or chosen:
+                used, options = offers.get(name, (None, {}))
+                used = used or chosen
                 is_multiple = name in ("modes", "ignore")
                 choices.append(Choice(name, label, hint, usual | options, used, is_multiple, name == asked))
         return tuple(choices)

@@ -24,7 +24,8 @@ def test_l1000_goes_from_upload_to_its_known_first_layer_through_the_menus(analy
     expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
     analyst.select(2)
     assert {"PLK1", "CCNA2", "CDC25A"} <= {row["gene"] for row in analyst.rows("members")[:4]}
-    analyst.press("pert_iname", exact=False)
+    analyst.page.locator("#inspector").get_by_role("button", name="pert_iname").click()
+    analyst.settle()
     drugs = {row["pert_iname"] for row in analyst.rows("members")[:4]}
     assert drugs == {"AZD-8330", "PD-0325901", "PD-184352", "trametinib"}
 

@@ -1,6 +1,7 @@
 """Every control on every screen, found by looking. A new one is covered without a word here."""
 
 import json
+import logging
 from collections import Counter, deque
 
 from playwright.sync_api import expect
@@ -51,7 +52,9 @@ class Crawler(Operator):
         chosen = self.operate(control, element, turn)
         self.finish()
         if chosen and not self.held()["refused"] and (menu := self.again(control)):
-            assert chosen in menu.inner_text() or "[" in menu.evaluate("e => e.closest('.control').dataset.value")
+            is_multiple = menu.evaluate("e => Array.isArray(JSON.parse(e.closest('.control').dataset.value))")
+            if not is_multiple and chosen not in menu.inner_text():
+                self.analyst.errors.append(f"{control.what} took {chosen}, and shows {menu.inner_text()}")
         is_dismissed = control.what == '["dismiss"]' and notice and not self.held()["notice"]
         return (self.state() != before or is_dismissed) and not self.held()["refused"]
 
@@ -85,8 +88,10 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         crawler = Crawler(analyst, study_files(tmp_path))
         seen, proven, tries, pending, last = set(), set(FORMS), Counter(), deque(), []
 
+        faults = set()
+
         def look():
-            assert crawler.faults() == []
+            faults.update(crawler.faults())
             place, queued = crawler.where(), {control.sort for control, _ in (*pending, *last)}
             for control in crawler.controls():
                 seen.add(control.sort)
@@ -109,6 +114,7 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         crawler.send("select", 0, 1)
         analyst.type("Name", "a name that the next cut displaces")
         crawler.send("type_line", "cut_0", "9")
+        crawler.send("type_line", "msr_merge", "off")
         crawler.send("focus", "cell", None)
         expect(analyst.page.locator(".lost")).to_be_visible()
         look()
@@ -119,11 +125,12 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
             control = next((other for other in crawler.controls() if other.sort == control.sort), None)
             if control:
                 tries[control.sort] += 1
+                logging.getLogger(__name__).warning(control)  # pytest shows these if the test fails
                 if crawler.changes(control, tries[control.sort] - 1):
                     proven.add(control.sort)
                 if crawler.held()["analysis"] or control.kind != "action" or "example" not in control.what:
                     look()
 
-    assert seen - proven == set()
+    assert (sorted(faults), sorted(seen - proven)) == ([], [])
     named = {json.loads(what.replace("_]", "0]").replace("_,", "0,"))[0] for _, what in proven if what.startswith("[")}
     assert ACTIONS.keys() - named - {what for kind, what in proven if kind == "upload"} - ELSEWHERE == set()

@@ -40,6 +40,7 @@ class Walker(Operator):
         tabs = [control for control in usable if any(f'"{a}"' in control.what for a in ("show_screen", "layer", "fit"))]
         draw = rng.random()
         if draw < 0.03:
+            self.page.unroute(REQUESTS)
             self.page.reload()
             self.page.wait_for_function("window.cocluster?.page")
         elif draw < 0.08:
