@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections import Counter, deque
+from collections import defaultdict
 
 from playwright.sync_api import expect
 
@@ -40,6 +40,7 @@ class Crawler(Operator):
         """Operate a control. Tell whether that had an effect, and was not refused."""
         element = self.element(control)
         if control.kind in ("export", "format"):
+            self.page.wait_for_timeout(120)  # Chromium drops downloads past ten a second
             with self.page.expect_download() as download:
                 element.click()
             return download.value.path().stat().st_size > 0
@@ -86,7 +87,7 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
     with Server(tmp_path / "home") as server:
         analyst = visit(server, permissions=["clipboard-read"]).open()
         crawler = Crawler(analyst, study_files(tmp_path))
-        seen, proven, tries, pending, last = set(), set(FORMS), Counter(), deque(), []
+        seen, proven, tries, pending, last = set(), set(FORMS), defaultdict(list), [], []
 
         faults = set()
 
@@ -95,7 +96,8 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
             place, queued = crawler.where(), {control.sort for control, _ in (*pending, *last)}
             for control in crawler.controls():
                 seen.add(control.sort)
-                if control.sort not in proven | queued and tries[control.sort] < MAX_TRIES:
+                is_new = control.kind in ("menu", "line") or place not in tries[control.sort]
+                if control.sort not in proven | queued and is_new and len(tries[control.sort]) < MAX_TRIES:
                     queued.add(control.sort)
                     # What has to be confirmed destroys something, and so goes last.
                     (last if control.asks else pending).append((control, place))
@@ -120,16 +122,15 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         look()
 
         while pending or last:
-            control, place = pending.popleft() if pending else last.pop(0 if last[0][1]["analysis"] else -1)
+            control, place = pending.pop() if pending else last.pop(0 if last[0][1]["analysis"] else -1)
             crawler.go(place)
             control = next((other for other in crawler.controls() if other.sort == control.sort), None)
             if control:
-                tries[control.sort] += 1
+                tries[control.sort].append(place)
                 logging.getLogger(__name__).warning(control)  # pytest shows these if the test fails
-                if crawler.changes(control, tries[control.sort] - 1):
+                if crawler.changes(control, len(tries[control.sort]) - 1):
                     proven.add(control.sort)
-                if crawler.held()["analysis"] or control.kind != "action" or "example" not in control.what:
-                    look()
+                look()
 
     assert (sorted(faults), sorted(seen - proven)) == ([], [])
     named = {json.loads(what.replace("_]", "0]").replace("_,", "0,"))[0] for _, what in proven if what.startswith("[")}
