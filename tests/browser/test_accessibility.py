@@ -39,7 +39,7 @@ def test_axe_finds_nothing_serious_on_the_way_in(analyst, tmp_path):
     ("buttons", "drawn"),
     [
         (["Export"], "#exports .file"),
-        (["Annotations", "Share"], "#links a"),
+        (["Annotations", "Share", "Make a link to it as it is now"], "#links a"),
         (["Compare"], ".compare .hm"),
         (["Checks", "Run the stability study"], "#recurrence-table"),
         (["Maps", "Tucker"], "#tucker-core .hm"),

@@ -113,27 +113,25 @@ def test_a_cancelled_penalty_goes_back(visit, tmp_path):
         expect(box(analyst, "Penalty")).to_have_value("1")
 
 
-def test_back_and_forward_during_a_fit_and_back_past_a_deleted_analysis(visit, tmp_path):
+def test_back_and_forward_during_a_fit_and_back_past_a_deleted_analysis(analyst, tmp_path):
     cocluster.load_example("constant").to_series().to_csv(tmp_path / "blocks.csv", header=["value"])
-    with Server(tmp_path / "home") as server:
-        analyst = visit(server).open()
-        page = analyst.page
-        analyst.upload(tmp_path / "blocks.csv")
-        analyst.type("Layers", "2")
-        release = hold_polls(analyst)
-        analyst.press("Fit")
-        page.go_back()
-        expect(page.locator(".home")).to_be_visible()
-        release()
-        expect(page.locator("#job-panel")).to_be_hidden()
-        page.go_forward()
-        expect(page.locator("#layers button")).to_have_count(2)
-        analyst.press("cocluster")
-        page.once("dialog", lambda dialog: dialog.accept())
-        analyst.press("Delete blocks.csv")
-        page.go_back()
-        expect(analyst.notice).to_contain_text("deleted")
-        assert page.evaluate("[navigation.currentEntry.index, navigation.entries().length]") == [1, 3]
+    page = analyst.open().page
+    analyst.upload(tmp_path / "blocks.csv")
+    analyst.type("Layers", "2")
+    release = hold_polls(analyst)
+    analyst.press("Fit")
+    page.go_back()
+    expect(page.locator(".home")).to_be_visible()
+    release()
+    expect(page.locator("#job-panel")).to_be_hidden()
+    page.go_forward()
+    expect(page.locator("#layers button")).to_have_count(2)
+    analyst.press("cocluster")
+    page.once("dialog", lambda dialog: dialog.accept())
+    analyst.press("Delete blocks.csv")
+    page.go_back()
+    expect(analyst.notice).to_contain_text("deleted")
+    assert page.evaluate("[navigation.currentEntry.index, navigation.entries().length]") == [1, 3]
 
 
 def test_the_last_track_can_be_unticked_and_a_double_click_zooms_out(analyst):

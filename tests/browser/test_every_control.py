@@ -1,6 +1,5 @@
 """Every control on every screen, found by looking. A new one is covered without a word here."""
 
-import json
 import logging
 from collections import defaultdict
 
@@ -133,5 +132,5 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
                 look()
 
     assert (sorted(faults), sorted(seen - proven)) == ([], [])
-    named = {json.loads(what.replace("_]", "0]").replace("_,", "0,"))[0] for _, what in proven if what.startswith("[")}
+    named = {what.split('"')[1] for _, what in proven if what.startswith("[")}
     assert ACTIONS.keys() - named - {what for kind, what in proven if kind == "upload"} - ELSEWHERE == set()

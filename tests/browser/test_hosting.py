@@ -123,6 +123,7 @@ def test_behind_nginx_under_a_prefix_with_a_token(visit, program, tmp_path):
         analyst.page.keyboard.press("Enter")
         analyst.wait_for_heatmap()
         analyst.open_file(table(tmp_path, "il2")).press("Share")
+        analyst.press("Make a link to it as it is now")
         expect(analyst.page.locator("#links a")).to_contain_text(f"{url}/?share=")
         assert analyst.download("members.csv", tmp_path).stat().st_size > 100
         assert [r.url for r in analyst.requests if r.url.startswith("http") and not r.url.startswith(url)] == []
