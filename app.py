@@ -5,9 +5,10 @@ from pathlib import Path
 from dash import Dash
 from flask import Flask
 
-from callbacks import access, jobs, routes, step
-from cocluster.config import Config
-from cocluster.store.workspace import Workspace
+from callbacks.http import access, routes
+from callbacks.loop import jobs, step
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.workspace import Workspace
 from layouts import shell
 
 

@@ -14,7 +14,7 @@ from tensorly.decomposition import robust_pca as tensorly_robust_pca
 
 from benchmarks.timing import Row, versus
 from cocluster import robust_pca
-from cocluster.decompose.threads import one_thread
+from cocluster.decompose.algebra.threads import one_thread
 from cocluster.tensor import Floats, shape_text
 
 _WEIGHTS = (1.0, 2.0, 3.0)

@@ -5,7 +5,7 @@ from typing import Any
 
 from dash import html
 
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 from cocluster.export.catalogue import EXPORTS
 from cocluster.prepare.settings import PART_NAMES
 from cocluster.tensor import shape_text

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from dash import html
 
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.figures import checks, style
-from cocluster.findings import Findings
-from cocluster.studies.recurrence import MOVED, recurrence
 from cocluster.tensor import shape_text
 from layouts import lines
 from layouts.controls import field, hint, submit, typed

@@ -6,11 +6,11 @@ from typing import Any
 
 from dash import html
 
-from cocluster.analysis import Recipe
-from cocluster.decompose.settings import FitSettings
+from cocluster.analysis.settings import Recipe
+from cocluster.decompose.cp.settings import FitSettings
 from cocluster.figures.style import counted
+from cocluster.hosting.store.workspace import Source
 from cocluster.prepare.settings import Preparation
-from cocluster.store.workspace import Source
 from layouts.controls import button, field, hint, mark_changes, menu, tick, typed
 
 _MODELS = {

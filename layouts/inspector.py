@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from cocluster.analysis import Focus, Name
+from cocluster.analysis.settings import Focus, Name
 from cocluster.cluster.result import Cocluster
 from cocluster.figures.profiles import ROW_HEIGHT
 from cocluster.figures.style import Figure

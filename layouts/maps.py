@@ -9,11 +9,7 @@ import pandas as pd
 import xarray as xr
 from dash import html
 
-from cocluster.decompose.correspondence import Correspondence
-from cocluster.decompose.tucker_model import TuckerModel
-from cocluster.figures import style
-from cocluster.figures.maps import on_axes
-from cocluster.studies.maps import (
+from cocluster.analysis.studies.maps import (
     AS_READ,
     GUIDES,
     Correspondences,
@@ -24,6 +20,10 @@ from cocluster.studies.maps import (
     notices,
     offered_axes,
 )
+from cocluster.decompose.correspondence.fit import Correspondence
+from cocluster.decompose.tucker.model import TuckerModel
+from cocluster.figures import style
+from cocluster.figures.maps import on_axes
 from cocluster.tensor import Floats, display_labels, mode_names, shape_text
 from layouts import ids, lines, tables
 from layouts.controls import button, field, hint, menu, segments, tick, upload_button

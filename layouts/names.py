@@ -5,7 +5,7 @@ from typing import Any
 
 from dash import html
 
-from cocluster.analysis import Name
+from cocluster.analysis.settings import Name
 from cocluster.figures.style import counted
 from layouts.controls import button, copy_button, hint
 

@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 from dash import html
 
-from cocluster.decompose.robust_ranking import N_COMPONENTS, Slicing
+from cocluster.analysis.studies.robust import RANKINGS, RobustResult, RobustView
+from cocluster.decompose.robust.ranking import N_COMPONENTS, Slicing
 from cocluster.figures.robust import TITLES, part_figure
 from cocluster.prepare.settings import PART_NAMES
-from cocluster.studies.robust import RANKINGS, RobustResult, RobustView
 from layouts import lines
 from layouts.controls import button, copy_button, field, hint, menu, submit, typed, upload_button
 from layouts.inspector import MAX_ROWS

@@ -5,11 +5,11 @@ from typing import Any
 
 from dash import html
 
-from cocluster.analysis import View
+from cocluster.analysis.findings import THRESHOLDS
+from cocluster.analysis.settings import View
 from cocluster.cluster.settings import LayerSettings
 from cocluster.figures.dendrogram import TREE_FOOT
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
-from cocluster.findings import THRESHOLDS
 from layouts import ids, inspector, lines, lists, sidebar
 from layouts.controls import attributes, button, field, hint, menu, segments, stepper
 from layouts.lists import SCORE_HINTS

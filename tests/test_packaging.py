@@ -9,8 +9,8 @@ from hatchling.builders.wheel import WheelBuilder
 ROOT = Path(__file__).resolve().parents[1]
 
 SERVE = """
-import sys, cocluster.server
-client = cocluster.server.load_dashboard().create_app().server.test_client()
+import sys, cocluster.hosting.server
+client = cocluster.hosting.server.load_dashboard().create_app().server.test_client()
 assert [client.get(path).status_code for path in ("/", "/assets/lines.js")] == [200, 200]
 for name in ("cocluster", "app", "layouts", "callbacks"):
     assert sys.modules[name].__file__.startswith(sys.argv[1]), name

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pydantic import ConfigDict, validate_call
 
 from callbacks.actions import fitting, importing, inspecting, keeping, lines, maps, opening, preparing, robust, viewing
-from callbacks.page import Tab
+from callbacks.loop.page import Tab
 
 _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pydantic import NonNegativeInt
 
 from callbacks.actions.numbers import number
-from callbacks.page import Tab
-from cocluster.analysis import Analysis
-from cocluster.carry import refitted
+from callbacks.loop.page import Tab
+from cocluster.analysis.carry import refitted
+from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
-from cocluster.moves import Moves
-from cocluster.store.disk import new_key
+from cocluster.hosting.store.disk import new_key
 
 
 def sparsity(tab: Tab, mode: NonNegativeInt, words: str) -> Tab:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from callbacks.page import Tab
-from cocluster.analysis import Recipe
-from cocluster.carry import reread
+from callbacks.loop.page import Tab
+from cocluster.analysis.carry import reread
+from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.settings import Recipe
 from cocluster.data.inspection import Inspection
 from cocluster.data.settings import ReadOptions
 from cocluster.data.understanding import Role
 from cocluster.errors import InputError
-from cocluster.moves import Moves
 
 _REFUSALS = {
     "annotation": "cannot be an annotation: that needs one entry for each label of another mode.",

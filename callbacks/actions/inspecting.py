@@ -8,11 +8,11 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from callbacks.actions import viewing
 from callbacks.actions.numbers import number, whole
-from callbacks.page import Tab
-from cocluster.analysis import MAX_NAMES, Name
+from callbacks.loop.page import Tab
+from cocluster.analysis.settings import MAX_NAMES, Name
+from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.errors import InputError
 from cocluster.figures.colours import peak_cell
-from cocluster.studies.stability import StabilityStudy
 
 
 def focus(tab: Tab, name: str, value: Any) -> Tab:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from callbacks.page import Tab
-from cocluster.analysis import Analysis
+from callbacks.loop.page import Tab
+from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
-from cocluster.store.disk import new_key
+from cocluster.hosting.store.disk import new_key
 
 
 def rename(tab: Tab, key: str, title: str) -> Tab:

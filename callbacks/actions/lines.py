@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from callbacks.actions.numbers import number, whole
-from callbacks.page import Tab
+from callbacks.loop.page import Tab
+from cocluster.analysis.findings import THRESHOLDS, Curve, Findings
 from cocluster.cluster.partition import MAX_BLOCKS, MAX_CLUSTERS
 from cocluster.errors import InputError
 from cocluster.figures.dendrogram import cut_height
-from cocluster.findings import THRESHOLDS, Curve, Findings
 
 Line = Annotated[str, Field(pattern=r"^(cut_[0-5]|ms[rq]_(filter|merge))$")]
 _KEY_STEP = 0.02

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from callbacks.page import Tab
-from cocluster.studies.maps import MapsStudy, MapsView, offered_axes
+from callbacks.loop.page import Tab
+from cocluster.analysis.studies.maps import MapsStudy, MapsView, offered_axes
 
 
 def map_method(tab: Tab, method: Literal["correspondence", "tucker"]) -> Tab:

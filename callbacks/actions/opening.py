@@ -5,9 +5,9 @@ from urllib.parse import parse_qsl
 
 from callbacks.actions.fitting import fit
 from callbacks.actions.importing import upload
-from callbacks.page import Tab
-from cocluster.analysis import Analysis, Recipe
-from cocluster.store.workspace import example_analysis
+from callbacks.loop.page import Tab
+from cocluster.analysis.settings import Analysis, Recipe
+from cocluster.hosting.store.workspace import example_analysis
 
 
 def visit(

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from callbacks.actions.numbers import whole
-from callbacks.page import Tab
+from callbacks.loop.page import Tab
+from cocluster.prepare.search import terms
 from cocluster.prepare.selection import find_labels
-from cocluster.search import terms
 from cocluster.tensor import mode_index
 
 

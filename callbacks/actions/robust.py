@@ -7,10 +7,10 @@ from pydantic import NonNegativeInt
 
 from callbacks.actions.fitting import fit
 from callbacks.actions.numbers import number, whole
-from callbacks.page import Tab
-from cocluster.decompose.robust_ranking import Slicing
+from callbacks.loop.page import Tab
+from cocluster.analysis.studies.robust import RobustView
+from cocluster.decompose.robust.ranking import Slicing
 from cocluster.prepare.settings import Part, Preparation
-from cocluster.studies.robust import RobustView
 
 
 def run_robust(tab: Tab) -> Tab:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
-from callbacks.page import Tab
+from callbacks.loop.page import Tab
 
 _UNZOOMED = {"x_range": None, "y_range": None}
 _FIRST_PAGE = {"page_across": 0, "page_down": 0, **_UNZOOMED}

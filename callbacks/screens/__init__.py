@@ -2,8 +2,8 @@
 
 from itertools import chain
 
-from callbacks.page import Tab
-from callbacks.paint import Screen
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Screen
 from callbacks.screens import bar, checks, compare, home, importing, maps, robust, workbench
 from layouts import bar as bar_layout
 

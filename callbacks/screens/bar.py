@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from callbacks.page import Tab
-from callbacks.paint import Part, children
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, children
 from callbacks.screens.home import ago
+from cocluster.analysis.findings import Findings
 from cocluster.export.figures import figures, method_figures
-from cocluster.findings import Findings
 from layouts import bar, ids
 
 

@@ -2,11 +2,11 @@
 
 from dash import html
 
-from callbacks.page import Tab
-from callbacks.paint import Part, Screen
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, Screen
 from callbacks.screens.inputs import Inputs
-from cocluster.findings import Findings
-from cocluster.studies.stability import StabilityStudy
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.studies.stability import StabilityStudy
 from layouts import checks, ids
 
 

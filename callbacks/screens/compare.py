@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from callbacks.page import Tab
-from callbacks.paint import Part, Screen, fixed
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, Screen, fixed
 from callbacks.screens.inputs import Inputs
+from cocluster.analysis.findings import Findings
 from cocluster.figures.style import counted
-from cocluster.findings import Findings
 from layouts import compare, ids
 
 

@@ -4,11 +4,11 @@ import time
 
 import humanize
 
-from callbacks.page import Tab
-from callbacks.paint import Screen, children
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Screen, children
 from cocluster.figures.style import counted
-from cocluster.store.library import Saved
-from cocluster.store.visitors import OwnerDesk
+from cocluster.hosting.store.library import Saved
+from cocluster.hosting.store.visitors import OwnerDesk
 from layouts import home, ids
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from callbacks.page import Tab
-from callbacks.paint import Part, Screen, children
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, Screen, children
 from cocluster.errors import InputError
 from layouts import form, ids, importing
 from layouts.controls import hint

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from cocluster.findings import Findings
+from cocluster.analysis.findings import Findings
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from callbacks.page import Tab
-from callbacks.paint import Part
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part
 from callbacks.screens.inputs import Inputs
-from cocluster.findings import Findings
-from cocluster.inspector import Inspector
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.inspector import Inspector
 from layouts import ids, inspector
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from callbacks.paint import Part, children, fixed
+from callbacks.loop.paint import Part, children, fixed
 from callbacks.screens.inputs import Inputs
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.fitted import Fitted
 from cocluster.evaluate.association import association
 from cocluster.figures.checks import association_figure
 from cocluster.figures.style import counted
-from cocluster.findings import Findings
-from cocluster.fitted import Fitted
-from cocluster.search import Matches
+from cocluster.prepare.search import Matches
 from cocluster.tensor import Ints, shape_text
 from layouts import ids, lists
 from layouts.controls import Props, hint

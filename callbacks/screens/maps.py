@@ -1,9 +1,9 @@
 """The parts of the screen of maps."""
 
-from callbacks.page import Tab
-from callbacks.paint import Part, Screen
-from cocluster.findings import Findings
-from cocluster.studies.maps import Refusal
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, Screen
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.studies.maps import Refusal
 from layouts import maps
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from callbacks.page import Tab
-from callbacks.paint import Part
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part
 from callbacks.screens.inputs import Inputs
-from cocluster.findings import Findings
+from cocluster.analysis.findings import Findings
 from layouts import ids, names
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from callbacks.page import Tab
-from callbacks.paint import Part, Screen
-from cocluster.decompose.robust_ranking import Slicing
-from cocluster.findings import Findings
-from cocluster.studies.robust import RANKINGS, RobustResult, RobustView
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, Screen
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.studies.robust import RANKINGS, RobustResult, RobustView
+from cocluster.decompose.robust.ranking import Slicing
 from cocluster.tensor import mode_names
 from layouts import robust
 

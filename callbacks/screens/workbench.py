@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dash import Patch, html
 
 from callbacks.actions.lines import line_share, most_clusters
-from callbacks.page import Tab
-from callbacks.paint import Part, Screen, children, fixed
+from callbacks.loop.page import Tab
+from callbacks.loop.paint import Part, Screen, children, fixed
 from callbacks.screens import inspector, lists, names
 from callbacks.screens.inputs import Inputs
+from cocluster.analysis.findings import THRESHOLDS, Findings
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
 from cocluster.figures.style import counted
-from cocluster.findings import THRESHOLDS, Findings
 from layouts import form, ids, lines, sidebar, workbench
 from layouts.controls import Props
 

@@ -35,8 +35,8 @@ def main(ctx: click.Context) -> None:
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def serve(file: Path | None, no_browser: bool, **given: Any) -> None:
     """Serve the dashboard, opening FILE analysed if one is given."""
-    from cocluster import server
-    from cocluster.config import Config
+    from cocluster.hosting import server
+    from cocluster.hosting.config import Config
 
     server.serve(Config.of(**flags.given_for(Config, given)), file, not no_browser)
 
@@ -44,9 +44,9 @@ def serve(file: Path | None, no_browser: bool, **given: Any) -> None:
 @main.command()
 def worker() -> None:
     """Take jobs from Redis. It needs the server's COCLUSTER_REDIS_URL and COCLUSTER_HOME."""
-    from cocluster import logs
-    from cocluster.config import Config
-    from cocluster.jobs.remote import Remote
+    from cocluster.hosting import logs
+    from cocluster.hosting.config import Config
+    from cocluster.hosting.jobs.remote import Remote
 
     logs.start()
     Remote(Config.of()).work()

@@ -6,25 +6,25 @@ from typing import Any
 import click
 import xarray as xr
 
-from cocluster.analysis import Analysis, Recipe
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.results import Results
+from cocluster.analysis.settings import Analysis, Recipe
+from cocluster.analysis.studies.base import Context, Study
+from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cli.output import check_inputs_survive, write_results
 from cocluster.cli.request import requested
 from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
-from cocluster.decompose.family import fit_model
+from cocluster.decompose.cp.fit import fit_model
 from cocluster.errors import InputError
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import Subject
 from cocluster.figures.style import counted
-from cocluster.findings import Findings
-from cocluster.fitted import Fitted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
-from cocluster.results import Results
-from cocluster.studies.base import Context, Study
-from cocluster.studies.stability import StabilityStudy
 from cocluster.tensor import labelled, shape_text
 
 

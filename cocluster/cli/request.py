@@ -6,16 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cocluster.analysis import Analysis, Layer, Recipe
+from cocluster.analysis.results import Results
+from cocluster.analysis.settings import Analysis, Layer, Recipe
 from cocluster.cli.flags import given_for
 from cocluster.cluster.settings import LayerSettings
-from cocluster.config import Config
 from cocluster.errors import InputError
 from cocluster.export import bundle, saved
 from cocluster.export.catalogue import BUNDLE_ENDING
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.uploads import Uploads
 from cocluster.limits import Limits
-from cocluster.results import Results
-from cocluster.store.uploads import Uploads
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from cocluster.cluster.moments import BoxScores, Moments, layer_moments
 from cocluster.cluster.partition import Partition, layer_loadings
 from cocluster.cluster.scan import data_moments
 from cocluster.cluster.settings import LayerSettings, Score, ScoreOn
-from cocluster.decompose.model import CPModel
-from cocluster.decompose.threads import one_thread
+from cocluster.decompose.algebra.threads import one_thread
+from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_names, shape_text, values_of
 

@@ -13,7 +13,7 @@ from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Cocluster, Coclustering
 from cocluster.cluster.settings import Cut, LayerSettings, Linkage, Method, Score, ScoreOn, Selection, Threshold
 from cocluster.cluster.thresholds import automatic_filter, automatic_merge
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 from cocluster.tensor import Floats, Ints, Tensor
 
 

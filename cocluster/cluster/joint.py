@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from cocluster.decompose.model import CPModel
-from cocluster.decompose.threads import one_thread
+from cocluster.decompose.algebra.threads import one_thread
+from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cocluster.cluster.dendrogram import Dendrogram, dendrogram
 from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints, shape_text
 

@@ -15,7 +15,7 @@ from cocluster.tensor import Floats, Ints, Tensor, shape_text
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cocluster.notebook import Figure
+    from cocluster.figures.notebook import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Cocluster:
 
     def plot(self, x: Tensor) -> "Figure":
         """Draw its profile along each mode of the tensor: each label's mean over the other modes' members."""
-        from cocluster.notebook import plot_cocluster
+        from cocluster.figures.notebook import plot_cocluster
 
         return plot_cocluster(self, x)
 
@@ -121,7 +121,7 @@ class Coclustering:
         page : int or (int, int)
             The page of slices across, or those across and down, from 0. A page holds 12 across and 4 down.
         """
-        from cocluster.notebook import plot_coclustering
+        from cocluster.figures.notebook import plot_coclustering
 
         return plot_coclustering(self, x, show, page)
 

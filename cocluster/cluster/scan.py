@@ -10,7 +10,7 @@ from cocluster.cluster.holes import Holes, distinct_rows
 from cocluster.cluster.moments import Moments
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.scores import INFINITE
-from cocluster.decompose.threads import one_thread
+from cocluster.decompose.algebra.threads import one_thread
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.result import Coclustering
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 from cocluster.tensor import Floats, Ints
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy
 
 from cocluster.cluster.partition import layer_loadings
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 from cocluster.evaluate.annotations import usable_annotations
 from cocluster.evaluate.diagnostics import check_fitted
 from cocluster.tensor import Floats, Tensor, labelled, mode_names

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cocluster.cluster.dendrogram import Dendrogram
-from cocluster.decompose.model import CPModel
-from cocluster.decompose.threads import one_thread
+from cocluster.decompose.algebra.threads import one_thread
+from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_index, shape_text, values_of
 

@@ -15,9 +15,9 @@ from cocluster.cluster.find import select
 from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import LayerSettings, Score
-from cocluster.decompose.family import fit_model
-from cocluster.decompose.model import CPModel
-from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.cp.fit import fit_model
+from cocluster.decompose.cp.model import CPModel
+from cocluster.decompose.cp.settings import FitSettings
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.evaluate.agreement import Labelling, adjusted_rand, best_jaccard, contingency, match_layers
 from cocluster.evaluate.allowance import raised_lines

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from cocluster.analysis import Analysis
-from cocluster.codec import decode
+from cocluster.analysis.codec import decode
+from cocluster.analysis.migrations import VERSION
+from cocluster.analysis.results import Results, digest_of
+from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
 from cocluster.export import saved
 from cocluster.export.subject import Subject
 from cocluster.limits import Limits
-from cocluster.migrations import VERSION
-from cocluster.results import Results, digest_of
 
 FORMAT = 2
 MAX_FILES = 100

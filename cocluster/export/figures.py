@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from cocluster.analysis import Recipe
+from cocluster.analysis.findings import THRESHOLDS, Findings
+from cocluster.analysis.settings import Recipe
 from cocluster.export.catalogue import slug
 from cocluster.export.subject import Subject
 from cocluster.figures import style
 from cocluster.figures.style import Figure
-from cocluster.findings import THRESHOLDS, Findings
 from cocluster.prepare.settings import PART_NAMES
 
 LARGE, SMALL = (960, 620), (440, 280)

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from cocluster.analysis.findings import THRESHOLDS, Findings
 from cocluster.data.examples import EXAMPLES
-from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.cp.settings import FitSettings
 from cocluster.export.saved import with_side_files
 from cocluster.export.subject import Subject
 from cocluster.export.tables import grouping
 from cocluster.figures.style import counted
-from cocluster.findings import THRESHOLDS, Findings
 from cocluster.tensor import shape_text
 
 

@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.data.examples import EXAMPLES
 from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
@@ -22,8 +24,6 @@ from cocluster.export.tables import further_tables, grouping
 from cocluster.figures import style
 from cocluster.figures.checks import cpv_figure, stability_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
-from cocluster.findings import Findings
-from cocluster.studies.recurrence import MOVED, recurrence
 from cocluster.tensor import shape_text
 
 N_DESCRIBED, N_LEADING = 12, 10

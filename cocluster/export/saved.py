@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cocluster.analysis import Analysis, Held, Recipe
+from cocluster.analysis.migrations import VERSION
+from cocluster.analysis.settings import Analysis, Held, Recipe
+from cocluster.analysis.studies.base import Study
 from cocluster.data.examples import EXAMPLES
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.export.subject import Subject
-from cocluster.migrations import VERSION
-from cocluster.studies.base import Study
 
 MAX_JSON_BYTES = 32 * 10**6
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from cocluster.analysis.findings import Findings
 from cocluster.export.catalogue import slug
 from cocluster.export.subject import Subject
-from cocluster.findings import Findings
 
 _SEPARATORS = re.compile(r"[^\S ]")
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cocluster.analysis import Focus, Name
-from cocluster.findings import Findings
-from cocluster.results import Results
-from cocluster.studies.base import Context, Method
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.results import Results
+from cocluster.analysis.settings import Focus, Name
+from cocluster.analysis.studies.base import Context, Method
 from cocluster.tensor import labels_of
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cocluster.analysis import Name
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.settings import Name
+from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.export.subject import Subject
-from cocluster.findings import Findings
-from cocluster.studies.recurrence import MOVED, recurrence
 from cocluster.tensor import annotations_of, display_labels, labels_of, mode_names
 
 if TYPE_CHECKING:

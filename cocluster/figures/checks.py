@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from cocluster.decompose.model import CPModel
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.fitted import Fitted
+from cocluster.decompose.cp.model import CPModel
 from cocluster.evaluate.annotations import usable_annotations
 from cocluster.evaluate.diagnostics import SliceSquares, cluster_quality, slice_squares
 from cocluster.figures import style
-from cocluster.findings import Findings
-from cocluster.fitted import Fitted
 from cocluster.tensor import Floats, Ints
 
 if TYPE_CHECKING:

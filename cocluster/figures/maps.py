@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cocluster.decompose.correspondence import Correspondence
-from cocluster.decompose.tucker_algebra import unfolded
-from cocluster.decompose.tucker_model import TuckerModel
+from cocluster.decompose.correspondence.fit import Correspondence
+from cocluster.decompose.tucker.algebra import unfolded
+from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.figures import style
 from cocluster.tensor import Floats, Ints
 

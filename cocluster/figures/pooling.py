@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cocluster.cluster.result import Coclustering
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 from cocluster.figures.grid import Strip
 from cocluster.tensor import Floats, Ints
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from cocluster.decompose.robust import RobustModel
-from cocluster.decompose.robust_ranking import Slicing
+from cocluster.decompose.robust.fit import RobustModel
+from cocluster.decompose.robust.ranking import Slicing
 from cocluster.figures import style
 from cocluster.tensor import Floats, Ints, display_labels
 

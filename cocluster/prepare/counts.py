@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from cocluster.decompose.algebra.means import observed_mean
 from cocluster.errors import InputError
-from cocluster.prepare.means import observed_mean
 from cocluster.tensor import Floats, labels_of, noted
 
 

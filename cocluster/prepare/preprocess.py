@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cocluster.decompose.robust import robust_pca
+from cocluster.decompose.algebra.means import observed_mean, other_modes
+from cocluster.decompose.robust.fit import robust_pca
 from cocluster.errors import InputError
 from cocluster.prepare import counts, selection
-from cocluster.prepare.means import observed_mean, other_modes
 from cocluster.prepare.settings import PART_NAMES, Part, Preparation
 from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_index, noted
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
 
-from cocluster.decompose.robust_settings import Penalty, RobustSettings, SliceModes
+from cocluster.decompose.robust.settings import Penalty, RobustSettings, SliceModes
 from cocluster.options import Options, as_several, none_as_empty
 
 Mode: TypeAlias = str | NonNegativeInt

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cocluster.prepare.means import observed_mean, other_modes
+from cocluster.decompose.algebra.means import observed_mean, other_modes
 from cocluster.prepare.settings import Preparation
 from cocluster.tensor import labels_of, mode_names
 

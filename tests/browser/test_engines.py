@@ -13,9 +13,9 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 import cocluster
-from cocluster.config import Config
-from cocluster.store.disk import new_key
-from cocluster.store.library import Library
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.disk import new_key
+from cocluster.hosting.store.library import Library
 from tests.browser.driving import Program, Server
 
 # Beyond what geckodriver turns off. With no names resolved, nothing but the server's address can be reached.

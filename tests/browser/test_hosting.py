@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 import cocluster
-from cocluster.config import Config
-from cocluster.store.disk import new_key
-from cocluster.store.library import Library
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.disk import new_key
+from cocluster.hosting.store.library import Library
 from tests.browser.driving import COCLUSTER, Program, Server, free_port, wait_until
 
 LONG = {"timeout": 40_000}

@@ -4,13 +4,13 @@ import json
 import pytest
 from plotly.io.json import to_json_plotly
 
-from callbacks.page import Page, Tab
-from callbacks.step import answer
+from callbacks.loop.page import Page, Tab
+from callbacks.loop.step import answer
 from cocluster import load_example
-from cocluster.config import Config
-from cocluster.store.desk import Desk
-from cocluster.store.disk import new_key
-from cocluster.store.workspace import Workspace
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.disk import new_key
+from cocluster.hosting.store.guard import Desk
+from cocluster.hosting.store.workspace import Workspace
 
 
 class Client:

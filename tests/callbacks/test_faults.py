@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cocluster.store.workspace import Workspace
+from cocluster.hosting.store.workspace import Workspace
 
 
 def restart(client):

@@ -11,14 +11,15 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from callbacks.routes import _unpacked
-from cocluster import InputError, codec
-from cocluster.config import Config
+from callbacks.http.routes import _unpacked
+from cocluster import InputError
+from cocluster.analysis import codec
+from cocluster.analysis.studies import maps, robust, stability
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.tables import members_table
-from cocluster.store import workspace
-from cocluster.store.workspace import Workspace
-from cocluster.studies import maps, robust, stability
+from cocluster.hosting.config import Config
+from cocluster.hosting.store import workspace
+from cocluster.hosting.store.workspace import Workspace
 
 
 def name(client, number, words):

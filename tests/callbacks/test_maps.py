@@ -4,7 +4,7 @@ import xarray as xr
 from scipy.stats import chi2_contingency
 
 import cocluster
-from cocluster.studies.maps import MapsStudy, MapsView
+from cocluster.analysis.studies.maps import MapsStudy, MapsView
 
 
 def shown(client):

@@ -1,7 +1,7 @@
 import numpy as np
 
+from cocluster.analysis.members import label_hashes
 from cocluster.figures.profiles import profile
-from cocluster.members import label_hashes
 
 
 def named(client):

@@ -3,9 +3,9 @@ import copy
 import pytest
 
 from cocluster import InputError
-from cocluster.analysis import Recipe
-from cocluster.store.library import OPERATOR, Library
-from cocluster.store.workspace import Job, example_analysis
+from cocluster.analysis.settings import Recipe
+from cocluster.hosting.store.library import OPERATOR, Library
+from cocluster.hosting.store.workspace import Job, example_analysis
 
 
 def link_of(owner):

@@ -4,10 +4,10 @@ from click.testing import CliRunner
 from plotly.graph_objects import Figure
 
 import cocluster
+from cocluster.analysis.studies.base import Context
+from cocluster.analysis.studies.robust import RobustView
 from cocluster.cli import main
-from cocluster.store.workspace import example_analysis
-from cocluster.studies.base import Context
-from cocluster.studies.robust import RobustView
+from cocluster.hosting.store.workspace import example_analysis
 from cocluster.tensor import labelled
 from layouts import robust
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from callbacks.routes import _unpacked
+from callbacks.http.routes import _unpacked
 from cocluster.cli import main
 from cocluster.export.tables import coclusters_table
 

@@ -5,7 +5,7 @@ import pytest
 
 from cocluster.cluster.blocks import sum_blocks
 from cocluster.cluster.partition import layer_trees, partition
-from cocluster.decompose.model import CPModel
+from cocluster.decompose.cp.model import CPModel
 
 
 def _one_layer(vectors, noise=0.0):

@@ -7,12 +7,12 @@ import xarray as xr
 from plotly.io.json import to_json_plotly
 
 import cocluster
-from cocluster.analysis import Analysis, Recipe
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.evaluate.stability import study
 from cocluster.figures import checks
-from cocluster.findings import Findings
-from cocluster.fitted import Fitted
 from layouts.checks import diagnostics, stability_panel
 
 SETTINGS = StabilitySettings(snr=(2, 4), repeats=1)

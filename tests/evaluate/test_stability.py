@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import cocluster
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.settings import LayerSettings
-from cocluster.decompose.settings import FitSettings
+from cocluster.decompose.cp.settings import FitSettings
 from cocluster.evaluate.agreement import Labelling, adjusted_rand, best_jaccard, contingency, match_layers
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.evaluate.stability import plan, study

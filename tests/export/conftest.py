@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cocluster.analysis import Analysis, Name, Recipe
-from cocluster.config import Config
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.settings import Analysis, Name, Recipe
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import Subject
-from cocluster.findings import Findings
-from cocluster.store.workspace import Job, Workspace
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.workspace import Job, Workspace
 
 HOSTILE = [
     *("007", "MARCH1", "=1+1", "-1", "+2.5", "CD8+", "@SUM(A1)", "<b>x</b>", "<r>y</r>", "é'\"\\{x}"),

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from cocluster import InputError
-from cocluster.config import Config
 from cocluster.export.bundle import unpack, write
 from cocluster.export.tables import members_table
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.workspace import Workspace, example_analysis
 from cocluster.limits import Limits
-from cocluster.store.workspace import Workspace, example_analysis
 
 VERSION_1 = Path(__file__).with_name("version-1.cocluster")
 

@@ -15,17 +15,17 @@ from click.testing import CliRunner
 from plotly.io.json import to_json_plotly
 
 import cocluster
-from cocluster.analysis import Analysis, Name, Recipe
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.results import Results
+from cocluster.analysis.settings import Analysis, Name, Recipe
+from cocluster.analysis.studies.recurrence import MOVED
+from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cli import main
 from cocluster.export import report
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import Subject
 from cocluster.export.tables import further_tables
-from cocluster.findings import Findings
-from cocluster.fitted import Fitted
-from cocluster.results import Results
-from cocluster.studies.recurrence import MOVED
-from cocluster.studies.stability import StabilityStudy
 from layouts.checks import stability_panel
 
 

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pathvalidate import is_valid_filename
 
-from cocluster.config import Config
 from cocluster.export import workbook
 from cocluster.export.catalogue import EXPORTS, download_name
 from cocluster.export.figures import figures
 from cocluster.export.tables import members_table, write_csv
-from cocluster.store.workspace import Workspace, example_analysis
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.workspace import Workspace, example_analysis
 
 
 def read(path):

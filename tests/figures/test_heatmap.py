@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cocluster
-from cocluster.analysis import Analysis, Recipe
+from cocluster.analysis.findings import THRESHOLDS, Findings
+from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.figures.pooling import pooled_labels, pooled_layer, pooled_values
-from cocluster.findings import THRESHOLDS, Findings
-from cocluster.fitted import Fitted
 from cocluster.tensor import labelled
 
 START = Analysis.start(Recipe(data="test"))

@@ -4,8 +4,8 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cocluster.decompose.algebra import means
 from cocluster.errors import InputError
-from cocluster.prepare import means
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.settings import Preparation
 

@@ -1,0 +1,1 @@
+"""Who may make a request, and the routes beside Dash's own."""

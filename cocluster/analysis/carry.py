@@ -1,0 +1,133 @@
+"""What an analysis keeps when its file is read another way or it is fitted again, and words for what it cannot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.results import Results
+from cocluster.analysis.settings import MAX_EARLIER, Analysis, Earlier, Layer, Name, Recipe
+from cocluster.cluster.settings import LayerSettings
+from cocluster.decompose.cp.model import CPModel
+from cocluster.errors import InputError
+from cocluster.prepare.selection import find_labels
+from cocluster.tensor import mode_index
+
+_LISTS = ("center_within", "center", "scale", "part_modes")
+_SAME_LAYER = 0.99
+"""Two layers are the same if their cosine, and the ratio of their weights, are at least this."""
+
+
+def reread(recipe: Recipe, moves: Moves, x: xr.DataArray) -> tuple[Recipe, list[str]]:
+    """Make a recipe's preparation and fit follow their modes to the tensor `x`. Name the steps that cannot."""
+    steps, fit, name = recipe.preparation, recipe.fit, moves.name
+
+    def present(mode: str | int, labels: Sequence[str]) -> list[str]:
+        new = name(mode)
+        if new is None:
+            return []
+        return [*labels] if _has(x, new, labels) else [label for label in labels if _has(x, new, [label])]
+
+    left = {
+        step: [(mode, found) for mode, labels in getattr(steps, step) if (found := present(mode, labels))]
+        for step in ("keep", "drop")
+    }
+    kept = steps.replace(
+        **left,
+        control=steps.control if steps.control and present(steps.control[0], steps.control[1:]) else None,
+        top=[(mode, n) for mode, n in steps.top if name(mode)],
+        **{step: getattr(steps, step) if name(getattr(steps, step)) else None for step in ("cpm", "clr")},
+        **{step: [mode for mode in getattr(steps, step) if name(mode)] for step in _LISTS},
+    )
+    lost = [step for step in steps.steps() if step not in kept.steps()]
+    gone = [(n, old) for n, old in enumerate(moves.old.values()) if not name(n)]
+    lost += [f"Non-negative {old}" for n, old in gone if fit.nonnegative is not True and fit.holds(n, old)]
+    lost += [f"Zero, % of {old}" for n, old in gone if fit.sparsity and fit.sparsity[n] is not None]
+    moved = kept.replace(
+        **{step: [(name(mode), value) for mode, value in getattr(kept, step)] for step in ("keep", "drop", "top")},
+        control=kept.control and (name(kept.control[0]), kept.control[1]),
+        **{step: name(getattr(kept, step)) for step in ("cpm", "clr")},
+        **{step: moves.names(getattr(kept, step)) for step in _LISTS},
+    )
+    shares = moves.each(fit.sparsity or ())
+    fit = fit.replace(
+        nonnegative=fit.nonnegative is True or moves.names(fit.nonnegative or ()) or False,
+        sparsity=None if set(shares) == {None} else shares,
+        bandwidth=moves.each(fit.bandwidth, "bic") if isinstance(fit.bandwidth, tuple) else fit.bandwidth,
+    )
+    return recipe.replace(preparation=moved, fit=fit), lost
+
+
+def _has(x: xr.DataArray, mode: str, labels: Sequence[str]) -> bool:
+    try:
+        find_labels(x, mode_index(x, mode), labels)
+    except InputError:
+        return False
+    return True
+
+
+def refitted(old: Analysis, new: Analysis, moves: Moves, results: Results) -> tuple[Analysis, list[str]]:
+    """Bring all that still applies from an analysis to a `new` one that holds only its fit. Say what stays behind."""
+    layers, unmatched = _layers(old, new, moves, results)
+    earlier = [one for one in old.earlier if one.recipe not in (old.recipe, new.recipe)]
+    earlier += [Earlier(recipe=old.recipe, layers=old.layers)] * any(layer.lines.is_set for layer in old.layers)
+    methods = {name: method.with_modes(moves) for name, method in old.methods.items()}
+    notes = []
+    if unmatched:
+        notes.append(
+            f"The lines that you set in layer{'s' * (len(unmatched) > 1)} {', '.join(str(n + 1) for n in unmatched)} "
+            "belong to the earlier fit. They come back with Undo, or when you return to its settings."
+        )
+    if (split := old.studies.get("robust")) and old.recipe.basis(split) != new.recipe.basis(split):
+        steps = new.recipe.preparation
+        # It is too slow to run unasked, unless the fit has just needed it.
+        methods["robust"] = methods["robust"].replace(asked=bool(steps.part))
+        notes += ["Robust PCA was of the data as it was before. Run it again to see it."] * (not steps.part)
+    if old.held_stability and old.digest() != new.digest():
+        notes.append("The stability study was of the earlier fit. Run it again under Checks.")
+    modes = [moves.position(mode) for mode in old.view.modes] if moves.keeps_all else ()
+    analysis = old.replace(
+        recipe=new.recipe,
+        layers=layers,
+        view=new.view.replace(show=old.view.show, modes=modes, tracks=old.view.tracks),
+        focus=new.focus.replace(**old.focus.model_dump(include={"panel", "all_layers", "search", "n_groups"})),
+        names=[_moved_name(name, moves, results) for name in old.names],
+        earlier=[one for one in earlier if set(one.recipe.files) <= set(new.recipe.files)][-MAX_EARLIER:],
+        **methods,
+    )
+    return analysis.with_result(new.held()), notes  # type: ignore[arg-type]
+
+
+def _layers(old: Analysis, new: Analysis, moves: Moves, results: Results) -> tuple[list[Layer], list[int]]:
+    """Return the new fit's layers with the lines that they inherit, and the old layers whose own lines find no heir."""
+    choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
+    layers = [Layer(lines=LayerSettings.of(**choices))] * len(new.layers)
+    heirs = _same_layers(results.of(old), results.of(new), moves)
+    for before, after in heirs.items():
+        layer = old.layers[before]
+        layers[after] = Layer.of(lines=_moved_lines(layer.lines, moves), anchors=[*map(moves.each, layer.anchors)])
+    for one in old.earlier:
+        if one.recipe == new.recipe and len(one.layers) == len(layers):
+            layers = [now if now.lines.is_set else then for now, then in zip(layers, one.layers, strict=True)]
+    return layers, [n for n, layer in enumerate(old.layers) if layer.lines.is_set and n not in heirs]
+
+
+def _same_layers(old: CPModel, new: CPModel, moves: Moves) -> dict[int, int]:
+    if not moves.keeps_all or tuple(moves.each(old.shape)) != new.shape:
+        return {}
+    cosines = np.abs(np.prod([a.T @ b for a, b in zip(moves.each(old.factors), new.factors, strict=True)], axis=0))
+    small, large = np.minimum.outer(old.weights, new.weights), np.maximum.outer(old.weights, new.weights)
+    return {int(a): int(b) for a, b in np.argwhere((cosines >= _SAME_LAYER) & (small >= _SAME_LAYER * large))}
+
+
+def _moved_lines(lines: LayerSettings, moves: Moves) -> LayerSettings:
+    return lines if lines.n_clusters == "auto" else lines.replace(n_clusters=moves.each(lines.n_clusters, "auto"))
+
+
+def _moved_name(name: Name, moves: Moves, results: Results) -> Name:
+    members = results.members(name)
+    if members is None or not moves.keeps_all or members.modes != tuple(moves.old.values()):
+        return name
+    members = members.rearranged(moves.each(range(len(members.modes))), tuple(moves.new.values()))
+    return name.replace(members=members.identity, labels=results.add(members), lines=_moved_lines(name.lines, moves))

@@ -1,0 +1,102 @@
+"""The stored form of a result: an uncompressed ``.npz`` whose entry ``document`` is JSON. docs/exports.md describes it.
+
+Nothing is pickled, since results arrive in other people's bundles and must outlast the classes that made them.
+"""
+
+import dataclasses
+import io
+import json
+from functools import lru_cache
+from typing import Any
+from zipfile import ZIP_STORED, BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from cocluster.analysis.members import Members
+from cocluster.analysis.studies.maps import Correspondences, Refusal
+from cocluster.analysis.studies.robust import RobustResult
+from cocluster.cluster.settings import LayerSettings
+from cocluster.decompose.correspondence.fit import Correspondence
+from cocluster.decompose.correspondence.table import Categories
+from cocluster.decompose.cp.model import CPModel
+from cocluster.decompose.robust.ranking import Slicing
+from cocluster.decompose.tucker.model import TuckerModel
+from cocluster.errors import InputError
+from cocluster.evaluate.settings import StabilitySettings
+from cocluster.evaluate.stability import Study
+from cocluster.figures.robust import Picture
+from cocluster.options import Options
+
+VERSION = 1
+# These names and the classes' field names are stored. A new field needs a default.
+_KINDS: dict[str, type] = {
+    "cp": CPModel,
+    "members": Members,
+    "stability": Study,
+    "stability settings": StabilitySettings,
+    "lines": LayerSettings,
+    "tucker": TuckerModel,
+    "correspondences": Correspondences,
+    "correspondence": Correspondence,
+    "categories": Categories,
+    "refusal": Refusal,
+    "robust": RobustResult,
+    "slicing": Slicing,
+    "picture": Picture,
+}
+_NAMES = {kind: name for name, kind in _KINDS.items()}
+
+
+def encode(result: Any) -> bytes:
+    """Return a result's stored form. Equal results give equal bytes."""
+    arrays: dict[str, Any] = {}
+    document = json.dumps({"version": VERSION, "result": _plain(result, arrays)})
+    np.savez(file := io.BytesIO(), allow_pickle=False, document=np.frombuffer(document.encode(), np.uint8), **arrays)
+    return file.getvalue()
+
+
+@lru_cache(32)
+def decode(content: bytes) -> Any:
+    """Return the result that `encode` stored."""
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content)) as arrays:
+            if any(entry.compress_type != ZIP_STORED for entry in arrays.zip.infolist()):  # type: ignore[union-attr]
+                raise BadZipFile
+            document = json.loads(arrays["document"].tobytes())
+            if document["version"] <= VERSION:
+                return _built(document["result"], arrays)
+    except (BadZipFile, AttributeError, EOFError, KeyError, MemoryError, RecursionError, TypeError, ValueError):
+        pass
+    raise InputError("A stored result cannot be read: it is damaged, or a newer cocluster saved it.")
+
+
+def _plain(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[name := f"array{len(arrays)}"] = value.astype(str) if value.dtype.kind in "OT" else value
+        return {"array": name}
+    if isinstance(value, pd.DataFrame):
+        return {"table": {name: _plain(column.to_numpy(), arrays) for name, column in value.items()}}
+    if isinstance(value, Options):
+        return {_NAMES[type(value)]: _plain(dict(value), arrays)["mapping"]}
+    if dataclasses.is_dataclass(value):
+        return {
+            _NAMES[type(value)]: {f.name: _plain(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+        }
+    if isinstance(value, dict):
+        return {"mapping": {name: _plain(item, arrays) for name, item in value.items()}}
+    if isinstance(value, tuple | list):
+        return [_plain(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _built(plain: Any, arrays: Any) -> Any:
+    if isinstance(plain, list):
+        return tuple(_built(item, arrays) for item in plain)
+    if not isinstance(plain, dict):
+        return plain
+    ((kind, content),) = plain.items()
+    if kind == "array":
+        return arrays[content]
+    fields = {name: _built(item, arrays) for name, item in content.items()}
+    return fields if kind == "mapping" else pd.DataFrame(fields) if kind == "table" else _KINDS[kind](**fields)

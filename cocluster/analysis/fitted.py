@@ -1,0 +1,97 @@
+"""A tensor with its fit, and the steps after the fit, each remembered under its own settings."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from cocluster.analysis.members import Hashes, cluster_hashes, label_hashes
+from cocluster.cluster.blocks import Blocks, sum_blocks
+from cocluster.cluster.find import select
+from cocluster.cluster.joint import joint_clusters
+from cocluster.cluster.partition import layer_trees, partition
+from cocluster.cluster.result import Coclustering
+from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method, Score, ScoreOn
+from cocluster.decompose.cp.model import CPModel
+from cocluster.errors import InputError
+from cocluster.figures.colours import cluster_peaks
+from cocluster.figures.grid import SortedMode, Strip
+from cocluster.figures.pooling import pooled_values
+from cocluster.figures.tracks import Track
+from cocluster.prepare.search import LabelIndex
+from cocluster.tensor import Ints, annotations_of, display_labels, labels_of, mode_names
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A layer cut into blocks, and the order in which its modes are drawn."""
+
+    blocks: Blocks
+    sorted_modes: list[SortedMode]
+    peaks: list[Ints]
+    hashes: list[list[int]]
+
+
+class Fitted:
+    """Answers for any lines without a refit: a cut costs one pass over the tensor, and a threshold none."""
+
+    def __init__(self, x: xr.DataArray, model: CPModel) -> None:
+        if not isinstance(model, CPModel) or model.shape != x.shape:
+            raise InputError("The stored fit is not of this tensor.")
+        self.x, self.model = x, model
+        self.names = mode_names(x)
+        self.labels = [display_labels(x, mode) for mode in range(x.ndim)]
+        self.trees = lru_cache(16)(partial(layer_trees, model))
+        self.groups = lru_cache(16)(partial(joint_clusters, model))
+        self._cut = lru_cache(24)(self._make_cut)
+        self._select = lru_cache(128)(select)
+        self.find = lru_cache(16)(lambda query: self._index.find(query))
+        self.missing_bins = lru_cache(16)(self._missing_bins)
+
+    @cached_property
+    def n_missing(self) -> int:
+        """The number of missing cells."""
+        values = self.x.values
+        if not np.isnan(values.sum()):
+            return 0
+        return sum(int(np.isnan(part).sum()) for part in np.array_split(values, 16))
+
+    @cached_property
+    def _hashes(self) -> list[Hashes]:
+        return [label_hashes(labels_of(self.x, mode)) for mode in range(self.x.ndim)]
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.x)
+
+    @cached_property
+    def tracks(self) -> dict[str, Track]:
+        """The annotations that can be drawn beside the heatmap."""
+        annotations = [
+            (name, m, values) for m in range(self.x.ndim) for name, values in annotations_of(self.x, m).items()
+        ]
+        return {track.name: track for annotation in annotations if (track := Track.of(*annotation))}
+
+    def cut(self, layer: int, lines: LayerSettings) -> Cut:
+        """Return a layer's blocks."""
+        return self._cut(layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on)
+
+    def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
+        """Return a layer's co-clusters by one score, the active one unless given."""
+        score = score or lines.score
+        return self._select(self.cut(layer, lines).blocks, score, *lines.thresholds(score))
+
+    def _missing_bins(self, rows: Strip, columns: Strip) -> NDArray[np.bool_]:
+        return np.isnan(pooled_values(self.x.values, rows, columns))
+
+    def _make_cut(self, layer: int, method: Method, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn) -> Cut:
+        clusters = partition(self.model, layer, self.trees(layer, linkage), method, n_clusters)
+        modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
+        return Cut(
+            sum_blocks(self.x, self.model, layer, clusters, score_on),
+            [SortedMode.of(loadings, labels) for loadings, labels in modes],
+            [cluster_peaks(labels, loadings) for loadings, labels in modes],
+            [cluster_hashes(hashes, labels) for hashes, labels in zip(self._hashes, clusters.labels, strict=True)],
+        )

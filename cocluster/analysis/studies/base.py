@@ -1,0 +1,83 @@
+"""What a study is given, and what it offers to the exports."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import xarray as xr
+
+from cocluster.analysis.mode_map import Moves
+from cocluster.decompose.cp.model import CPModel
+from cocluster.decompose.cp.settings import FitSettings
+from cocluster.figures.style import Figure
+from cocluster.options import Options
+from cocluster.tensor import Progress, restricted
+
+
+@dataclass(frozen=True)
+class Context:
+    """The prepared tensor, its fit, the path of an upload by its key, and any study's result if it is `done`.
+
+    `raw` gives the tensor as it was read, where that is not `x` itself.
+    """
+
+    x: xr.DataArray
+    fit: FitSettings
+    model: Callable[[], CPModel]
+    path: Callable[[str], Path]
+    progress: Progress
+    done: Callable[["Study"], Any] = lambda _: None
+    raw: Callable[[], xr.DataArray] | None = None
+
+    def counts(self) -> xr.DataArray:
+        """Return the values as they were read, for the labels that the preparation kept."""
+        return restricted(self.raw(), self.x) if self.raw else self.x
+
+
+class Study(Options):
+    """The settings of a computation. Its result is picklable. `gene_sets` is the key of a GMT file that it needs."""
+
+    gene_sets: str | None = None
+
+    @abstractmethod
+    def run(self, context: Context) -> Any:
+        """Compute the result."""
+
+    def parts(self) -> list[Self]:
+        """Return studies that can run side by side, and whose results shorten this one."""
+        return []
+
+
+class Method(Options):
+    """A screen's settings for a method other than CP: what to compute, and how to show and export it."""
+
+    @abstractmethod
+    def study(self) -> Study | None:
+        """Return the computation that has been asked for, if any."""
+
+    @abstractmethod
+    def with_gene_sets(self, key: str | None) -> Self:
+        """Follow a change of the analysis's GMT file."""
+
+    @abstractmethod
+    def with_modes(self, moves: Moves) -> Self:
+        """Follow the modes of a file that is read another way."""
+
+    @abstractmethod
+    def tables(self, context: Context, result: Any) -> dict[str, pd.DataFrame]:
+        """Return the result as labelled tables, by names fit for a file or a sheet."""
+
+    @abstractmethod
+    def figures(self, context: Context, result: Any) -> dict[str, tuple[str, Callable[[], Figure]]]:
+        """Return the title of each figure on screen and a function that draws it, by names fit for a file."""
+
+    @abstractmethod
+    def paragraph(self, result: Any) -> str:
+        """Describe the method and every setting, for a report."""
+
+    @abstractmethod
+    def script(self, file_name: Callable[[str], str]) -> list[str]:
+        """Return Python that computes the result from the prepared tensor ``x``, given code for a key's path."""

@@ -1,0 +1,24 @@
+"""What a stability study says of the co-clusters that a layer has now."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cocluster.analysis.findings import Findings
+
+if TYPE_CHECKING:
+    from cocluster.evaluate.stability import Study
+
+MOVED = "This layer's lines have moved since the study."
+
+
+def recurrence(findings: Findings, study: "Study") -> pd.DataFrame | None:
+    """Return how often each co-cluster came back: a row a co-cluster's number, a column a signal-to-noise ratio.
+
+    None means that other lines were studied, whose numbers belong to other co-clusters.
+    """
+    lines, every = findings.lines, study.recurrence
+    if study.layers[findings.layer].replace(score=lines.score) != lines:
+        return None
+    mine = every[(every["layer"] == findings.layer + 1) & (every["score"] == lines.score)]
+    return mine.pivot(index="cocluster", columns="snr", values="share")

@@ -1,0 +1,1 @@
+"""Passes over a tensor, which every decomposition is made of."""

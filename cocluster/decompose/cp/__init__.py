@@ -1,0 +1,1 @@
+"""The CP model, and the two ways to fit it."""

@@ -1,0 +1,1 @@
+"""CP without sparsity, by alternating least squares."""

@@ -1,0 +1,94 @@
+"""The result of a CP decomposition."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cocluster.tensor import Floats, shape_text
+
+if TYPE_CHECKING:
+    from tensorly.cp_tensor import CPTensor
+
+    from cocluster.figures.notebook import Figure
+
+
+def unconverged(max_iter: int) -> str:
+    """Return the notice for a fit that stopped at its limit."""
+    return (
+        f"The fit did not converge: its layers were still changing at the limit of {max_iter} iterations. "
+        "Try fewer layers, or centre the data."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class CPModel:
+    """A tensor as a sum of rank-one layers.
+
+    Attributes
+    ----------
+    weights : (R,) array
+        The size of each layer. An empty layer, one that does not rise above the noise, has weight 0 and comes last.
+    factors : one (I_n, R) array a mode
+        The loadings. Columns have unit length, or are zero in an empty layer.
+    cpv : (R,) array
+        The cumulative proportion of variance of the first 1, ..., R layers (eq. 2.23 for sparse CP), from 0 to 1.
+    noise : float
+        The standard deviation of the observed cells around the model, in the data's units.
+    converged : bool
+        False if the fit stopped at its iteration limit.
+    notices : tuple of str
+        What an analyst should know about this fit.
+    """
+
+    weights: Floats
+    factors: tuple[Floats, ...]
+    cpv: Floats
+    noise: float
+    converged: bool = True
+    notices: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        lines = [f"CPModel of {shape_text(self.shape)}: {self.cpv[-1]:.1%} explained"]
+        for layer, gain in enumerate(np.diff(self.cpv, prepend=0.0)):
+            held = shape_text(tuple(int(np.count_nonzero(vector)) for vector in self.loadings(layer)))
+            words = f"+{gain:.1%}, {held} non-zero loadings" if self.weights[layer] else "empty"
+            lines.append(f"Layer {layer + 1}: {words}")
+        return "\n".join([*lines, *self.notices])
+
+    def plot(self) -> "Figure":
+        """Draw what each layer adds to the variance explained."""
+        from cocluster.figures.notebook import plot_cp
+
+        return plot_cp(self)
+
+    @property
+    def n_layers(self) -> int:
+        """The number of layers, empty ones included."""
+        return len(self.weights)
+
+    @property
+    def suggested_layers(self) -> int:
+        """How many layers are worth reading: up to the last that explains 1% of what the layers before it leave.
+
+        Every non-empty layer is more than noise, but in a large tensor a layer can be that and still be slight. One
+        that adds at least a tenth as much as the first also counts, so sparse blocks in much noise are not passed over.
+        """
+        gains = np.diff(self.cpv, prepend=0.0)
+        worthwhile = (self.weights > 0) & (gains >= np.minimum(0.01 * (1 - self.cpv + gains), 0.1 * gains[0]))
+        return int(np.flatnonzero(worthwhile).max(initial=-1)) + 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the fitted tensor."""
+        return tuple(len(factor) for factor in self.factors)
+
+    def loadings(self, layer: int) -> tuple[Floats, ...]:
+        """Return one layer's vector for each mode."""
+        return tuple(factor[:, layer] for factor in self.factors)
+
+    def to_cp_tensor(self) -> "CPTensor":
+        """Return the model as a TensorLy ``CPTensor``."""
+        from tensorly.cp_tensor import CPTensor
+
+        return CPTensor((self.weights.copy(), [factor.copy() for factor in self.factors]))

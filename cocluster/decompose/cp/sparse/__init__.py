@@ -1,0 +1,1 @@
+"""Sparse CP, a layer at a time."""

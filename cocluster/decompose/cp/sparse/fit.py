@@ -1,0 +1,152 @@
+"""Sparse CP decomposition (Allen 2012; Algorithm 2.1 of the thesis). See docs/methods/sparse-cp.md."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from cocluster.decompose.algebra.threads import one_thread
+from cocluster.decompose.algebra.unfolding import ROUNDING, Unfolding
+from cocluster.decompose.cp.canonical import canonical
+from cocluster.decompose.cp.model import CPModel, unconverged
+from cocluster.decompose.cp.settings import FitSettings
+from cocluster.decompose.cp.sparse.descent import Descent, Fit
+from cocluster.decompose.cp.sparse.grow import grow
+from cocluster.decompose.cp.sparse.threshold import Rule
+from cocluster.decompose.cp.variance import cumulative_variance
+from cocluster.errors import ConvergenceWarning, InputError
+from cocluster.tensor import Progress, Tensor, values_of
+
+
+def sparse_cp(
+    x: Tensor,
+    n_layers: int = 3,
+    bandwidth: Literal["bic"] | float | Sequence[Literal["bic"] | float] = "bic",
+    refine: bool = True,
+    random_state: int = 0,
+    *,
+    nonnegative: bool | str | int | Sequence[str | int] = False,
+    sparsity: Sequence[float | None] | None = None,
+    n_starts: int = 16,
+    max_iter: int = 500,
+    progress: Progress | None = None,
+) -> CPModel:
+    """Write a tensor as a sum of rank-one layers in which many loadings are exactly zero.
+
+    Parameters
+    ----------
+    x : (I_1, ..., I_N) array or DataArray
+        A tensor of order 2 to 6. Cells that are NaN are ignored.
+    n_layers : int
+        The number of layers, from 1 to 20. Those that do not rise above the noise come back empty.
+    bandwidth : "bic", float, or one of those a mode
+        The soft threshold ξ of eq. 2.20, in the data's units; 0 keeps a mode dense. "bic" chooses it by eq. 2.22.
+    refine : bool
+        Refit the layers together to separate overlapping blocks, and do not shrink the loadings that BIC or `sparsity`
+        keeps. Layers then come strongest first. False is Algorithm 2.1 as printed, with layers in the order found.
+    random_state : int
+        Seeds the starts.
+    nonnegative : bool, or modes by name or position
+        The modes whose loadings may not be negative. True is all of them.
+    sparsity : one float or None a mode, optional
+        The share of that mode's loadings to hold at zero, at least 0 and below 1. None leaves it to `bandwidth`.
+    n_starts : int
+        The starts run together for each layer. Up to eight times as many are used where they disagree.
+    max_iter : int
+        The most sweeps of one refit.
+    progress : callable, optional
+        Called with the share of the work done and a few words on the step.
+
+    Returns
+    -------
+    CPModel
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the layers were still moving after `max_iter` sweeps.
+
+    Examples
+    --------
+    >>> x = np.zeros((6, 5, 4))
+    >>> x[:3, :2, 1:] = 2.0
+    >>> model = sparse_cp(x, n_layers=2)
+    >>> [np.flatnonzero(v).tolist() for v in model.loadings(0)], model.suggested_layers
+    ([[0, 1, 2], [0, 1], [1, 2, 3]], 1)
+    """
+    settings = FitSettings.of(
+        n_layers=n_layers,
+        nonnegative=nonnegative,
+        bandwidth=bandwidth,
+        sparsity=sparsity,
+        refine=refine,
+        random_state=random_state,
+        n_starts=n_starts,
+        max_iter=max_iter,
+    )
+    values = values_of(x)
+    constrained = settings.constrained(x)
+    rules = _rules(settings, constrained)
+    report = progress or (lambda share, text: None)
+    report(0.0, "Reading the tensor")
+    with one_thread():
+        data = Unfolding(values)
+        data.check()
+        model = _model(data, grow(Descent(data, rules, settings.max_iter), settings, report), constrained, settings)
+    if not model.converged:
+        warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
+    report(1.0, "Done")
+    return model
+
+
+def _rules(settings: FitSettings, constrained: tuple[bool, ...]) -> tuple[Rule, ...]:
+    order, shrink = len(constrained), not settings.refine
+    bandwidths = _one_a_mode("bandwidth", settings.bandwidth, order)
+    shares = _one_a_mode("sparsity", settings.sparsity, order)
+    return tuple(Rule(b, s, shrink, c) for b, s, c in zip(bandwidths, shares, constrained, strict=True))
+
+
+def _one_a_mode(name: str, value: object, order: int) -> tuple[Any, ...]:
+    entries = value if isinstance(value, tuple) else (value,) * order
+    if len(entries) != order:
+        raise InputError(f"The {name} needs one entry for each of the tensor's {order} modes; it has {len(entries)}.")
+    return entries
+
+
+def _model(data: Unfolding, fit: Fit, constrained: tuple[bool, ...], settings: FitSettings) -> CPModel:
+    exact = fit.residual <= data.floor
+    # An exact fit stops with its loadings known to about the root of the rounding error.
+    layers = canonical(fit.layers, 1e-8 if exact else ROUNDING, constrained)
+    if settings.refine:
+        layers = layers.subset(np.argsort(-layers.weights, kind="stable"))
+    padding = (0, settings.n_layers - len(layers))
+    n_parameters = layers.n_loadings - len(layers) * (len(data.shape) - 1)
+    return CPModel(
+        weights=np.pad(layers.weights, padding),
+        factors=tuple(np.pad(factor, ((0, 0), padding)) for factor in layers.factors),
+        cpv=np.maximum.accumulate(np.pad(cumulative_variance(data, layers.factors), padding)),
+        noise=0.0 if exact else math.sqrt(fit.residual / max(data.n_observed - n_parameters, 1)),
+        converged=fit.converged,
+        notices=_notices(data, fit, settings),
+    )
+
+
+def _notices(data: Unfolding, fit: Fit, settings: FitSettings) -> tuple[str, ...]:
+    found, notices = len(fit.layers), []
+    automatic = settings.bandwidth == "bic" and not any(share is not None for share in settings.sparsity or ())
+    proviso = "" if automatic else " with this bandwidth and sparsity"
+    proviso += " under the non-negativity constraint" * bool(settings.nonnegative)
+    if data.total == 0:
+        notices.append("Every observed cell is zero, so all layers are empty.")
+    elif found == 0:
+        notices.append(f"No layer rises above the noise{proviso}, so all layers are empty.")
+    elif found < settings.n_layers:
+        verb = "rises" if found == 1 else "rise"
+        notices.append(
+            f"Only {found} of {settings.n_layers} layers {verb} above the noise{proviso}; the rest are empty."
+        )
+    if not fit.converged:
+        notices.append(unconverged(settings.max_iter))
+    return tuple(notices)

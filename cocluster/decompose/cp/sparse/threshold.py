@@ -1,0 +1,132 @@
+"""Which loadings are zero, and whether a layer is more than noise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cocluster.decompose.algebra.unfolding import ROUNDING
+from cocluster.tensor import Floats
+
+FALSE_ALARM = 1e-3
+
+
+def soft_threshold(scores: Floats, bandwidth: float | Floats) -> Floats:
+    """Shrink towards zero (eq. 2.20)."""
+    return scores - np.clip(scores, -bandwidth, bandwidth)
+
+
+def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float, *, shrink: bool) -> float:
+    """Return the bandwidth that minimises BIC (eqs. 2.21 and 2.22) and keeps at least one loading.
+
+    Parameters
+    ----------
+    scores : (I,) array
+        The tensor multiplied by the other modes' unit loadings.
+    unexplained : float
+        The residual sum of squares without this layer.
+    n_cells : int
+        The number of observed cells.
+    floor : float
+        The least residual sum of squares, which keeps the logarithm finite on noise-free data.
+    shrink : bool
+        Whether the loadings that stay are shrunk by the bandwidth or left as they are.
+    """
+    sizes, price = np.abs(scores), math.log(n_cells)
+    largest = sizes.max()
+    if largest == 0:
+        return 0.0
+    # Unshrunk, a loading must repay its price even in the least residual that any bandwidth leaves. Most cannot.
+    least = 0.0 if shrink else math.sqrt(max(unexplained - sizes @ sizes, 0.0) * price / n_cells)
+    hopeless = sizes < min(least, largest / 2)
+    # Between two neighbouring magnitudes the count is fixed and less shrinkage fits better, so only they can be best.
+    steps = np.concatenate([sizes.compress(~hopeless), [(sizes * hopeless).max()]])
+    steps.sort()
+    sizes, bandwidths = steps[:0:-1], steps[-2::-1]
+    gaps, counts = sizes - bandwidths, np.arange(1.0, len(steps))
+    if shrink:
+        # The sum and the sum of squares of the shrunk magnitudes, built from the gaps so that nothing cancels.
+        sums = (counts * gaps).cumsum()
+        squares = (gaps * (2 * sums - counts * gaps)).cumsum()
+        explained = ((squares + bandwidths * sums) / np.sqrt(np.where(squares > 0, squares, 1.0))) ** 2
+    else:
+        explained = (sizes**2).cumsum()
+    bic = n_cells * np.log(np.maximum(unexplained - explained, floor)) + price * counts
+    bic[gaps <= ROUNDING * largest] = np.inf
+    return float(bandwidths[bic.argmin()])
+
+
+def reviewed_bandwidth(scores: Floats, bandwidth: float, unexplained: float, n_cells: int) -> float:
+    """Move BIC's bandwidth towards the midway point, where a score is as likely to be a kept loading as to be noise.
+
+    BIC asks about 4 standard deviations of every loading. So it loses half of a block whose loadings are that size,
+    and now and then adds a stray index to a strong one. The bandwidth rises only past strays: scores that noise could
+    reach, and no more of them than it would give.
+    """
+    sizes = np.abs(scores)
+    kept = sizes[sizes > bandwidth]
+    n_zero, variance = len(sizes) - len(kept), (unexplained - kept @ kept) / n_cells
+    if len(kept) == 0 or n_zero == 0 or variance <= 0:
+        return bandwidth
+    midway = float(kept.mean() / 2 + variance * math.log(max(n_zero / len(kept), 1.0)) / kept.mean())
+    if midway <= bandwidth:
+        return midway
+    reach = min(float(kept.mean()) / 2, math.sqrt(2 * variance * math.log(n_zero / FALSE_ALARM)))
+    expected = n_zero * math.erfc(math.sqrt(math.log(n_cells) / 2))
+    return max(bandwidth, reach) if np.count_nonzero(kept <= reach) <= 2 + 3 * expected else bandwidth
+
+
+def share_bandwidth(scores: Floats, share: float) -> float:
+    """Return the bandwidth that zeroes a share of the loadings. One always stays, and so do all that tie with it."""
+    sizes = np.sort(np.abs(scores))
+    smallest_kept = sizes[min(round(share * len(sizes)), len(sizes) - 1)]
+    return float(sizes.max(initial=0.0, where=sizes < smallest_kept - ROUNDING * sizes[-1]))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one mode's loadings are made sparse. A share, if given, overrides the bandwidth."""
+
+    bandwidth: Literal["bic"] | float
+    share: float | None
+    shrink: bool
+    nonnegative: bool = False
+    review: bool = False
+    """Whether BIC's bandwidth gives way to `reviewed_bandwidth`."""
+
+    @property
+    def automatic(self) -> bool:
+        """Whether the data choose the sparsity."""
+        return self.share is None and self.bandwidth == "bic"
+
+    def apply(self, scores: Floats, unexplained: float, n_cells: int, floor: float) -> Floats:
+        """Threshold the scores; `bic_bandwidth` describes the arguments."""
+        if self.nonnegative:
+            scores = np.maximum(scores, 0.0)
+        if self.share is not None:
+            bandwidth = share_bandwidth(scores, self.share)
+        elif self.bandwidth == "bic":
+            bandwidth = bic_bandwidth(scores, unexplained, n_cells, floor, shrink=self.shrink)
+            if self.review:
+                bandwidth = reviewed_bandwidth(scores, bandwidth, unexplained, n_cells)
+        else:
+            return soft_threshold(scores, self.bandwidth)
+        return soft_threshold(scores, bandwidth) if self.shrink else scores * (np.abs(scores) > bandwidth)
+
+
+def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: int) -> float:
+    """Say how far a layer beats the empty layer; noise stays below 0.
+
+    The layer lowers the residual sum of squares of `n_cells` cells by `gain`, to `residual`. Its likelihood-ratio
+    statistic is set against what a search finds in Gaussian noise: up to (Σ √k)² on a fixed support of k indices
+    a mode, and twice the logarithm of the number of such supports for the freedom to pick one. The first bound is
+    nearly reached in a matrix, which is therefore given room as if it had a third mode of length 1.
+    """
+    kept = [(len(v), int(np.count_nonzero(v))) for v in loadings if len(v) > 1]
+    freedom = n_cells - 1 - sum(k - 1 for _, k in kept)
+    supports = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for n, k in kept)
+    reach = sum(math.sqrt(k) for _, k in kept) + (len(kept) < 3)
+    chance = reach**2 + 2 * (supports - math.log(FALSE_ALARM))
+    return max(freedom, 0) * math.log1p(max(gain, 0.0) / residual) - chance

@@ -1,0 +1,234 @@
+"""Tucker decomposition: by HOSVD or HOOI, on the observed cells, and guided by gene sets."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from os import PathLike
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import xarray as xr
+from pydantic import Field, PositiveInt
+
+from cocluster.decompose.algebra.threads import one_thread
+from cocluster.decompose.algebra.unfolding import Unfolding
+from cocluster.decompose.tucker.algebra import leading, multiplied, peak_signs, unfolded
+from cocluster.decompose.tucker.model import TuckerModel, blank_empty_slices
+from cocluster.decompose.tucker.sweeps import Guided, Hooi, Hosvd
+from cocluster.errors import ConvergenceWarning, InputError
+from cocluster.options import Options
+from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_names, values_of
+
+if TYPE_CHECKING:
+    from cocluster.evaluate.gene_sets import GeneSets
+
+_ROUNDING = 1e-14
+_CENTRED = 1e-4
+
+
+class _Settings(Options):
+    ranks: PositiveInt | tuple[PositiveInt, ...]
+    method: Literal["hooi", "hosvd"]
+    guide: Literal["gift", "silenced"]
+    penalty: float = Field(gt=0)
+    tol: float = Field(ge=0)
+    max_iter: PositiveInt
+
+
+def tucker(
+    x: Tensor,
+    ranks: int | Sequence[int],
+    *,
+    method: Literal["hooi", "hosvd"] = "hooi",
+    gene_sets: GeneSets | str | PathLike[str] | None = None,
+    guide: Literal["gift", "silenced"] = "gift",
+    penalty: float = 10.0,
+    mode: str | int | None = None,
+    tol: float = 1e-6,
+    max_iter: int = 1000,
+    progress: Progress = lambda *_: None,
+) -> TuckerModel:
+    """Fit a small core and a matrix of loadings for each mode to the observed cells.
+
+    Parameters
+    ----------
+    x : array or DataArray
+        Of order 2 to 6, with NaN for a missing cell.
+    ranks : int or one int a mode
+        The number of components. A single number is cut to the length of each shorter mode.
+    method : {"hooi", "hosvd"}
+        HOOI refines the HOSVD into a least-squares fit.
+    gene_sets : mapping of name to members, or the path of a GMT file, optional
+        Gives one mode a component for each set, in place of its rank. Such a fit ignores `method`.
+    guide : {"gift", "silenced"}
+        Whether loadings outside a set are penalised or held at zero.
+    penalty : float
+        GIFT divides a loading outside its set by ``1 + penalty``, whatever the units of the data.
+    mode : str or int, optional
+        The mode to guide; by default, the one that holds the most members.
+    tol, max_iter
+        The fit ends when a sweep changes the loss by less than `tol` of itself, or after `max_iter` sweeps.
+    progress : callable, optional
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the fit was still improving after `max_iter` sweeps.
+
+    Examples
+    --------
+    >>> model = tucker(np.arange(24.0).reshape(2, 3, 4), 2)
+    >>> model.core.shape, round(model.explained, 9)
+    ((2, 2, 2), 1.0)
+    """
+    settings = _Settings.of(ranks=ranks, method=method, guide=guide, penalty=penalty, tol=tol, max_iter=max_iter)
+    values = values_of(x)
+    names = mode_names(x if isinstance(x, xr.DataArray) else labelled(values))
+    solver, sets = _solver(x, values.shape, names, settings, gene_sets, mode)
+    with one_thread():
+        explained, converged, notices = _fit(values, solver, settings, progress)
+        core, factors, energies, order = _canonical(solver)
+    if isinstance(solver, Hooi):
+        notices += _idle(core.shape, names)
+    if not converged:
+        notices.append(f"The Tucker fit was still improving after {max_iter:,} sweeps. Lower ranks settle sooner.")
+        warnings.warn(notices[-1], ConvergenceWarning, stacklevel=2)
+    shares = tuple(explained * energy / (energy.sum() or 1) for energy in energies)
+    model = TuckerModel(core, factors, explained, shares, names, converged=converged, notices=tuple(notices))
+    if not isinstance(solver, Guided):
+        return model
+    means = solver.means[order] @ factors[solver.lead]
+    return replace(model, guided_mode=solver.lead, sets=tuple(sets[s] for s in order), set_loadings=means)
+
+
+def _solver(
+    x: Tensor,
+    shape: tuple[int, ...],
+    names: Sequence[str],
+    settings: _Settings,
+    gene_sets: GeneSets | str | PathLike[str] | None,
+    mode: str | int | None,
+) -> tuple[Hosvd, tuple[str, ...]]:
+    """Check the ranks, and return the solver and the names of any sets that guide it."""
+    ranks = [min(settings.ranks, n) for n in shape] if isinstance(settings.ranks, int) else list(settings.ranks)
+    if len(ranks) != len(shape):
+        raise InputError(f"Give one rank, or one for each of the {len(shape)} modes; got {len(ranks)}.")
+    for name, rank, length in zip(names, ranks, shape, strict=True):
+        if rank > length:
+            raise InputError(f"The rank of {name} can be at most its length, {length:,}; got {rank:,}.")
+    if gene_sets is None:
+        return (Hooi if settings.method == "hooi" else Hosvd)(ranks, shape.index(max(shape))), ()
+    from cocluster.evaluate.guided_tucker import membership
+
+    sets = membership(x, gene_sets, mode)
+    return Guided(ranks, sets.mode, sets.members, settings.penalty if settings.guide == "gift" else np.inf), sets.names
+
+
+def _fit(values: Floats, solver: Hosvd, settings: _Settings, progress: Progress) -> tuple[float, bool, list[str]]:
+    """Sweep until the loss settles. Missing cells take the model's values after each sweep, so they add no loss."""
+    data = Unfolding(values)
+    data.check()
+    if not data.total:
+        raise InputError("Every observed cell is zero, so there is nothing to decompose.")
+    x, missing, notices = _started(values) if data.has_missing else (np.ascontiguousarray(values, float), None, [])
+    total, loss = data.total if missing is None else float(np.vdot(x, x)), math.inf
+    for n in range(settings.max_iter):
+        progress(n / (n + 10), f"Fitting Tucker, sweep {n + 1}")
+        before, loss = loss, total - solver.sweep(x)
+        converged = abs(before - loss) <= settings.tol * loss + _ROUNDING * total
+        if missing is not None:
+            np.put(x, missing, _expanded(solver).take(missing))
+            total = float(np.vdot(x, x))
+        elif type(solver) is Hosvd:
+            converged = True
+        if converged:
+            break
+    if missing is not None or isinstance(solver, Guided):
+        residual = _expanded(solver)
+        residual -= x
+        loss = float(np.vdot(residual, residual))
+    return min(1 - loss / data.total, 1.0), converged, notices
+
+
+def _started(values: Floats) -> tuple[Floats, np.ndarray, list[str]]:
+    """Return a copy with the mean in its missing cells, their flat positions, and any notice."""
+    x = np.array(values, float, order="C")
+    missing = np.isnan(x)
+    positions = np.flatnonzero(missing)
+    np.put(x, positions, 0)
+    np.put(x, positions, x.sum() / (x.size - len(positions)))
+    n_empty = blank_empty_slices(x, missing, 0)
+    notice = f"Slices with no observed cell ({n_empty:,}) have zero loadings and cannot be completed."
+    return x, positions, [notice] if n_empty else []
+
+
+def _expanded(solver: Hosvd) -> Floats:
+    return multiplied(solver.core, {m: factor.T for m, factor in solver.factors.items()})
+
+
+def _canonical(solver: Hosvd) -> tuple[Floats, tuple[Floats, ...], list[Floats], list[int]]:
+    """Turn each mode to its principal axes, which leaves the model unchanged; a guided mode is only sorted and scaled.
+
+    Returns the core, the factors, each component's sum of squares, and the order of any sets.
+    """
+    core, factors, lead = solver.core, solver.factors, solver.lead
+    is_guided = isinstance(solver, Guided)
+    weighted = multiplied(core, {lead: np.linalg.qr(factors[lead]).R.T}) if is_guided else core
+    turns, turned, energies, order = {}, [], [], []
+    for mode, rank in enumerate(core.shape):
+        if is_guided and mode == lead:
+            norms = np.linalg.norm(factors[lead], axis=0)
+            order = np.argsort(-norms, kind="stable").tolist()
+            sizes, turn = norms[order], np.diag(norms)[:, order]
+            factor = factors[lead][:, order] / np.where(sizes > 0, sizes, 1)
+        else:
+            turn, sizes = leading(weighted, mode, rank)
+            factor = factors[mode] @ turn
+        signs = _set_signs(solver)[order] if isinstance(solver, Guided) and mode == lead else _signs(factor)
+        turns[mode] = turn * signs
+        turned.append(factor * signs)
+        energies.append(sizes**2)
+    core = multiplied(core, turns)
+    core, loadings = (core, tuple(turned)) if is_guided else _aligned(core, turned, lead)
+    return core, loadings, energies, order
+
+
+def _signs(factor: Floats) -> Floats:
+    """Make each column's peak positive, but the first's sum unless it is centred: other modes are read against it."""
+    signs, total = peak_signs(factor), factor[:, 0].sum()
+    if abs(total) > _CENTRED:
+        signs[0] = np.sign(total)
+    return signs
+
+
+def _set_signs(solver: Guided) -> Floats:
+    """Return the signs that make each set's slice of the core agree with the model's mean over its members."""
+    patterns = unfolded(solver.core, solver.lead)
+    means = solver.means @ solver.factors[solver.lead] @ patterns
+    return np.where((means * patterns).sum(axis=1) < 0, -1.0, 1.0)
+
+
+def _aligned(core: Floats, factors: Sequence[Floats], lead: int) -> tuple[Floats, tuple[Floats, ...]]:
+    """Make positive the core's links between components of the same number, since a map draws them together.
+
+    The first of `lead` gives way to the other modes' first, and their later ones to those of `lead`.
+    """
+    signs = [np.ones(rank) for rank in core.shape]
+    signs[lead][0] = -1 if core.flat[0] < 0 else 1
+    for mode in set(range(core.ndim)) - {lead}:
+        links = core[tuple(slice(None) if m in (lead, mode) else 0 for m in range(core.ndim))].diagonal()
+        signs[mode][1 : len(links)] = np.where(links[1:] < 0, -1, 1)
+    return core * reduce(np.multiply.outer, signs), tuple(f * s for f, s in zip(factors, signs, strict=True))
+
+
+def _idle(ranks: Sequence[int], names: Sequence[str]) -> list[str]:
+    """Name any mode with more components than the others can use."""
+    return [
+        f"The other modes' ranks leave room for only {room} of the {rank} components of {name}; the rest are arbitrary."
+        for name, rank in zip(names, ranks, strict=True)
+        if rank > (room := math.prod(ranks) // rank)
+    ]

@@ -1,0 +1,162 @@
+"""What the results' ``plot`` methods return: the dashboard's figures, as Plotly objects."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import xarray as xr
+
+from cocluster.analysis.findings import Findings
+from cocluster.analysis.fitted import Cut, Fitted
+from cocluster.analysis.settings import Analysis, Recipe
+from cocluster.analysis.studies.maps import (
+    Correspondences,
+    MapsView,
+    axis_position,
+    correspondence_map,
+    offered_axes,
+    tucker_map,
+)
+from cocluster.cluster.result import Cocluster, Coclustering
+from cocluster.cluster.settings import LayerSettings, Score
+from cocluster.decompose.correspondence.fit import Correspondence
+from cocluster.decompose.cp.model import CPModel
+from cocluster.decompose.robust.fit import RobustModel
+from cocluster.decompose.robust.ranking import best_first
+from cocluster.decompose.tucker.model import TuckerModel
+from cocluster.errors import InputError
+from cocluster.export.figures import LARGE, standalone
+from cocluster.figures import checks, maps, robust, style
+from cocluster.figures.colours import cluster_peaks
+from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode
+from cocluster.figures.profiles import profiles_figure
+from cocluster.tensor import Tensor, display_labels, labelled, mode_names, shape_text
+
+_CONFIG = {"showSendToCloud": False}
+_MEDIUM = (640, 400)
+
+
+class Figure(go.Figure):
+    """A Plotly figure that is shown and saved without the button that sends it to Plotly's cloud."""
+
+    show = partialmethod(go.Figure.show, config=_CONFIG)
+    to_html = partialmethod(go.Figure.to_html, config=_CONFIG)
+    write_html = partialmethod(go.Figure.write_html, config=_CONFIG)
+    _repr_mimebundle_ = partialmethod(go.Figure._repr_mimebundle_, config=_CONFIG)
+    _ipython_display_ = None  # It takes no configuration; without it, IPython asks for the bundle above.
+
+
+class _Found(Fitted):
+    """A tensor with co-clusters that are already found, whatever the lines."""
+
+    def __init__(self, x: xr.DataArray, found: Coclustering) -> None:
+        blocks = found.blocks
+        super().__init__(x, CPModel(np.ones(1), tuple(v[:, None] for v in blocks.loadings), np.ones(1), blocks.noise))
+        self._found = found
+
+    def cut(self, layer: int, lines: LayerSettings) -> Cut:
+        blocks = self._found.blocks
+        modes = list(zip(blocks.loadings, blocks.partition.labels, strict=True))
+        return Cut(blocks, [SortedMode.of(*mode) for mode in modes], [cluster_peaks(c, v) for v, c in modes], [])
+
+    def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
+        return self._found
+
+
+def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: int | tuple[int, int]) -> Figure:
+    """Draw for `Coclustering.plot`."""
+    _check(show, "coclusters", "data", "filter", "merge")
+    if show == "data" and x is None:
+        raise InputError('To draw the data, give the tensor: plot(x, show="data").')
+    blocks, score = result.blocks, result.score.upper()
+    tensor = _tensor(x, blocks.partition.shape, blocks.modes, blocks.index_labels)
+    findings = Findings(_Found(tensor, result), Analysis.start(Recipe(data="")))
+    if show in ("filter", "merge"):
+        return _figure(findings.curve(f"{result.score}_{show}").figure(line=True), f"{score} {show}", _MEDIUM)
+    analysis = findings.analysis.with_view(show=show, **_pages(page, findings.n_panels))
+    return _figure(
+        Findings(findings.fitted, analysis).heatmap(),
+        f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})",
+    )
+
+
+def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:
+    """Draw for `Cocluster.plot`."""
+    tensor = _tensor(x, cocluster.partition.shape)
+    ranked = [SortedMode.of(clusters + 1.0, clusters) for clusters in cocluster.partition.labels]
+    labels = [display_labels(tensor, mode) for mode in range(tensor.ndim)]
+    drawn = profiles_figure(tensor.values, cocluster.indices, ranked, mode_names(tensor), labels, style.ACCENT)
+    return _figure(drawn, "Each label's mean over the other modes' members", _MEDIUM)
+
+
+def plot_cp(model: CPModel) -> Figure:
+    """Draw for `CPModel.plot`."""
+    return _figure(checks.cpv_figure(model), "Variance by layer", _MEDIUM)
+
+
+def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int | str, int | str] | None) -> Figure:
+    """Draw for `TuckerModel.plot`."""
+    _check(show, "map", "core", "variance")
+    if show == "core":
+        return _figure(maps.core_figure(model), "Core", _MEDIUM)
+    if show == "variance":
+        return _figure(maps.variance_figure(model), "Variance by rank", _MEDIUM)
+    tensor = _tensor(x, tuple(map(len, model.factors)), model.modes)
+    return _figure(tucker_map(tensor, model, _axes(model, axes)), "Tucker map")
+
+
+def plot_correspondence(result: Correspondence, show: str, axes: tuple[int, int] | None) -> Figure:
+    """Draw for `Correspondence.plot`."""
+    _check(show, "map", "inertias")
+    if show == "inertias":
+        return _figure(maps.inertia_figure(result), "Inertias", _MEDIUM)
+    shown = _axes(Correspondences(result, None, 0), axes)
+    return _figure(correspondence_map(result, shown, [*range(len(result.modes))]), "Correspondence analysis")
+
+
+def plot_robust(model: RobustModel, show: str) -> Figure:
+    """Draw for `RobustModel.plot`."""
+    _check(show, *robust.TITLES)
+    picture = robust.Picture.of(model, best_first(model.slicing.magnitudes(model.sparse)[0]), 0)
+    return _figure(robust.part_figure(model.x, model.slicing, picture, show), robust.TITLES[show])
+
+
+def _figure(drawn: style.Figure, title: str, size: tuple[int, int] = LARGE) -> Figure:
+    return Figure(standalone(drawn, title, size))
+
+
+def _check(show: str, *offered: str) -> None:
+    if show not in offered:
+        raise InputError(f"There is no plot {show!r}. The plots are: {', '.join(offered)}.")
+
+
+def _pages(page: int | tuple[int, int], n_panels: tuple[int, int]) -> dict[str, int]:
+    pages = np.atleast_1d(page).tolist()
+    across, down = (n_panels[0] - 1) // PANELS_ACROSS, (n_panels[1] - 1) // PANELS_DOWN
+    if len(pages) not in (1, 2) or any(p not in range(n + 1) for p, n in zip(pages, (across, down), strict=False)):
+        raise InputError(f"There is no page {page!r}. Pages count from 0, to {across} across and {down} down.")
+    return dict(zip(("page_across", "page_down"), pages, strict=False))
+
+
+def _axes(result: Correspondences | TuckerModel, axes: tuple[int | str, int | str] | None) -> tuple[int, int]:
+    view, offered = MapsView.of(axes=axes), offered_axes(result)
+    for axis in view.axes or ():
+        if axis_position(result, axis) is None:
+            sets = [name for name in offered if isinstance(name, str)]
+            nearest = ", ".join(get_close_matches(str(axis), sets, cutoff=0))
+            words = f", or are named by the model's sets, such as {nearest}" * bool(sets)
+            raise InputError(f"There is no axis {axis!r}. The axes count from 0 to {len(offered) - 1}{words}.")
+    return view.shown_axes(result)
+
+
+def _tensor(
+    x: Tensor | None, shape: tuple[int, ...], modes: Sequence[str] = (), labels: Sequence[Any] | None = None
+) -> xr.DataArray:
+    """Return the tensor or, without it, one of zeros that has the result's labels and takes no memory."""
+    tensor = labelled(xr.DataArray(np.broadcast_to(0.0, shape), labels, modes) if x is None else x)
+    if tensor.shape != shape:
+        raise InputError(f"The result is of a {shape_text(shape)} tensor; this one is {shape_text(tensor.shape)}.")
+    return tensor

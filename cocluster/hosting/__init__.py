@@ -1,0 +1,1 @@
+"""Serving the dashboard: its set-up, its data folder and its jobs."""

@@ -1,0 +1,92 @@
+"""Finds the dashboard and serves it."""
+
+import html
+import importlib
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import click
+import waitress
+from threadpoolctl import threadpool_limits
+
+from cocluster.errors import InputError
+from cocluster.hosting import logs
+from cocluster.hosting.config import Config
+from cocluster.hosting.store import disk
+from cocluster.hosting.store.library import OPERATOR, Library
+
+_PUBLIC_BODY_BYTES = 8 * 10**6
+
+
+def load_dashboard() -> Any:
+    """Import ``app.py``. A wheel carries it inside the package, so as to add no other top-level name."""
+    package = Path(__file__).parents[1]
+    sys.path.insert(0, str(package / "_app" if (package / "_app").is_dir() else package.parent))
+    return importlib.import_module("app")
+
+
+def serve(config: Config, file: Path | None = None, open_browser: bool = False) -> None:
+    """Serve until interrupted."""
+    logs.start()
+    disk.clear_staging(config)
+    offered = Library(config, OPERATOR)
+    for key, path in offered.files().items():
+        if disk.is_stale(path):
+            offered.delete_file(key)
+    server = _listen(config, load_dashboard().create_app(config).server)
+    query = {}
+    if file is not None:
+        with file.open("rb") as stream:
+            query["file"] = offered.add_upload(file.name, stream)
+    # A token that the operator chose is never printed.
+    if not config.token and (token := config.access_token()):
+        query["token"] = token
+    if config.is_personal:
+        query["owner"] = config.secret("owner")
+    url = _address(config, getattr(server, "effective_port", config.port)) + (f"?{urlencode(query)}" if query else "")
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=[_redirect_file(config, url).as_uri()], daemon=True).start()
+    click.echo(f"cocluster is at {url}")
+    # Requests are small and many; the cores are for jobs.
+    with threadpool_limits(1):
+        server.run()
+
+
+def _redirect_file(config: Config, url: str) -> Path:
+    """Write a private page that leads to an address, since every user of the machine can read a command line."""
+    path, target = config.folder("secrets") / "open.html", html.escape(url)
+    path.touch(0o600)
+    path.write_text(
+        f'<!DOCTYPE html><meta charset="utf-8"><meta http-equiv="refresh" content="0; url={target}">'
+        f'<title>cocluster</title><a href="{target}">Open cocluster</a>',
+        "utf-8",
+    )
+    return path
+
+
+def _listen(config: Config, application: Any) -> Any:
+    try:
+        return waitress.create_server(
+            application,
+            host=config.host,
+            port=config.port,
+            url_prefix=config.prefix.rstrip("/"),
+            threads=16,
+            connection_limit=900,  # a browser holds six, and a room has many browsers
+            asyncore_use_poll=True,
+            max_request_body_size=_PUBLIC_BODY_BYTES if config.public else config.max_upload_bytes + 1,
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot listen on {config.host}:{config.port}: {error}. Try another --port.") from None
+
+
+def _address(config: Config, port: int) -> str:
+    if config.url:
+        return config.url.rstrip("/") + "/"
+    host = socket.gethostname() if config.host in ("0.0.0.0", "::") else config.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"

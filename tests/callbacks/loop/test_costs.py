@@ -1,0 +1,34 @@
+"""What an interaction costs, counted and not timed."""
+
+from unittest import mock
+
+import numpy as np
+
+from cocluster.analysis import fitted
+
+
+def test_at_full_size_a_drag_is_small_and_only_a_cut_reads_the_tensor(client):
+    client.send("example", "screen")
+    assert isinstance(client.tab.findings.fitted.x.values.base, np.memmap)
+    with mock.patch.object(fitted, "sum_blocks", wraps=fitted.sum_blocks) as passes:
+        for line in ("msr_filter", "msr_merge", "msq_filter", "msq_merge"):
+            for share in (0.3, 0.6):
+                client.send("drag_line", line, share, dragging=True)
+                assert len(client.body) < 50_000
+        assert passes.call_count == 0
+        client.send("nudge_line", "cut_0", -1)
+        assert passes.call_count == 1
+    assert (client.n_jobs, client.notice) == (1, "")
+
+
+def test_a_threshold_over_the_values_sends_only_their_outlines(client):
+    client.send("example", "covid").send("view", "show", "data").send("drag_line", "msr_filter", 0.5, dragging=True)
+    assert [change["location"] for change in client.updates["slice-heatmaps"]["figure"]["operations"]] == [
+        ["layout", "shapes"]
+    ]
+
+
+def test_a_cut_stops_at_the_limit_and_says_so(client):
+    client.send("example", "covid").send("drag_line", "cut_0", 0.0)
+    assert client.tab.findings.n_clusters[0] == 50
+    assert "the limit is 50 a mode and 2,000 blocks" in client.notice
