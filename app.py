@@ -9,7 +9,9 @@ from callbacks.http import access, routes
 from callbacks.loop import jobs, step
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.workspace import Workspace
-from layouts import shell
+from layouts import ids, shell
+
+_IS_JOB = f'c.output !== "{ids.PAGE}.data"'
 
 
 def create_app(settings: Config | None = None) -> Dash:
@@ -28,6 +30,8 @@ def create_app(settings: Config | None = None) -> Dash:
         requests_pathname_prefix=config.prefix,
         suppress_callback_exceptions=True,
         enable_mcp=False,
+        # When a request fails, Dash itself says nothing to the page, and leaves a job's progress bar standing.
+        hooks={"callback_resolved": f"(c, r) => r.error && !c.clientside_function && cocluster.failed({_IS_JOB})"},
         add_log_handler=False,
     )
     app.layout = shell.layout(0 if config.public else config.max_upload_bytes)

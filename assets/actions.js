@@ -68,17 +68,6 @@ window.cocluster = (() => {
     enqueue(["cancel"]); // it goes with the next action
   }
 
-  // When a request fails, Dash says nothing to the page, and leaves a job's progress bar standing.
-  const plainFetch = window.fetch;
-  window.fetch = (url, options) => {
-    const answer = plainFetch(url, options);
-    if (String(url).includes("_dash-update-component")) {
-      const fail = () => failed(!options.body.startsWith('{"output":"page.data"'));
-      answer.then((response) => response.ok || fail(), fail);
-    }
-    return answer;
-  };
-
   function follow(waiting) {
     if ((waiting?.run ?? null) === run) return;
     queue = queue.filter(({ action }) => action[0] !== "job_ended"); // of a job that nothing waits for
@@ -128,6 +117,7 @@ window.cocluster = (() => {
     send,
     enqueue,
     alert,
+    failed,
     // Resolves once the server has answered all that has been done or typed.
     idle() {
       send();

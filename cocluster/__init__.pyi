@@ -13,12 +13,12 @@ from .decompose.cp.model import CPModel as CPModel
 from .decompose.cp.sparse.fit import sparse_cp as sparse_cp
 from .decompose.robust.fit import RobustModel as RobustModel
 from .decompose.robust.fit import robust_pca as robust_pca
-from .decompose.tucker.fit import tucker as tucker
 from .decompose.tucker.model import TuckerModel as TuckerModel
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .evaluate.association import association as association
 from .evaluate.enrichment import enrichment as enrichment
 from .evaluate.gene_sets import read_gmt as read_gmt
+from .evaluate.guided_tucker import tucker as tucker
 from .evaluate.stability import stability as stability
 from .prepare.preprocess import preprocess as preprocess

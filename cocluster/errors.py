@@ -1,5 +1,7 @@
 """The errors and warnings that users meet."""
 
+from collections.abc import Sequence
+
 
 class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and is fit to show to an analyst."""
@@ -25,3 +27,9 @@ class DiskFullError(InputError):
 
     def __str__(self) -> str:
         return "The server's disk is full, so this could not be stored. Everything saved before is safe."
+
+
+def listing(names: Sequence[str], n_shown: int = 6) -> str:
+    """Quote the first few names, and count the rest."""
+    shown = ", ".join(repr(name[:60]) for name in names[:n_shown])
+    return shown if len(names) <= n_shown else f"{shown} and {len(names) - n_shown:,} more"

@@ -5,7 +5,7 @@ COPY cocluster /src/cocluster
 COPY layouts /src/layouts
 COPY callbacks /src/callbacks
 COPY assets /src/assets
-RUN pip install --no-cache-dir /src && useradd --create-home cocluster && install -d -o cocluster /data
+RUN pip install --no-cache-dir "/src[workers]" && useradd --create-home cocluster && install -d -o cocluster /data
 USER cocluster
 ENV COCLUSTER_HOME=/data COCLUSTER_HOST=0.0.0.0
 VOLUME /data

@@ -1,6 +1,6 @@
 """The bar above an open analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
@@ -24,13 +24,6 @@ from layouts.controls import (
 )
 from layouts.shell import brand, theme_switch
 
-SCREENS = {
-    "coclusters": ("Explore", "Drag the lines and inspect the co-clusters."),
-    "compare": ("Compare", "MSR's and MSQ's co-clusters side by side."),
-    "checks": ("Checks", "How well the fit and the co-clusters hold up."),
-    "maps": ("Maps", "Tucker decomposition and correspondence analysis."),
-    "robust": ("Robust PCA", "A low-rank part, and the outliers that stand apart from it."),
-}
 MAX_TABS = 4
 
 
@@ -89,10 +82,10 @@ def _added(model: CPModel, layer: int) -> str:
     return f"{'+' * bool(layer)}{gain:.{0 if 9.5 <= gain < 99 else 2 if gain >= 99 else 1}f}%"
 
 
-def screen_tabs(chosen: str) -> html.Div:
-    """Return a tab for each screen."""
-    names, hints = zip(*SCREENS.values(), strict=True)
-    return segments("Screen", dict(zip(SCREENS, names, strict=True)), chosen, ["show_screen"], hints)
+def screen_tabs(screens: Mapping[str, Sequence[str]], chosen: str) -> html.Div:
+    """Return a tab for each screen, given its label and hint."""
+    names, hints = zip(*screens.values(), strict=True)
+    return segments("Screen", dict(zip(screens, names, strict=True)), chosen, ["show_screen"], hints)
 
 
 def links(found: Sequence[tuple[str, str, str]], is_current: bool) -> list[Any]:

@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dash import html
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.evaluate.settings import StabilitySettings
+from cocluster.evaluate.stability import StabilityResult
 from cocluster.figures import checks, style
 from cocluster.tensor import shape_text
 from layouts import lines
 from layouts.controls import field, hint, submit, typed
 from layouts.tables import grid
-
-if TYPE_CHECKING:
-    from cocluster.evaluate.stability import Study
 
 _SHARE = {
     "type": "rightAligned",
@@ -27,10 +25,10 @@ _SHARE = {
 }
 
 
-def diagnostics(findings: Findings) -> list[html.Section]:
+def diagnostics(findings: LayerFindings) -> list[html.Section]:
     """Return the panels that need no refit."""
     fitted = findings.fitted
-    modes = list(enumerate(fitted.names))
+    modes, is_cut = list(enumerate(fitted.names)), findings.lines.method == "hierarchical"
     return [
         _panel(
             "Variance explained",
@@ -41,7 +39,12 @@ def diagnostics(findings: Findings) -> list[html.Section]:
             "Fit of each slice",
             "A slice is all the cells of one label. A good total (dotted) can hide a bad one; the worst are named.",
             [
-                _plot(f"slice-fit-{n}", checks.slice_fit_figure(fitted, n), "Fit of each slice", name)
+                _plot(
+                    f"slice-fit-{n}",
+                    checks.slice_fit_figure(fitted.squares[n], fitted.labels[n]),
+                    "Fit of each slice",
+                    name,
+                )
                 for n, name in modes
             ],
         ),
@@ -50,14 +53,21 @@ def diagnostics(findings: Findings) -> list[html.Section]:
             "Higher is clearer. Silhouette: how much nearer a loading is to its own cluster than to the next. "
             "Dunn index: the narrowest gap over the widest cluster.",
             [
-                _plot(f"quality-{n}", checks.quality_figure(findings, n), "Number of clusters", name)
+                _plot(
+                    f"quality-{n}",
+                    checks.quality_figure(findings.trees[n], findings.n_clusters[n], is_cut),
+                    "Number of clusters",
+                    name,
+                )
                 for n, name in modes
             ],
         ),
     ]
 
 
-def stability_panel(findings: Findings, settings: StabilitySettings, study: "Study | None") -> list[html.Section]:
+def stability_panel(
+    findings: LayerFindings, settings: StabilitySettings, study: StabilityResult | None
+) -> list[html.Section]:
     """Return the study's settings and button and, once it has run, its results."""
     ratios = typed(", ".join(f"{snr:g}" for snr in settings.snr), ["stability_setting", "snr"])
     form = [
@@ -73,7 +83,7 @@ def stability_panel(findings: Findings, settings: StabilitySettings, study: "Stu
     return [head] if study is None else [head, _agreement(study), _recurrence(findings, study)]
 
 
-def _agreement(study: "Study") -> html.Section:
+def _agreement(study: StabilityResult) -> html.Section:
     rows = [
         [html.Td(cell) for cell in (layer, f"{snr:g}", _ari(msr), _ari(msq), f"{cpv:.1%}")]
         for layer, snr, msr, msq, cpv in study.table.itertuples(index=False)
@@ -87,7 +97,7 @@ def _agreement(study: "Study") -> html.Section:
     return _panel(title, words, [_plot("stability", checks.stability_figure(study), title, height=330), table])
 
 
-def _recurrence(findings: Findings, study: "Study") -> html.Section:
+def _recurrence(findings: LayerFindings, study: StabilityResult) -> html.Section:
     title = f"How often each co-cluster comes back: layer {findings.layer + 1}, {findings.lines.score.upper()}"
     if (shares := recurrence(findings, study)) is None:
         return _panel(title, f"{MOVED} Run it again.", [])
@@ -111,11 +121,12 @@ def _recurrence(findings: Findings, study: "Study") -> html.Section:
     ]
     words = "The share of refits that find it again: over half of the cells in either version are in both."
     # A grid draws only the rows in view, and a layer can have thousands.
-    table = html.Div(grid("recurrence-table", columns, rowData=rows), style={"height": min(330, 46 + 26 * len(rows))})
+    size = {"height": min(330, 46 + 26 * len(rows))}
+    table = html.Div(grid("recurrence-table", columnDefs=columns, rowData=rows), style=size)
     return _panel(title, words, [table])
 
 
-def _described(findings: Findings, n: int) -> dict[str, Any]:
+def _described(findings: LayerFindings, n: int) -> dict[str, Any]:
     box, colour, name = findings.result.coclusters[n], findings.colours[n], findings.names[n]
     # The grid keeps the style of a row whose id stays the same.
     swatch = {"id": f"{n}{colour}", "number": n + 1, "colour": colour}

@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from cocluster.data.inspection import Inspection
-from cocluster.data.understanding import Choice, Preview, Role
+from cocluster.data.reading_log import Choice, Preview, Role
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import attributes, button, field, hint, menu, submit, typed, upload_button

@@ -51,7 +51,7 @@ def members(table: pd.DataFrame) -> list[Any]:
     copy = copy_button("Copy members", "\n".join(table.iloc[:, 0]))
     return [
         html.Div([hint(words), copy], className="row"),
-        html.Div(grid(ids.MEMBERS, **_table(table.head(MAX_ROWS))), className="members"),
+        html.Div(grid(ids.MEMBERS, **contents(table.head(MAX_ROWS))), className="members"),
     ]
 
 
@@ -67,7 +67,7 @@ def enrichment(table: pd.DataFrame, sets_name: str) -> list[Any]:
         html.Div([hint(sets_name), *sets], className="row"),
         hint("Hypergeometric test against all labels analysed; q is p corrected for the number of terms."),
         *map(hint, table.attrs.get("notes", ())),
-        html.Div(grid(ids.ENRICHMENT, **_table(shown, {"Term": 170})), className="members tall"),
+        html.Div(grid(ids.ENRICHMENT, **contents(shown, {"Term": 170})), className="members tall"),
     ]
 
 
@@ -80,8 +80,3 @@ def plots(number: int, values: Figure, profiles: Figure, n_modes: int, is_whole:
         lines.savable(ids.PROFILES, profiles, f"Co-cluster {number}: profiles", along, ROW_HEIGHT * n_modes),
         hint("Each label's mean over the other modes' members. Members are coloured."),
     ]
-
-
-def _table(frame: pd.DataFrame, widths: dict[str, int] | None = None) -> dict[str, Any]:
-    props = contents(frame, widths)
-    return {"columns": props["columnDefs"], "rowData": props["rowData"]}

@@ -17,12 +17,13 @@ from cocluster.analysis.studies.maps import (
     MapsView,
     Refusal,
     Result,
+    mapped,
     notices,
-    offered_axes,
 )
 from cocluster.decompose.correspondence.fit import Correspondence
 from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.figures import style
+from cocluster.figures.map_axes import offered_axes
 from cocluster.figures.maps import on_axes
 from cocluster.tensor import Floats, display_labels, mode_names, shape_text
 from layouts import ids, lines, tables
@@ -94,7 +95,7 @@ def controls(
         parts.append(_gene_sets(gene_sets))
     if isinstance(result, Refusal):
         return parts
-    offered, has_sets = offered_axes(result), isinstance(result, TuckerModel) and bool(result.sets)
+    offered, has_sets = offered_axes(mapped(result)), isinstance(result, TuckerModel) and bool(result.sets)
     options = {axis: axis if isinstance(axis, str) else str(axis + 1) for axis in offered}
     words = f"The {'component' if is_tucker else 'axis'} drawn this way. A mode that lacks it lies at zero."
     words, kind = ("The gene set drawn this way, strongest first.", "inline sets") if has_sets else (words, "inline")
@@ -228,8 +229,7 @@ def _listing(modes: Sequence[tuple[str, np.ndarray, Floats]], heads: Sequence[st
     for name, labels, values in sorted(modes, key=lambda mode: len(mode[1])):
         top = np.argsort(-np.abs(values).sum(axis=1), kind="stable")[:MAX_ROWS]
         frames.append(pd.DataFrame({"Mode": name, "Label": labels[top]} | dict(zip(heads, values[top].T, strict=True))))
-    contents = tables.contents(pd.concat(frames, ignore_index=True))
-    return html.Div(tables.grid(POINTS, contents["columnDefs"], rowData=contents["rowData"]), className="listing")
+    return html.Div(tables.grid(POINTS, **tables.contents(pd.concat(frames, ignore_index=True))), className="listing")
 
 
 def _panel(title: str, words: str, body: html.Div, name: str) -> html.Section:

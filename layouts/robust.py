@@ -82,7 +82,7 @@ def ranking(table: pd.DataFrame, n_shared: int) -> list[Any]:
     copy = copy_button("Copy the robust list", "\n".join(table[RANKINGS["robust"]].dropna()))
     words = f"Score: the summed magnitude of a row's sparse part, or of its first {N_COMPONENTS} principal components. "
     words += f"{n_shared:,} are in both lists." + f" The first {MAX_ROWS:,} are shown." * (len(table) > MAX_ROWS)
-    rows = grid("robust-ranking-table", props["columnDefs"], rowData=props["rowData"])
+    rows = grid("robust-ranking-table", **props)
     return [html.Header([html.H2("Ranking"), copy]), hint(words), html.Div(rows, className="rows")]
 
 
@@ -107,10 +107,8 @@ def terms(tables: dict[str, pd.DataFrame], sizes: dict[str, int], sets_name: str
 def _terms_grid(name: str, table: pd.DataFrame) -> Any:
     table = table.head(MAX_ROWS)
     hits = table["hits"].astype(str) + " of " + table["term_size"].astype(str)
-    props = contents(
-        pd.DataFrame({"Term": table["term"], "Hits": hits, "p": table["p"], "q": table["q"]}), {"Term": 130}
-    )
-    return grid(name, props["columnDefs"], rowData=props["rowData"])
+    shown = pd.DataFrame({"Term": table["term"], "Hits": hits, "p": table["p"], "q": table["q"]})
+    return grid(name, **contents(shown, {"Term": 130}))
 
 
 def _introduction() -> html.Section:

@@ -12,11 +12,10 @@ from layouts.controls import Action, Props
 NUMBER = {"type": "rightAligned", "valueFormatter": {"function": "short(params.value)"}, "minWidth": 68}
 
 
-def grid(name: str, columns: Sequence[Props] = (), **props: Any) -> dag.AgGrid:
+def grid(name: str, **props: Any) -> dag.AgGrid:
     """Return a sortable table that fills its box. A row with an ``action`` sends it when pressed."""
     return dag.AgGrid(
         id=name,
-        columnDefs=list(columns),
         defaultColDef={
             "flex": 1,
             "minWidth": 90,
@@ -37,7 +36,7 @@ def grid(name: str, columns: Sequence[Props] = (), **props: Any) -> dag.AgGrid:
         },
         style={"height": "100%"},
         className="grid",
-        **props,
+        **{"columnDefs": []} | props,
     )
 
 

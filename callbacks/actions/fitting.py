@@ -1,13 +1,11 @@
 """The form for the next fit, and the groups over its layers."""
 
-from collections.abc import Callable
-
 from pydantic import NonNegativeInt
 
 from callbacks.actions.numbers import number
 from callbacks.loop.page import Tab
 from cocluster.analysis.carry import refitted
-from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.mode_map import ModeMap
 from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
 from cocluster.hosting.store.disk import new_key
@@ -55,7 +53,7 @@ def discard(tab: Tab) -> Tab:
 
 def fit(tab: Tab) -> Tab:
     """Fit the form, and keep all of the open analysis that still applies."""
-    desk, draft, old = tab.workspace, tab.draft, tab.page.analysis
+    workspace, draft, old = tab.workspace, tab.draft, tab.page.analysis
     if problem := tab.source.problem:
         raise InputError(problem)
     if old is None or old.recipe.data != draft.data:
@@ -64,10 +62,7 @@ def fit(tab: Tab) -> Tab:
     # Annotations leave the fit as it is.
     if draft.basis() == old.recipe.basis():
         return tab.with_analysis(old.replace(recipe=draft))
-    new = tab.results.holding(Analysis.start(draft).replace(results=old.results), None, desk.require)
-    moves = Moves(desk.source(old.recipe).modes, desk.source(draft).modes)
-    analysis, notes = refitted(tab.results.holding(old, None, desk.require), new, moves, tab.results)
+    new = tab.results.holding(Analysis.start(draft).replace(results=old.results), None, workspace.require)
+    moves = ModeMap(workspace.source(old.recipe).modes, workspace.source(draft).modes)
+    analysis, notes = refitted(tab.results.holding(old, None, workspace.require), new, moves, tab.results)
     return tab.with_page(analysis=analysis, notice="\n".join(notes) or tab.page.notice)
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (sparsity, decomposition, nonnegative, n_groups, fit_setting, discard, fit)

@@ -1,14 +1,12 @@
 """Choosing how a file is read."""
 
-from collections.abc import Callable
-
 from callbacks.loop.page import Tab
 from cocluster.analysis.carry import reread
-from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.mode_map import ModeMap
 from cocluster.analysis.settings import Recipe
 from cocluster.data.inspection import Inspection
+from cocluster.data.reading_log import Role
 from cocluster.data.settings import ReadOptions
-from cocluster.data.understanding import Role
 from cocluster.errors import InputError
 
 _REFUSALS = {
@@ -117,21 +115,6 @@ def _reading(tab: Tab, reading: ReadOptions) -> Tab:
         return changed.with_page(modes=[*before.items()])
     if not before:
         return changed
-    draft, lost = reread(changed.draft, Moves(before, changed.source.modes), tab.workspace.raw(changed.draft))
+    draft, lost = reread(changed.draft, ModeMap(before, changed.source.modes), tab.workspace.raw(changed.draft))
     notice = f"These settings no longer apply, and were taken out: {'; '.join(lost)}." if lost else tab.page.notice
     return tab.with_page(draft=draft, modes=(), notice=notice)
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (
-    upload,
-    review_import,
-    leave_import,
-    read_as,
-    set_role,
-    rename_mode,
-    move_mode,
-    add_samples,
-    add_annotations,
-    remove_file,
-    guess_again,
-)

@@ -1,7 +1,6 @@
 """Selecting, naming and checking co-clusters."""
 
 import re
-from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import NonNegativeInt, PositiveInt
@@ -37,7 +36,7 @@ def select(tab: Tab, layer: NonNegativeInt, number: PositiveInt) -> Tab:
 
 def pick(tab: Tab, x: float, y: float) -> Tab:
     """Select the co-cluster at a place on the heatmap, or none if there is none."""
-    rows, columns = tab.findings.strips
+    rows, columns = tab.findings.slices.strips
     indices = rows.indices_at(y) | columns.indices_at(x)
     picked = focus(tab, "cell", [indices[mode] for mode in sorted(indices)])
     return picked if picked.findings.selected else focus(tab, "cell", None)
@@ -91,17 +90,3 @@ def run_stability(tab: Tab) -> Tab:
     """Run the stability study on the lines as they are."""
     study = StabilityStudy.for_analysis(tab.analysis)
     return tab.with_analysis(tab.results.holding(tab.analysis, study, tab.workspace.require))
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (
-    focus,
-    show_screen,
-    select,
-    pick,
-    describe,
-    forget_name,
-    revisit,
-    add_gene_sets,
-    stability_setting,
-    run_stability,
-)

@@ -1,7 +1,5 @@
 """Saved analyses and their links."""
 
-from collections.abc import Callable
-
 from callbacks.loop.page import Tab
 from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
@@ -46,6 +44,3 @@ def revoke(tab: Tab, token: str) -> Tab:
 def restore(tab: Tab, analysis: Analysis) -> Tab:
     """Go to an earlier or later state from the browser's undo history."""
     return tab.with_page(analysis=analysis, draft=None, importing=False)
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (rename, delete, delete_file, share, revoke, restore)

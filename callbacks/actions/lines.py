@@ -1,7 +1,6 @@
 """Moving the cuts and thresholds of the layer in view."""
 
 import math
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from callbacks.actions.numbers import number, whole
 from callbacks.loop.page import Tab
-from cocluster.analysis.findings import THRESHOLDS, Curve, Findings
+from cocluster.analysis.findings import THRESHOLDS, Curve, LayerFindings
 from cocluster.cluster.partition import MAX_BLOCKS, MAX_CLUSTERS
 from cocluster.errors import InputError
 from cocluster.figures.dendrogram import cut_height
@@ -18,7 +17,7 @@ Line = Annotated[str, Field(pattern=r"^(cut_[0-5]|ms[rq]_(filter|merge))$")]
 _KEY_STEP = 0.02
 
 
-def most_clusters(findings: Findings, mode: int) -> int:
+def most_clusters(findings: LayerFindings, mode: int) -> int:
     """Return the most clusters that a mode can have beside the other modes' cuts."""
     others = math.prod(max(n, 1) for other, n in enumerate(findings.n_clusters) if other != mode)
     return max(1, min(findings.trees[mode].max_clusters, MAX_CLUSTERS, MAX_BLOCKS // others))
@@ -105,6 +104,3 @@ def _move(tab: Tab, line: str, value: float | str | None) -> Tab:
     cuts: list[object] = ["auto"] * tab.findings.fitted.x.ndim if given == "auto" else list(given)
     cuts[_mode(line)] = value
     return tab.with_analysis(analysis.with_lines(n_clusters="auto" if set(cuts) == {"auto"} else cuts))
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (drag_line, nudge_line, type_line, reset_line, lines, score_on, group_by)

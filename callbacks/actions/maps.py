@@ -3,7 +3,8 @@
 from typing import Any, Literal
 
 from callbacks.loop.page import Tab
-from cocluster.analysis.studies.maps import MapsStudy, MapsView, offered_axes
+from cocluster.analysis.studies.maps import MapsStudy, MapsView, mapped
+from cocluster.figures.map_axes import offered_axes
 
 
 def map_method(tab: Tab, method: Literal["correspondence", "tucker"]) -> Tab:
@@ -28,7 +29,7 @@ def map_axis(tab: Tab, direction: Literal[0, 1], axis: int | str) -> Tab:
     """Draw an axis across or up. Choosing the one already drawn the other way swaps the two."""
     view = tab.analysis.maps
     result = tab.results.of(tab.analysis, _study(tab))
-    axes = [offered_axes(result)[position] for position in view.shown_axes(result)]
+    axes = [offered_axes(mapped(result))[position] for position in view.shown_axes(result)]
     if axis == axes[1 - direction]:
         axes.reverse()
     axes[direction] = axis
@@ -43,6 +44,3 @@ def _asking(tab: Tab, axes: tuple[int | str, int | str] | None, **changes: Any) 
     study = _study(tab).replace(**changes, tolerant=True)
     view = MapsView.of(asked=study, axes=axes).with_gene_sets(tab.analysis.gene_sets)
     return tab.with_analysis(tab.analysis.replace(maps=view))
-
-
-ACTIONS = (map_method, map_setting, map_rank, map_axis)

@@ -1,6 +1,5 @@
 """Opening and closing analyses."""
 
-from collections.abc import Callable
 from urllib.parse import parse_qsl
 
 from callbacks.actions.fitting import fit
@@ -60,6 +59,3 @@ def _analysed(tab: Tab, key: str) -> Tab:
     tab.workspace.library.take_up(key)
     tab = upload(tab, key)
     return tab if tab.source.problem else fit(tab)
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (visit, home, example, saved, dismiss, cancel)

@@ -1,7 +1,6 @@
 """The preparation in the form for the next fit."""
 
 import json
-from collections.abc import Callable
 from typing import Any, Literal
 
 from callbacks.actions.numbers import whole
@@ -49,6 +48,3 @@ def pick_labels(tab: Tab, step: Literal["keep", "drop"], mode: str, labels: list
 def _for_mode(tab: Tab, step: str, mode: str, value: object) -> Tab:
     by_mode = dict(getattr(tab.draft.preparation, step)) | {mode: value}
     return prepare(tab, {step: {name: given for name, given in by_mode.items() if given}})
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (prepare, transform, subtract, prepare_mode, top, pick_labels)

@@ -1,6 +1,5 @@
 """The Robust PCA screen's settings, and the sending of a part to co-clustering."""
 
-from collections.abc import Callable
 from typing import Literal
 
 from pydantic import NonNegativeInt
@@ -10,7 +9,7 @@ from callbacks.actions.numbers import number, whole
 from callbacks.loop.page import Tab
 from cocluster.analysis.studies.robust import RobustView
 from cocluster.decompose.robust.ranking import Slicing
-from cocluster.prepare.settings import Part, Preparation
+from cocluster.prepare.settings import Preparation, RobustPart
 
 
 def run_robust(tab: Tab) -> Tab:
@@ -44,7 +43,7 @@ def robust_top(tab: Tab, words: str) -> Tab:
     return _with_view(tab, n_top=whole(words) if words.strip() else RobustView().n_top)
 
 
-def robust_send(tab: Tab, part: Part) -> Tab:
+def robust_send(tab: Tab, part: RobustPart) -> Tab:
     """Co-cluster one part. The split is then a step of the preparation."""
     steps = tab.analysis.recipe.preparation
     settings = steps.split if steps.part else tab.analysis.robust.settings
@@ -70,14 +69,3 @@ def _refitted(tab: Tab, steps: Preparation, view: RobustView, screen: str) -> Ta
 
 def _with_view(tab: Tab, **changes: object) -> Tab:
     return tab.with_analysis(tab.analysis.replace(robust=tab.analysis.robust.replace(**changes)))
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (
-    run_robust,
-    robust_penalty,
-    robust_mode,
-    robust_slice,
-    robust_top,
-    robust_send,
-    robust_whole,
-)

@@ -1,6 +1,5 @@
 """Choosing what the heatmap shows."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import NonNegativeInt
@@ -43,6 +42,3 @@ def zoom(tab: Tab, relayout: dict[str, Any]) -> Tab:
         if f"{axis}axis.range[0]" in relayout and f"{axis}axis.range[1]" in relayout
     }
     return tab.with_analysis(tab.analysis.with_view(**ranges))
-
-
-ACTIONS: tuple[Callable[..., Tab], ...] = (layer, view, arrange, tracks, zoom)

@@ -15,7 +15,7 @@ from cocluster.errors import DiskFullError
 from cocluster.hosting.config import Config, is_loopback
 from cocluster.hosting.store import visitors
 from cocluster.hosting.store.disk import new_key
-from cocluster.hosting.store.guard import Desk
+from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import Workspace
 from layouts.shell import gate_page
 
@@ -30,12 +30,12 @@ _HEADERS = {
 logger = logging.getLogger("cocluster")
 
 
-def current_desk(workspace: Workspace) -> Desk:
+def current_workspace(workspace: Workspace) -> GuardedWorkspace:
     """Return the workspace of the visitor who makes this request."""
     visitor = session["visitor"]
     if g.is_owner:
-        return visitors.OwnerDesk(workspace, visitor)
-    return Desk(workspace, visitor, visitors.joined(workspace.config, visitor))
+        return visitors.OwnersWorkspace(workspace, visitor)
+    return GuardedWorkspace(workspace, visitor, visitors.joined(workspace.config, visitor))
 
 
 def protect(server: Flask, config: Config) -> None:

@@ -91,19 +91,19 @@ def _waiting(tab: Tab, action: tuple[Any, ...], job: Job, done: Job | None) -> T
 
 def _settled(tab: Tab) -> Tab:
     """Work out all that the screen needs, which refuses settings that cannot be shown, and hold the results."""
-    desk = tab.workspace
+    workspace = tab.workspace
     if tab.page.importing:
-        if not desk.owns(*tab.draft.files):
+        if not workspace.owns(*tab.draft.files):
             raise InputError("Only the owner of a file can see or change how it is read.")
         if not tab.source.problem:
-            desk.preview(tab.draft)
+            workspace.preview(tab.draft)
     elif tab.page.analysis:
-        if tab.analysis.gene_sets and not desk.may_read(tab.analysis.gene_sets):
+        if tab.analysis.gene_sets and not workspace.may_read(tab.analysis.gene_sets):
             notice = "The gene sets of this analysis are no longer available."
             tab = tab.with_page(analysis=tab.analysis.with_gene_sets(None), notice=notice)
-        tab = tab.with_analysis(tab.results.complete(tab.analysis, desk.require))
+        tab = tab.with_analysis(tab.results.complete(tab.analysis, workspace.require))
         findings = tab.findings
-        desk.source(tab.draft)
+        workspace.source(tab.draft)
         tab = tab.with_analysis(tab.results.with_members(findings).with_layer(anchors=findings.anchors))
     return tab
 

@@ -1,4 +1,7 @@
-"""Jobs as a Dash background callback, whose manager is our queue in place of a process for each caller."""
+"""Jobs as a Dash background callback, whose manager is our queue in place of a process for each caller.
+
+`Manager` is all that leans on undocumented parts of Dash. tests/callbacks/loop/test_dash.py names what has changed.
+"""
 
 from functools import partial
 from typing import Any
@@ -6,7 +9,7 @@ from typing import Any
 from dash import Dash, Input, Output
 from dash.background_callback.managers import BaseBackgroundCallbackManager
 
-from callbacks.http.access import current_desk
+from callbacks.http.access import current_workspace
 from cocluster.errors import InputError
 from cocluster.hosting.jobs import process
 from cocluster.hosting.jobs.queue import Queue
@@ -91,6 +94,6 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def submit(_: None, order: dict[str, Any]) -> str:
-        desk, job = current_desk(workspace), Job.of(**order["job"])
-        desk.admit(job)
-        return queue.submit(job, desk.library.visitor)
+        guarded, job = current_workspace(workspace), Job.of(**order["job"])
+        guarded.admit(job)
+        return queue.submit(job, guarded.library.visitor)

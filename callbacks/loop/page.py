@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.errors import InputError
-from cocluster.hosting.store.guard import Desk
+from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import Job, Source
 from cocluster.options import Options
 
@@ -67,7 +67,7 @@ class Page(Options):
 class Tab:
     """A page, the visitor's workspace and its address in the browser: what every action takes and returns."""
 
-    workspace: Desk
+    workspace: GuardedWorkspace
     page: Page
     address: str = ""
 
@@ -89,7 +89,7 @@ class Tab:
         return self.workspace.source(self.draft)
 
     @property
-    def findings(self) -> Findings:
+    def findings(self) -> LayerFindings:
         """The open analysis applied to its fit."""
         return self.workspace.findings(self.analysis)
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, set_props
 
-from callbacks.http.access import current_desk
+from callbacks.http.access import current_workspace
 from callbacks.loop.attempt import attempt
 from callbacks.loop.page import Page, Tab
 from callbacks.loop.paint import paint
 from callbacks.screens import screen_of
 from cocluster.errors import InputError
-from cocluster.hosting.store.guard import Desk
+from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import NotComputedError, Workspace
 from layouts import ids
 from layouts.controls import Props
@@ -32,7 +32,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def step(request: dict[str, Any], held: dict[str, Any] | None) -> dict[str, Any]:
-        updates, reply = answer(current_desk(workspace), request, held or {})
+        updates, reply = answer(current_workspace(workspace), request, held or {})
         for name, props in updates.items():
             set_props(name, props)
         return reply
@@ -48,7 +48,9 @@ def register(app: Dash, workspace: Workspace) -> None:
     in_browser("jobEnded", Input(ids.JOB_RESULT, "data"))
 
 
-def answer(workspace: Desk, request: dict[str, Any], held: dict[str, Any]) -> tuple[dict[str, Props], dict[str, Any]]:
+def answer(
+    workspace: GuardedWorkspace, request: dict[str, Any], held: dict[str, Any]
+) -> tuple[dict[str, Props], dict[str, Any]]:
     """Return the properties to set, and what the browser holds next."""
     before, dragging = Page.of(**held.get("page", {})), bool(request.get("dragging"))
     # A message outlasts a drag, or it would be gone before it was read.

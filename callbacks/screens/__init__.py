@@ -8,12 +8,13 @@ from callbacks.screens import bar, checks, compare, home, importing, maps, robus
 from layouts import bar as bar_layout
 
 _SCREENS = {
-    "coclusters": workbench.screen,
-    "compare": compare.screen,
-    "checks": checks.screen,
-    "maps": maps.screen,
-    "robust": robust.screen,
+    "coclusters": (workbench.screen, "Explore", "Drag the lines and inspect the co-clusters."),
+    "compare": (compare.screen, "Compare", "MSR's and MSQ's co-clusters side by side."),
+    "checks": (checks.screen, "Checks", "How well the fit and the co-clusters hold up."),
+    "maps": (maps.screen, "Maps", "Tucker decomposition and correspondence analysis."),
+    "robust": (robust.screen, "Robust PCA", "A low-rank part, and the outliers that stand apart from it."),
 }
+_TABS = {name: words for name, (_, *words) in _SCREENS.items()}
 
 
 def screen_of(tab: Tab) -> Screen:
@@ -23,6 +24,7 @@ def screen_of(tab: Tab) -> Screen:
     if tab.page.analysis is None:
         return home.screen(tab)
     findings, name = tab.findings, tab.analysis.focus.screen
-    body = _SCREENS[name](tab, findings)
+    body = _SCREENS.get(name, _SCREENS["coclusters"])[0](tab, findings)
     inputs = (name, tab.analysis.recipe.data, findings.fitted.names, body.inputs)
-    return Screen(inputs, lambda: [bar_layout.layout(), *body.layout()], chain(body.parts, bar.parts(tab, findings)))
+    parts = chain(body.parts, bar.parts(tab, findings, _TABS))
+    return Screen(inputs, lambda: [bar_layout.layout(), *body.layout()], parts)

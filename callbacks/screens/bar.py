@@ -6,19 +6,19 @@ from typing import Any
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, children
 from callbacks.screens.home import ago
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.export.figures import figures, method_figures
 from layouts import bar, ids
 
 
-def parts(tab: Tab, findings: Findings) -> Iterator[Part]:
+def parts(tab: Tab, findings: LayerFindings, screens: dict[str, list[str]]) -> Iterator[Part]:
     """Yield the title, the tabs and the menus."""
     analysis, fitted = findings.analysis, findings.fitted
     title = analysis.title or tab.workspace.title(analysis.recipe.data)
     layer = (analysis.recipe, findings.layer)
     yield children(ids.TITLE, bar.title, title, fitted.names, fitted.x.shape, analysis.recipe.preparation.part)
     yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer)})
-    yield children(ids.SCREENS, bar.screen_tabs, analysis.focus.screen)
+    yield children(ids.SCREENS, bar.screen_tabs, screens, analysis.focus.screen)
     yield Part(
         ids.EXPORTS,
         (layer, analysis.methods, analysis.focus.screen),

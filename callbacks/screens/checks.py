@@ -5,12 +5,12 @@ from dash import html
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen
 from callbacks.screens.inputs import Inputs
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.studies.stability import StabilityStudy
 from layouts import checks, ids
 
 
-def screen(tab: Tab, findings: Findings) -> Screen:
+def screen(tab: Tab, findings: LayerFindings) -> Screen:
     """Return the screen."""
     wanted, inputs = StabilityStudy.for_analysis(tab.analysis), Inputs.of(findings)
     study = tab.results.stability(tab.analysis)

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen, fixed
 from callbacks.screens.inputs import Inputs
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.figures.style import counted
 from layouts import compare, ids
 
 
-def screen(tab: Tab, findings: Findings) -> Screen:
+def screen(tab: Tab, findings: LayerFindings) -> Screen:
     """Return the screen."""
     unzoomed = findings.analysis.with_view(show="coclusters", x_range=None, y_range=None)
-    plain = Findings(findings.fitted, unzoomed.with_focus(cell=None, search=""))
+    plain = LayerFindings(findings.fitted, unzoomed.with_focus(cell=None, search=""))
     return Screen(None, lambda: [compare.layout()], [*_side(plain, "msr"), *_side(plain, "msq")])
 
 
-def _side(findings: Findings, score: str) -> Iterator[Part]:
-    side = findings.by_score(score)
+def _side(findings: LayerFindings, score: str) -> Iterator[Part]:
+    side = LayerFindings(findings.fitted, findings.analysis.with_lines(score=score))
     yield fixed(
         ids.compared(score, "title"), {"children": f"{score.upper()}: {counted(len(side.colours), 'co-cluster')}"}
     )

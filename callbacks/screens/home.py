@@ -8,7 +8,7 @@ from callbacks.loop.page import Tab
 from callbacks.loop.paint import Screen, children
 from cocluster.figures.style import counted
 from cocluster.hosting.store.library import Saved
-from cocluster.hosting.store.visitors import OwnerDesk
+from cocluster.hosting.store.visitors import OwnersWorkspace
 from layouts import home, ids
 
 
@@ -17,7 +17,7 @@ def screen(tab: Tab) -> Screen:
     if tab.page.waiting and tab.page.waiting.action[0] == "visit":
         return Screen("opening", home.opening)
     library, config = tab.workspace.library, tab.workspace.config
-    is_owner = isinstance(tab.workspace, OwnerDesk)
+    is_owner = isinstance(tab.workspace, OwnersWorkspace)
     rows = [_described(tab, saved) for saved in library.saved()]
     files = [(key, path.name, humanize.naturalsize(path.stat().st_size)) for key, path in library.files().items()]
     parts = [children(ids.SAVED, home.saved, rows), children(ids.FILES, home.files, sorted(files, key=lambda f: f[1]))]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Inputs:
     result: tuple[object, ...]
 
     @classmethod
-    def of(cls, findings: Findings) -> Self:
+    def of(cls, findings: LayerFindings) -> Self:
         """Gather the inputs. The result counts by its blocks' labels, so a threshold that changes none redraws none."""
         lines = findings.lines
         layer = (findings.analysis.recipe.model_dump_json(), findings.analysis.digest(), findings.layer)

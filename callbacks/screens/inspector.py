@@ -6,12 +6,12 @@ from typing import Any
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part
 from callbacks.screens.inputs import Inputs
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.inspector import Inspector
 from layouts import ids, inspector
 
 
-def parts(tab: Tab, findings: Findings, inputs: Inputs) -> Iterator[Part]:
+def parts(tab: Tab, findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     """Yield the drawer and, if a co-cluster is selected, what is in it."""
     number, focus = findings.selected, findings.analysis.focus
     yield Part(ids.INSPECTOR, bool(number), lambda: {"hidden": not number}, live=False)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from callbacks.loop.paint import Part, children, fixed
 from callbacks.screens.inputs import Inputs
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.evaluate.association import association
 from cocluster.figures.checks import association_figure
 from cocluster.figures.style import counted
@@ -23,7 +23,7 @@ from layouts.tables import contents
 _MAX_HITS, _MAX_GROUPED = 1000, 20_000
 
 
-def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
+def parts(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     """Yield the tabs, and the list that is in view."""
     analysis, focus = findings.analysis, findings.analysis.focus
     all_lines = (inputs.result, analysis.layers)
@@ -57,11 +57,11 @@ def parts(findings: Findings, inputs: Inputs) -> Iterator[Part]:
         )
 
 
-def _layers(findings: Findings) -> list[Findings]:
+def _layers(findings: LayerFindings) -> list[LayerFindings]:
     return [findings.of_layer(n) for n in range(len(findings.analysis.layers))]
 
 
-def _coclusters(findings: Findings) -> Props:
+def _coclusters(findings: LayerFindings) -> Props:
     all_layers = findings.analysis.focus.all_layers
     rows = [row for layer in (_layers(findings) if all_layers else [findings]) for row in _rows(layer)]
     props: Props = {"rowData": rows}
@@ -72,7 +72,7 @@ def _coclusters(findings: Findings) -> Props:
     )
 
 
-def _rows(findings: Findings) -> Iterator[dict[str, Any]]:
+def _rows(findings: LayerFindings) -> Iterator[dict[str, Any]]:
     leaders = findings.leaders(findings.modes[1])
     for n, (c, colour, name) in enumerate(
         zip(findings.result.coclusters, findings.colours, findings.names, strict=True), 1
@@ -93,11 +93,11 @@ def _rows(findings: Findings) -> Iterator[dict[str, Any]]:
         yield marks | texts | {measure: getattr(c, measure) for measure in ("size", "mean", "msr", "msq", "strength")}
 
 
-def _row_id(findings: Findings, number: int) -> str:
+def _row_id(findings: LayerFindings, number: int) -> str:
     return f"{findings.layer}-{number}"
 
 
-def _hits(findings: Findings) -> Props:
+def _hits(findings: LayerFindings) -> Props:
     fitted, layers = findings.fitted, _layers(findings)
     found = fitted.find(findings.analysis.focus.search).found[:_MAX_HITS]
     hits = [(match.mode, match.index) for match in found]
@@ -111,7 +111,7 @@ def _hits(findings: Findings) -> Props:
     return contents(pd.DataFrame(table, dtype=str), widths)
 
 
-def _whereabouts(findings: Findings, mode: int, index: int) -> str:
+def _whereabouts(findings: LayerFindings, mode: int, index: int) -> str:
     blocks = findings.cut.blocks
     cluster = blocks.partition.labels[mode][index]
     if cluster < 0:
@@ -130,7 +130,7 @@ def _search_summary(matches: Matches) -> str:
     return words + f"; the first {_MAX_HITS:,} are listed" * (len(matches.found) > _MAX_HITS) + "."
 
 
-def _group_parts(findings: Findings) -> Iterator[Part]:
+def _group_parts(findings: LayerFindings) -> Iterator[Part]:
     fitted, focus = findings.fitted, findings.analysis.focus
     mode = min(focus.grouped_mode, len(fitted.names) - 1)
     groups = fitted.groups(mode, focus.n_groups or "auto")
@@ -141,7 +141,7 @@ def _group_parts(findings: Findings) -> Iterator[Part]:
     yield fixed(ids.LIST_PLOT, {"children": []})
 
 
-def _groups(fitted: Fitted, mode: int, groups: Ints) -> Props:
+def _groups(fitted: FittedTensor, mode: int, groups: Ints) -> Props:
     order = np.argsort(groups, kind="stable")[:_MAX_GROUPED]
     return contents(pd.DataFrame({"Label": fitted.labels[mode][order], "Group": groups[order] + 1}))
 
@@ -153,11 +153,11 @@ def _group_summary(groups: Ints) -> str:
     return f"{counted(len(sizes), 'group')} by the loadings of all layers together, of sizes {listed}.{cut}"
 
 
-def _association_table(findings: Findings) -> pd.DataFrame:
+def _association_table(findings: LayerFindings) -> pd.DataFrame:
     return association(findings.fitted.x, findings.fitted.model, findings.layer)
 
 
-def _associations(findings: Findings) -> Props:
+def _associations(findings: LayerFindings) -> Props:
     table = _association_table(findings)
     actions = [["focus", "annotation", name] for name in table["annotation"]]
     shown = table[["annotation", "q", "summary", "effect", "p", "test", "mode"]]
@@ -166,10 +166,10 @@ def _associations(findings: Findings) -> Props:
     )
 
 
-def _association_plot(findings: Findings) -> Props:
+def _association_plot(findings: LayerFindings) -> Props:
     table, fitted = _association_table(findings), findings.fitted
     chosen = pd.concat([table[table["annotation"] == findings.analysis.focus.annotation], table])
     if chosen.empty:
         return {"children": []}
     mode, name = fitted.names.index(chosen["mode"].iloc[0]), chosen["annotation"].iloc[0]
-    return {"children": lists.association_plot(association_figure(fitted, findings.layer, mode, name))}
+    return {"children": lists.association_plot(association_figure(fitted.x, fitted.model, findings.layer, mode, name))}

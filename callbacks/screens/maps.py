@@ -2,12 +2,12 @@
 
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.studies.maps import Refusal
 from layouts import maps
 
 
-def screen(tab: Tab, findings: Findings) -> Screen:
+def screen(tab: Tab, findings: LayerFindings) -> Screen:
     """Return the screen."""
     recipe, view = tab.analysis.recipe, tab.analysis.maps
     if (study := view.study()) is None:

@@ -5,11 +5,11 @@ from typing import Any
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part
 from callbacks.screens.inputs import Inputs
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from layouts import ids, names
 
 
-def part(tab: Tab, findings: Findings, inputs: Inputs) -> Part:
+def part(tab: Tab, findings: LayerFindings, inputs: Inputs) -> Part:
     """Return the lost names of every layer."""
 
     def lost() -> dict[str, Any]:

@@ -7,14 +7,14 @@ import xarray as xr
 
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.studies.robust import RANKINGS, RobustResult, RobustView
 from cocluster.decompose.robust.ranking import Slicing
 from cocluster.tensor import mode_names
 from layouts import robust
 
 
-def screen(tab: Tab, findings: Findings) -> Screen:
+def screen(tab: Tab, findings: LayerFindings) -> Screen:
     """Return the screen. While a part is being co-clustered, it still shows the split of the whole data."""
     view, recipe, x = tab.analysis.robust, tab.analysis.recipe, findings.fitted.x
     part = recipe.preparation.part

@@ -9,7 +9,7 @@ from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen, children, fixed
 from callbacks.screens import inspector, lists, names
 from callbacks.screens.inputs import Inputs
-from cocluster.analysis.findings import THRESHOLDS, Findings
+from cocluster.analysis.findings import THRESHOLDS, LayerFindings
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
 from cocluster.figures.style import counted
@@ -17,12 +17,12 @@ from layouts import form, ids, lines, sidebar, workbench
 from layouts.controls import Props
 
 
-def screen(tab: Tab, findings: Findings) -> Screen:
+def screen(tab: Tab, findings: LayerFindings) -> Screen:
     """Return the screen."""
     return Screen(None, lambda: workbench.layout(findings.fitted.names), _parts(tab, findings))
 
 
-def _parts(tab: Tab, findings: Findings) -> Iterator[Part]:
+def _parts(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     inputs = Inputs.of(findings)
     yield from _results(findings, inputs)
     for mode in range(findings.fitted.x.ndim):
@@ -35,7 +35,7 @@ def _parts(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield from _frame(tab, findings)
 
 
-def _results(findings: Findings, inputs: Inputs) -> Iterator[Part]:
+def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     view, found = findings.analysis.view, findings.result
     drawn = (view, inputs.result if view.show == "coclusters" else inputs.blocks)
     marked = (inputs.result, findings.selected, findings.analysis.focus.search)
@@ -48,17 +48,17 @@ def _results(findings: Findings, inputs: Inputs) -> Iterator[Part]:
     yield Part(ids.FIT_NOTICES, inputs.result, lambda: _notices(findings), live=False)
 
 
-def _notices(findings: Findings) -> Props:
+def _notices(findings: LayerFindings) -> Props:
     return {"children": workbench.notices(findings.fitted.model.notices, findings.is_msr_blind)}
 
 
-def _marks(findings: Findings) -> Props:
+def _marks(findings: LayerFindings) -> Props:
     figure = Patch()
     figure["layout"]["shapes"] = findings.marks()
     return {"figure": figure}
 
 
-def _cut(findings: Findings, mode: int, trees: object) -> Iterator[Part]:
+def _cut(findings: LayerFindings, mode: int, trees: object) -> Iterator[Part]:
     line, n, given = f"cut_{mode}", findings.n_clusters[mode], findings.lines.n_clusters
     is_cut = findings.lines.method == "hierarchical" and n > 0
     share = cut_share(findings.trees[mode], n) if is_cut else None
@@ -69,7 +69,7 @@ def _cut(findings: Findings, mode: int, trees: object) -> Iterator[Part]:
     yield children(ids.entry(line), lines.entry, line, label, str(n), given == "auto" or given[mode] == "auto")
 
 
-def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
+def _threshold(findings: LayerFindings, name: str, blocks: object) -> Iterator[Part]:
     curve, (score, step) = findings.curve(name), name.split("_")
     threshold, scale, is_idle = curve.threshold, curve.scale, not curve.scores.size
     words = "off" if threshold is None else f"{scale.rounded(threshold, extra=2):g}"
@@ -84,15 +84,17 @@ def _threshold(findings: Findings, name: str, blocks: object) -> Iterator[Part]:
     yield children(ids.entry(name), lines.entry, name, label, words, getattr(findings.lines, name) == "auto")
 
 
-def _frame(tab: Tab, findings: Findings) -> Iterator[Part]:
+def _frame(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     fitted, analysis, draft, settings = findings.fitted, findings.analysis, tab.draft, findings.lines
     model, recipe, view = fitted.model, analysis.recipe, analysis.view
-    shown = [track.name for track in findings.tracks]
+    shown = [track.name for track in findings.slices.tracks]
     tracks = {name: name in shown for name, track in fitted.tracks.items() if track.mode in findings.modes[:2]}
     yield Part(ids.METHOD, (settings.method, settings.linkage), lambda: {"children": workbench.method_tools(settings)})
     yield Part(ids.SCORE, (settings.score, settings.score_on), lambda: {"children": workbench.score_tools(settings)})
     yield children(ids.SHOW, workbench.show_tools, view)
-    yield children(ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.n_panels, tracks)
+    yield children(
+        ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.slices.n_panels, tracks
+    )
     notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
     is_own = is_upload and tab.workspace.owns(recipe.data)
     yield children(
@@ -108,7 +110,7 @@ def _frame(tab: Tab, findings: Findings) -> Iterator[Part]:
     yield children(ids.FIT_BUTTON, sidebar.fit_button, draft != recipe)
 
 
-def _facts(findings: Findings) -> list[str]:
+def _facts(findings: LayerFindings) -> list[str]:
     x, n_missing, example = findings.fitted.x, findings.fitted.n_missing, EXAMPLES.get(findings.analysis.recipe.data)
     facts = [example.credit] if example else []
     if n_missing:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.mode_map import ModeMap
 from cocluster.analysis.results import Results
-from cocluster.analysis.settings import MAX_EARLIER, Analysis, Earlier, Layer, Name, Recipe
+from cocluster.analysis.settings import MAX_EARLIER, Analysis, EarlierLines, Layer, Name, Recipe
 from cocluster.cluster.settings import LayerSettings
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
@@ -19,7 +19,7 @@ _SAME_LAYER = 0.99
 """Two layers are the same if their cosine, and the ratio of their weights, are at least this."""
 
 
-def reread(recipe: Recipe, moves: Moves, x: xr.DataArray) -> tuple[Recipe, list[str]]:
+def reread(recipe: Recipe, moves: ModeMap, x: xr.DataArray) -> tuple[Recipe, list[str]]:
     """Make a recipe's preparation and fit follow their modes to the tensor `x`. Name the steps that cannot."""
     steps, fit, name = recipe.preparation, recipe.fit, moves.name
 
@@ -67,23 +67,21 @@ def _has(x: xr.DataArray, mode: str, labels: Sequence[str]) -> bool:
     return True
 
 
-def refitted(old: Analysis, new: Analysis, moves: Moves, results: Results) -> tuple[Analysis, list[str]]:
+def refitted(old: Analysis, new: Analysis, moves: ModeMap, results: Results) -> tuple[Analysis, list[str]]:
     """Bring all that still applies from an analysis to a `new` one that holds only its fit. Say what stays behind."""
     layers, unmatched = _layers(old, new, moves, results)
     earlier = [one for one in old.earlier if one.recipe not in (old.recipe, new.recipe)]
-    earlier += [Earlier(recipe=old.recipe, layers=old.layers)] * any(layer.lines.is_set for layer in old.layers)
-    methods = {name: method.with_modes(moves) for name, method in old.methods.items()}
-    notes = []
+    earlier += [EarlierLines(recipe=old.recipe, layers=old.layers)] * any(layer.lines.is_set for layer in old.layers)
+    methods, notes = {}, []
+    for name, method in old.methods.items():
+        is_changed = (study := method.study()) and old.recipe.basis(study) != new.recipe.basis(study)
+        methods[name], lost = method.refitted(moves, new.recipe.preparation if is_changed else None)
+        notes += [lost] * bool(lost)
     if unmatched:
         notes.append(
             f"The lines that you set in layer{'s' * (len(unmatched) > 1)} {', '.join(str(n + 1) for n in unmatched)} "
             "belong to the earlier fit. They come back with Undo, or when you return to its settings."
         )
-    if (split := old.studies.get("robust")) and old.recipe.basis(split) != new.recipe.basis(split):
-        steps = new.recipe.preparation
-        # It is too slow to run unasked, unless the fit has just needed it.
-        methods["robust"] = methods["robust"].replace(asked=bool(steps.part))
-        notes += ["Robust PCA was of the data as it was before. Run it again to see it."] * (not steps.part)
     if old.held_stability and old.digest() != new.digest():
         notes.append("The stability study was of the earlier fit. Run it again under Checks.")
     modes = [moves.position(mode) for mode in old.view.modes] if moves.keeps_all else ()
@@ -99,7 +97,7 @@ def refitted(old: Analysis, new: Analysis, moves: Moves, results: Results) -> tu
     return analysis.with_result(new.held()), notes  # type: ignore[arg-type]
 
 
-def _layers(old: Analysis, new: Analysis, moves: Moves, results: Results) -> tuple[list[Layer], list[int]]:
+def _layers(old: Analysis, new: Analysis, moves: ModeMap, results: Results) -> tuple[list[Layer], list[int]]:
     """Return the new fit's layers with the lines that they inherit, and the old layers whose own lines find no heir."""
     choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
     layers = [Layer(lines=LayerSettings.of(**choices))] * len(new.layers)
@@ -113,7 +111,7 @@ def _layers(old: Analysis, new: Analysis, moves: Moves, results: Results) -> tup
     return layers, [n for n, layer in enumerate(old.layers) if layer.lines.is_set and n not in heirs]
 
 
-def _same_layers(old: CPModel, new: CPModel, moves: Moves) -> dict[int, int]:
+def _same_layers(old: CPModel, new: CPModel, moves: ModeMap) -> dict[int, int]:
     if not moves.keeps_all or tuple(moves.each(old.shape)) != new.shape:
         return {}
     cosines = np.abs(np.prod([a.T @ b for a, b in zip(moves.each(old.factors), new.factors, strict=True)], axis=0))
@@ -121,12 +119,12 @@ def _same_layers(old: CPModel, new: CPModel, moves: Moves) -> dict[int, int]:
     return {int(a): int(b) for a, b in np.argwhere((cosines >= _SAME_LAYER) & (small >= _SAME_LAYER * large))}
 
 
-def _moved_lines(lines: LayerSettings, moves: Moves) -> LayerSettings:
+def _moved_lines(lines: LayerSettings, moves: ModeMap) -> LayerSettings:
     return lines if lines.n_clusters == "auto" else lines.replace(n_clusters=moves.each(lines.n_clusters, "auto"))
 
 
-def _moved_name(name: Name, moves: Moves, results: Results) -> Name:
-    members = results.members(name)
+def _moved_name(name: Name, moves: ModeMap, results: Results) -> Name:
+    members = results.get(name.labels)
     if members is None or not moves.keeps_all or members.modes != tuple(moves.old.values()):
         return name
     members = members.rearranged(moves.each(range(len(members.modes))), tuple(moves.new.values()))

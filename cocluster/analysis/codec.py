@@ -14,37 +14,15 @@ import numpy as np
 import pandas as pd
 
 from cocluster.analysis.members import Members
-from cocluster.analysis.studies.maps import Correspondences, Refusal
-from cocluster.analysis.studies.robust import RobustResult
-from cocluster.cluster.settings import LayerSettings
-from cocluster.decompose.correspondence.fit import Correspondence
-from cocluster.decompose.correspondence.table import Categories
+from cocluster.analysis.settings import Study
 from cocluster.decompose.cp.model import CPModel
-from cocluster.decompose.robust.ranking import Slicing
-from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.errors import InputError
-from cocluster.evaluate.settings import StabilitySettings
-from cocluster.evaluate.stability import Study
-from cocluster.figures.robust import Picture
 from cocluster.options import Options
 
 VERSION = 1
 # These names and the classes' field names are stored. A new field needs a default.
-_KINDS: dict[str, type] = {
-    "cp": CPModel,
-    "members": Members,
-    "stability": Study,
-    "stability settings": StabilitySettings,
-    "lines": LayerSettings,
-    "tucker": TuckerModel,
-    "correspondences": Correspondences,
-    "correspondence": Correspondence,
-    "categories": Categories,
-    "refusal": Refusal,
-    "robust": RobustResult,
-    "slicing": Slicing,
-    "picture": Picture,
-}
+_KINDS: dict[str, type] = {"cp": CPModel, "members": Members}
+_KINDS |= {name: kind for study in Study.__subclasses__() for name, kind in study.stored.items()}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
 

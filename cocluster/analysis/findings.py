@@ -6,54 +6,29 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from cocluster.analysis.fitted import Cut, Fitted
+from cocluster.analysis.fitted import CutLayer, FittedTensor
 from cocluster.analysis.members import Members, hash_sums, identity
 from cocluster.analysis.settings import Analysis, Name
 from cocluster.cluster.dendrogram import Dendrogram
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import LayerSettings
-from cocluster.errors import InputError
-from cocluster.figures import heatmap, style
+from cocluster.figures import style
 from cocluster.figures.colours import Anchors, colours, holders, plant
-from cocluster.figures.curves import LogScale, curve_figure
+from cocluster.figures.curves import Curve
 from cocluster.figures.dendrogram import dendrogram_figure
-from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, Strip
-from cocluster.figures.heatmap_axes import heatmap_axes
-from cocluster.figures.pooling import pooled_layer, pooled_values
-from cocluster.figures.tracks import Track, add_tracks
-from cocluster.tensor import Floats, labels_of
+from cocluster.figures.slices import Slices
+from cocluster.tensor import labels_of
 
 THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
 
-# The bins down and across. Co-clusters are redrawn at every step of a drag, so they get fewer than values.
-_BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
-_MAX_POINTERS, _N_LEADERS = 60, 8
+_N_LEADERS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
-    """The sorted scores on which one threshold is chosen. The threshold is None where its step is skipped."""
-
-    scores: Floats
-    threshold: float | None
-    reference: float | None
-    noun: str
-
-    @cached_property
-    def scale(self) -> LogScale:
-        """The axis. It does not depend on the threshold, so that it holds still under a drag."""
-        return LogScale.around(self.scores if self.reference is None else np.r_[self.scores, self.reference])
-
-    def figure(self, line: bool = False) -> style.Figure:
-        """Draw the curve; the page lays its own line over it."""
-        return curve_figure(self.scores, self.scale, self.noun, self.threshold if line else None, self.reference)
-
-
-@dataclass(frozen=True, eq=False)
-class Findings:
+class LayerFindings:
     """An analysis applied to its fit."""
 
-    fitted: Fitted
+    fitted: FittedTensor
     analysis: Analysis
 
     @property
@@ -72,7 +47,7 @@ class Findings:
         return self.fitted.trees(self.layer, self.lines.linkage)
 
     @cached_property
-    def cut(self) -> Cut:
+    def cut(self) -> CutLayer:
         """The blocks."""
         return self.fitted.cut(self.layer, self.lines)
 
@@ -113,7 +88,7 @@ class Findings:
         fitted, cuts = self.fitted, name.lines.n_clusters
         if name.layer >= fitted.model.n_layers or (cuts != "auto" and len(cuts) != fitted.x.ndim):
             return None
-        then = Findings(fitted, self.of_layer(name.layer).analysis.with_layer(lines=name.lines))
+        then = LayerFindings(fitted, self.of_layer(name.layer).analysis.with_layer(lines=name.lines))
         try:
             cocluster = then.result.coclusters[then.identities.index(name.members)]
         except ValueError:  # this fit has no such co-cluster, or cannot be cut so
@@ -129,7 +104,7 @@ class Findings:
             hash_sums(cocluster, then.cut.hashes),
         )
 
-    def layer_with(self, members: str) -> "Findings | None":
+    def layer_with(self, members: str) -> "LayerFindings | None":
         """Return the findings of a layer whose lines give a co-cluster, trying the one in view first."""
         layers = map(self.of_layer, dict.fromkeys([self.layer, *range(len(self.analysis.layers))]))
         return next((findings for findings in layers if members in findings.identities), None)
@@ -159,50 +134,28 @@ class Findings:
         cell = self.analysis.focus.cell
         return holders(self.result, (cell,))[0] if cell else 0
 
-    def of_layer(self, layer: int) -> "Findings":
+    def of_layer(self, layer: int) -> "LayerFindings":
         """Return the findings of another layer."""
         if layer == self.layer:
             return self
-        return Findings(
+        return LayerFindings(
             self.fitted, self.analysis.with_view(layer=layer, x_range=None, y_range=None).with_focus(cell=None)
         )
 
-    def by_score(self, score: str) -> "Findings":
-        """Return the findings of this layer with another score active."""
-        return Findings(self.fitted, self.analysis.with_lines(score=score))
-
     @cached_property
-    def modes(self) -> tuple[int, ...]:
-        """The modes drawn as rows, columns and slices, then the others."""
-        shape = self.fitted.x.shape
-        modes = self.analysis.view.modes or tuple(sorted(range(len(shape)), key=lambda mode: -shape[mode]))
-        if len(modes) != len(shape):
-            raise InputError(f"The view names {len(modes)} modes, but the tensor has {len(shape)}.")
-        return modes
+    def slices(self) -> Slices:
+        """The heatmap's layout."""
+        fitted = self.fitted
+        return Slices(fitted.x, self.result, self.analysis.view, self.cut.sorted_modes, fitted.labels, fitted.tracks)
 
     @property
-    def n_panels(self) -> tuple[int, int]:
-        """The number of panels across and down, on all pages."""
-        sizes = [self.fitted.x.shape[mode] for mode in self.modes]
-        return math.prod(sizes[2:3]), math.prod(sizes[3:])
-
-    @cached_property
-    def strips(self) -> tuple[Strip, Strip]:
-        """The heatmap's rows and columns."""
-        view, modes, ranked = self.analysis.view, self.modes, self.cut.sorted_modes
-        pooled = view.show != "coclusters"
-        n_down, n_across = _VALUE_BINS if pooled else _BLOCK_BINS
-        return (
-            Strip.paged((modes[0], *modes[3:]), ranked, view.page_down, PANELS_DOWN, view.y_range, n_down, pooled),
-            Strip.paged(modes[1:3], ranked, view.page_across, PANELS_ACROSS, view.x_range, n_across, pooled),
-        )
+    def modes(self) -> tuple[int, ...]:
+        """The modes drawn as rows, columns and slices, then the others."""
+        return self.slices.modes
 
     def curve(self, name: str) -> Curve:
         """Return the curve of one of the `THRESHOLDS`."""
-        result = self.fitted.result(self.layer, self.lines, "msr" if name.startswith("msr") else "msq")
-        if name.endswith("filter"):
-            return Curve(result.found_scores, result.filter_threshold, None, "block")
-        return Curve(result.merge_scores, result.merge_threshold, result.filter_threshold, "candidate merge")
+        return Curve.of(self.fitted.result(self.layer, self.lines, "msr" if "msr" in name else "msq"), name[4:])
 
     def dendrogram(self, mode: int, line: bool = False) -> style.Figure:
         """Draw a mode's dendrogram; the page lays its own line over it."""
@@ -212,24 +165,11 @@ class Findings:
 
     def heatmap(self) -> style.Figure:
         """Draw the slices."""
-        fitted, show, (rows, columns) = self.fitted, self.analysis.view.show, self.strips
-        missing = fitted.missing_bins(rows, columns) if fitted.n_missing else None
-        if show == "coclusters":
-            names = [name.name if name else "" for name in self.names]
-            traces = heatmap.cocluster_traces(self.result, self.colours, names, rows, columns)
-        elif show == "layer":
-            traces = heatmap.value_traces(pooled_layer(fitted.model, self.layer, rows, columns), rows, columns, "Layer")
-        else:
-            cells = pooled_values(fitted.x.values, rows, columns, fitted.model if show == "residual" else None)
-            traces = heatmap.value_traces(cells, rows, columns, show.capitalize())
-        axes = heatmap_axes(rows, columns, fitted.names, fitted.labels)
-        legend = heatmap.COCLUSTER_KEYS if show == "coclusters" else {}
-        figure = heatmap.heatmap_figure(traces, axes, rows, columns, missing, legend)
-        figure["layout"]["shapes"] = self.marks()
-        add_tracks(figure, self.tracks, rows, columns)
-        if show == "coclusters" and not self.result.coclusters:
-            figure["layout"]["annotations"].append(style.note(self._why_none(), font={"size": 13}))
-        return figure
+        fitted, names = self.fitted, [name.name if name else "" for name in self.names]
+        missing = fitted.missing_bins(*self.slices.strips) if fitted.n_missing else None
+        return self.slices.figure(
+            self.colours, missing, self._why_none(), self.marks(), names, (fitted.model, self.layer)
+        )
 
     def _why_none(self) -> str:
         if self.fitted.model.weights[self.layer]:
@@ -240,20 +180,5 @@ class Findings:
 
     def marks(self) -> list[dict[str, object]]:
         """Return the shapes over the heatmap: the co-clusters' edges, the selected one's, and the labels found."""
-        shapes = [] if self.analysis.view.show == "coclusters" else [heatmap.outlines(self.result, *self.strips)]
-        if self.selected:
-            shapes.append(heatmap.outlines(self.result, *self.strips, only=self.selected))
-        for strip in self.strips if self.analysis.focus.search else ():
-            found = [index for mode, index in self.fitted.find(self.analysis.focus.search).hits if mode == strip.mode]
-            if 0 < len(found) <= _MAX_POINTERS:
-                shapes.append(heatmap.pointers(strip, found, strip.mode == self.modes[0]))
-        return shapes
-
-    @property
-    def tracks(self) -> list[Track]:
-        """The annotations beside the heatmap: those chosen, or else the rows' own if they have just one."""
-        chosen, tracks = self.analysis.view.tracks, self.fitted.tracks
-        if chosen is not None:
-            return [tracks[name] for name in chosen if name in tracks]
-        of_rows = [track for track in tracks.values() if track.mode == self.modes[0]]
-        return of_rows if len(of_rows) == 1 else []
+        search = self.analysis.focus.search
+        return self.slices.marks(self.selected, self.fitted.find(search).hits if search else ())

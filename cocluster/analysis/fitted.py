@@ -1,7 +1,7 @@
 """A tensor with its fit, and the steps after the fit, each remembered under its own settings."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 import xarray as xr
@@ -13,19 +13,20 @@ from cocluster.cluster.find import select
 from cocluster.cluster.joint import joint_clusters
 from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Coclustering
-from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method, Score, ScoreOn
+from cocluster.cluster.settings import Cuts, Grouping, LayerSettings, Linkage, Score, ScoreOn
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
+from cocluster.evaluate.diagnostics import SliceSquares, slice_squares
 from cocluster.figures.colours import cluster_peaks
 from cocluster.figures.grid import SortedMode, Strip
 from cocluster.figures.pooling import pooled_values
-from cocluster.figures.tracks import Track
+from cocluster.figures.tracks import Track, tracks_of
 from cocluster.prepare.search import LabelIndex
-from cocluster.tensor import Ints, annotations_of, display_labels, labels_of, mode_names
+from cocluster.tensor import Ints, display_labels, labels_of, mode_names
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class CutLayer:
     """A layer cut into blocks, and the order in which its modes are drawn."""
 
     blocks: Blocks
@@ -34,7 +35,7 @@ class Cut:
     hashes: list[list[int]]
 
 
-class Fitted:
+class FittedTensor:
     """Answers for any lines without a refit: a cut costs one pass over the tensor, and a threshold none."""
 
     def __init__(self, x: xr.DataArray, model: CPModel) -> None:
@@ -47,7 +48,8 @@ class Fitted:
         self.groups = lru_cache(16)(partial(joint_clusters, model))
         self._cut = lru_cache(24)(self._make_cut)
         self._select = lru_cache(128)(select)
-        self.find = lru_cache(16)(lambda query: self._index.find(query))
+        index = cache(partial(LabelIndex, x))
+        self.find = lru_cache(16)(lambda query: index().find(query))
         self.missing_bins = lru_cache(16)(self._missing_bins)
 
     @cached_property
@@ -63,18 +65,16 @@ class Fitted:
         return [label_hashes(labels_of(self.x, mode)) for mode in range(self.x.ndim)]
 
     @cached_property
-    def _index(self) -> LabelIndex:
-        return LabelIndex(self.x)
-
-    @cached_property
     def tracks(self) -> dict[str, Track]:
         """The annotations that can be drawn beside the heatmap."""
-        annotations = [
-            (name, m, values) for m in range(self.x.ndim) for name, values in annotations_of(self.x, m).items()
-        ]
-        return {track.name: track for annotation in annotations if (track := Track.of(*annotation))}
+        return tracks_of(self.x)
 
-    def cut(self, layer: int, lines: LayerSettings) -> Cut:
+    @cached_property
+    def squares(self) -> list[SliceSquares]:
+        """What the fit explains of each slice."""
+        return slice_squares(self.x, self.model)
+
+    def cut(self, layer: int, lines: LayerSettings) -> CutLayer:
         """Return a layer's blocks."""
         return self._cut(layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on)
 
@@ -86,10 +86,12 @@ class Fitted:
     def _missing_bins(self, rows: Strip, columns: Strip) -> NDArray[np.bool_]:
         return np.isnan(pooled_values(self.x.values, rows, columns))
 
-    def _make_cut(self, layer: int, method: Method, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn) -> Cut:
+    def _make_cut(
+        self, layer: int, method: Grouping, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn
+    ) -> CutLayer:
         clusters = partition(self.model, layer, self.trees(layer, linkage), method, n_clusters)
         modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
-        return Cut(
+        return CutLayer(
             sum_blocks(self.x, self.model, layer, clusters, score_on),
             [SortedMode.of(loadings, labels) for loadings, labels in modes],
             [cluster_peaks(labels, loadings) for loadings, labels in modes],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.cluster.result import Cocluster
 from cocluster.figures import heatmap, style
 from cocluster.figures.grid import SortedMode, Strip, page_of_panels
@@ -23,7 +23,7 @@ _PIXELS = (260, 170)
 class Inspector:
     """The co-cluster with this `number`, from 1, in the layer in view."""
 
-    findings: Findings
+    findings: LayerFindings
     number: int
 
     @property

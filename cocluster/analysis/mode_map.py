@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Moves:
+class ModeMap:
     """The modes before and after a file is read another way: each one's name, by its name in the file."""
 
     old: Mapping[str, str]

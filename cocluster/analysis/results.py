@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 from cocluster.analysis.codec import decode, encode
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.members import Members
-from cocluster.analysis.settings import Analysis, Held, Name, Recipe
+from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.settings import Analysis, HeldResult, Name, Recipe
 from cocluster.analysis.studies.base import Study
 
 Compute: TypeAlias = Callable[[Recipe, Study | None], Any]
@@ -60,7 +59,7 @@ class Results:
             return analysis
         recipe = analysis.recipe.basis(study)
         digest = self.add(compute(recipe if study else analysis.recipe, study))
-        return analysis.with_result(Held.of(recipe=recipe, study=study, digest=digest))
+        return analysis.with_result(HeldResult.of(recipe=recipe, study=study, digest=digest))
 
     def complete(self, analysis: Analysis, compute: Compute) -> Analysis:
         """Make an analysis hold its fit, and the result of each method that it asks for."""
@@ -68,7 +67,7 @@ class Results:
             analysis = self.holding(analysis, study, compute)
         return analysis
 
-    def with_members(self, findings: Findings) -> Analysis:
+    def with_members(self, findings: LayerFindings) -> Analysis:
         """Store the members of each named co-cluster that lacks them, if the name's lines give it."""
 
         def completed(name: Name) -> Name:
@@ -79,7 +78,3 @@ class Results:
         if all(name.labels for name in analysis.names):
             return analysis
         return analysis.replace(names=[*map(completed, analysis.names)])
-
-    def members(self, name: Name) -> Members | None:
-        """Return a named co-cluster's members, if they are known."""
-        return self.get(name.labels)

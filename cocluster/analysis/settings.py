@@ -1,23 +1,23 @@
 """The settings that describe a whole analysis. The page, its links and the command line all use this one object."""
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
 from cocluster.analysis.migrations import migrated
-from cocluster.analysis.studies.base import Method, Study
-from cocluster.analysis.studies.maps import MapsStudy, MapsView
-from cocluster.analysis.studies.robust import RobustStudy, RobustView
+from cocluster.analysis.studies.base import AnyStudy, MethodView, Study
+from cocluster.analysis.studies.maps import MapsView
+from cocluster.analysis.studies.robust import RobustView
 from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cluster.joint import MAX_GROUPS
 from cocluster.cluster.settings import LayerSettings
 from cocluster.data.settings import ReadOptions
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.evaluate.settings import StabilitySettings
+from cocluster.figures.slices import View
 from cocluster.options import Digest, Options
 from cocluster.prepare.settings import Preparation
 
-AnyStudy: TypeAlias = Annotated[StabilityStudy | MapsStudy | RobustStudy, Field(discriminator="kind")]
 MAX_EARLIER, MAX_NAMES = 4, 500
 
 
@@ -38,36 +38,7 @@ class Recipe(Options):
         """Leave out what makes no difference to a study or, without one, to the fit."""
         if study is None:
             return self.replace(reading=self.reading.replace(annotations=())) if self.reading.annotations else self
-        if isinstance(study, StabilityStudy):
-            return self
-        # While one part is co-clustered, robust PCA is still of the whole.
-        steps = self.preparation.whole() if isinstance(study, RobustStudy) else self.preparation
-        return self.replace(preparation=steps, fit=FitSettings())
-
-
-class View(Options):
-    """What the heatmap shows.
-
-    `modes` holds the modes drawn as rows, columns and slices, then any others; empty means longest first.
-    The pages count panels, and the ranges are the zoom. `tracks` names annotations; None leaves them to a guess.
-    """
-
-    layer: NonNegativeInt = 0
-    show: Literal["coclusters", "data", "layer", "residual"] = "coclusters"
-    modes: tuple[NonNegativeInt, ...] = ()
-    page_across: NonNegativeInt = 0
-    page_down: NonNegativeInt = 0
-    x_range: tuple[float, float] | None = None
-    y_range: tuple[float, float] | None = None
-    tracks: tuple[str, ...] | None = Field(default=None, max_length=6)
-
-    @model_validator(mode="after")
-    def _is_drawable(self) -> Self:
-        if sorted(self.modes) != list(range(len(self.modes))):
-            raise ValueError("The view must name each mode once.")
-        if any(window and not 0 <= window[0] < window[1] for window in (self.x_range, self.y_range)):
-            raise ValueError("A zoom must run from a lower to a higher position.")
-        return self
+        return self.replace(preparation=study.prepared(self.preparation), fit=self.fit if study.needs_fit else {})
 
 
 class Focus(Options):
@@ -76,7 +47,7 @@ class Focus(Options):
     The selected co-cluster is whichever holds `cell` in the layer in view, so that it follows a moving line.
     """
 
-    screen: Literal["coclusters", "compare", "checks", "maps", "robust"] = "coclusters"
+    screen: str = Field(default="coclusters", max_length=20)
     panel: Literal["table", "find", "annotations", "groups"] = "table"
     all_layers: bool = False
     search: str = Field(default="", max_length=50_000)
@@ -109,7 +80,7 @@ class Layer(Options):
     anchors: tuple[tuple[NonNegativeInt, ...], ...] = Field(default=(), max_length=256)
 
 
-class Held(Options):
+class HeldResult(Options):
     """A stored result, and what it is the result of: a study of a recipe or, without one, its fit."""
 
     recipe: Recipe
@@ -117,7 +88,7 @@ class Held(Options):
     digest: Digest
 
 
-class Earlier(Options):
+class EarlierLines(Options):
     """The lines that were set by hand on an earlier fit. They come back if its recipe does."""
 
     recipe: Recipe
@@ -141,8 +112,8 @@ class Analysis(Options):
     stability: StabilitySettings | None = None
     maps: MapsView = MapsView()
     robust: RobustView = RobustView()
-    results: tuple[Held, ...] = Field(default=(), max_length=16)
-    earlier: tuple[Earlier, ...] = Field(default=(), max_length=MAX_EARLIER)
+    results: tuple[HeldResult, ...] = Field(default=(), max_length=16)
+    earlier: tuple[EarlierLines, ...] = Field(default=(), max_length=MAX_EARLIER)
 
     _migrated = model_validator(mode="before")(staticmethod(migrated))
 
@@ -181,9 +152,9 @@ class Analysis(Options):
         return self.replace(focus=self.focus.replace(**changes))
 
     @property
-    def methods(self) -> dict[str, Method]:
+    def methods(self) -> dict[str, MethodView]:
         """The settings of the other methods, by the name of their screen."""
-        return {"maps": self.maps, "robust": self.robust}
+        return {name: value for name, value in self if isinstance(value, MethodView)}
 
     @property
     def studies(self) -> dict[str, Study]:
@@ -196,7 +167,7 @@ class Analysis(Options):
             gene_sets=key, **{name: method.with_gene_sets(key) for name, method in self.methods.items()}
         )
 
-    def held(self, study: Study | None = None) -> Held | None:
+    def held(self, study: Study | None = None) -> HeldResult | None:
         """Return the entry for the result of a study, or for the fit, if there is one."""
         recipe = self.recipe.basis(study)
         return next((held for held in self.results if held.study == study and held.recipe == recipe), None)
@@ -206,12 +177,12 @@ class Analysis(Options):
         return held.digest if (held := self.held(study)) else None
 
     @property
-    def held_stability(self) -> Held | None:
+    def held_stability(self) -> HeldResult | None:
         """The entry for the last stability study of this fit."""
         studies = (h for h in self.results if isinstance(h.study, StabilityStudy) and h.study.fit == self.digest())
         return next(studies, None)
 
-    def with_result(self, new: Held) -> Self:
+    def with_result(self, new: HeldResult) -> Self:
         """Hold a result, and let go of those that nothing in the analysis needs any more."""
         grown = self.replace(results=[new, *self.results][:16])
         needed = [grown.held(), grown.held_stability, *map(grown.held, grown.studies.values())]

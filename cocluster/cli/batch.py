@@ -6,8 +6,8 @@ from typing import Any
 import click
 import xarray as xr
 
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.analysis.studies.base import Context, Study
@@ -21,7 +21,7 @@ from cocluster.errors import InputError
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.figures.style import counted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
@@ -48,7 +48,7 @@ def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
             raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
 
 
-def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> Subject:
+def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> ExportSubject:
     """Fit, and run the studies that the settings ask for. What a bundle holds is not computed again."""
     raw, x = _prepared(analysis.recipe, files)
     analysis = _within(analysis, x.shape)
@@ -60,9 +60,9 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> S
         return study.run(Context(cells, recipe.fit, lambda: model, files.__getitem__, lambda *_: None, raw=lambda: raw))
 
     analysis = results.holding(analysis, None, compute)
-    fitted = Fitted(x, model := results.of(analysis))
-    analysis = results.with_members(Findings(fitted, analysis))
-    for n, findings in enumerate(Subject(Findings(fitted, analysis), analysis.title, files).layers):
+    fitted = FittedTensor(x, model := results.of(analysis))
+    analysis = results.with_members(LayerFindings(fitted, analysis))
+    for n, findings in enumerate(ExportSubject(LayerFindings(fitted, analysis), analysis.title, files).layers):
         found = counted(len(findings.result.coclusters), "co-cluster")
         click.echo(f"Layer {n + 1}: {found}; {model.cpv[n]:.1%} of the variance explained so far")
     for notice in model.notices:
@@ -70,7 +70,7 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> S
     if analysis.stability:
         click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
         analysis = results.holding(analysis, StabilityStudy.for_analysis(analysis), compute)
-    subject = Subject(Findings(fitted, results.complete(analysis, compute)), analysis.title, files, results)
+    subject = ExportSubject(LayerFindings(fitted, results.complete(analysis, compute)), analysis.title, files, results)
     for method, result in subject.methods:
         click.echo(method.paragraph(result))
     return subject

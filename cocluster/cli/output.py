@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cocluster.errors import InputError
 from cocluster.export.catalogue import EXPORTS
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables, write_csv
 
 FIGURES = "figures"
@@ -28,7 +28,7 @@ def check_inputs_survive(inputs: list[Path], out: Path, names: list[str]) -> Non
             raise InputError(f"The results would overwrite {path}, which is an input. Choose another --out.")
 
 
-def write_results(subject: Subject, out: Path, images: bool, inputs: list[Path]) -> None:
+def write_results(subject: ExportSubject, out: Path, images: bool, inputs: list[Path]) -> None:
     """Write all the files before replacing any, so that a failure leaves no mixture of two runs."""
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out, prefix=".staged-") as folder:
@@ -52,7 +52,7 @@ def write_results(subject: Subject, out: Path, images: bool, inputs: list[Path])
         click.echo(f"Wrote each figure as SVG and PNG to {out / FIGURES}")
 
 
-def _draw(subject: Subject, folder: Path) -> bool:
+def _draw(subject: ExportSubject, folder: Path) -> bool:
     from cocluster.export.images import NoBrowserError, write_images
 
     try:

@@ -11,7 +11,16 @@ from cocluster.cluster.boxes import Boxes, ratio
 from cocluster.cluster.merge import MergeTree, merge_tree
 from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Cocluster, Coclustering
-from cocluster.cluster.settings import Cut, LayerSettings, Linkage, Method, Score, ScoreOn, Selection, Threshold
+from cocluster.cluster.settings import (
+    ClusterCount,
+    Grouping,
+    LayerSettings,
+    Linkage,
+    Score,
+    ScoreOn,
+    Selection,
+    Threshold,
+)
 from cocluster.cluster.thresholds import automatic_filter, automatic_merge
 from cocluster.decompose.cp.model import CPModel
 from cocluster.tensor import Floats, Ints, Tensor
@@ -21,8 +30,8 @@ def find_coclusters(
     x: Tensor,
     model: CPModel,
     layer: int = 0,
-    method: Method = "hierarchical",
-    n_clusters: Sequence[Cut] | str = "auto",
+    method: Grouping = "hierarchical",
+    n_clusters: Sequence[ClusterCount] | str = "auto",
     score: Score = "msr",
     score_on: ScoreOn = "data",
     filter_threshold: Threshold = "auto",

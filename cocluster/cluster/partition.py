@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cocluster.cluster.dendrogram import Dendrogram, dendrogram
-from cocluster.cluster.settings import Cuts, LayerSettings, Linkage, Method
+from cocluster.cluster.settings import Cuts, Grouping, LayerSettings, Linkage
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints, shape_text
@@ -69,7 +69,7 @@ def partition(
     model: CPModel,
     layer: int,
     trees: tuple[Dendrogram, ...],
-    method: Method = "hierarchical",
+    method: Grouping = "hierarchical",
     n_clusters: Cuts = "auto",
 ) -> Partition:
     """Cluster each mode of a layer.

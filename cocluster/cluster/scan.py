@@ -20,7 +20,7 @@ CHUNK_CELLS = 2**17
 
 def data_moments(values: Floats, partition: Partition) -> Moments:
     """Return the moments of the data in every block, reading the non-zero box once, a few rows at a time."""
-    scan = _Scan(values, partition)
+    scan = Scan(values, partition)
     with np.errstate(invalid="ignore", over="ignore"):
         for cluster, rows in scan.chunks():
             scan.add(cluster, rows)
@@ -42,7 +42,7 @@ def _grams(sums: Floats, sizes: Ints) -> Floats:
     return grams
 
 
-class _Scan:
+class Scan:
     """Running sums over the non-zero box, unfolded along its tallest mode, with the columns of a block side by side.
 
     Cells are summed less a shift near their block's mean: the mean of the first of them to be read.

@@ -6,19 +6,19 @@ from pydantic import Field
 
 from cocluster.options import Options
 
-Method: TypeAlias = Literal["hierarchical", "sign"]
+Grouping: TypeAlias = Literal["hierarchical", "sign"]
 Linkage: TypeAlias = Literal["ward", "average", "complete", "single"]
 Score: TypeAlias = Literal["msr", "msq"]
 ScoreOn: TypeAlias = Literal["data", "layer"]
-Cut: TypeAlias = Literal["auto"] | Annotated[int, Field(ge=1)]
-Cuts: TypeAlias = Literal["auto"] | tuple[Cut, ...]
+ClusterCount: TypeAlias = Literal["auto"] | Annotated[int, Field(ge=1)]
+Cuts: TypeAlias = Literal["auto"] | tuple[ClusterCount, ...]
 Threshold: TypeAlias = Literal["auto"] | Annotated[float, Field(ge=0)] | None
 
 
 class LayerSettings(Options):
     """How one layer is cut, scored, filtered and merged. Each score keeps its own pair of thresholds."""
 
-    method: Method = "hierarchical"
+    method: Grouping = "hierarchical"
     linkage: Linkage = "ward"
     n_clusters: Cuts = "auto"
     score: Score = "msr"

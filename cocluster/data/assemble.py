@@ -10,12 +10,12 @@ import polars as pl
 import xarray as xr
 from numpy.typing import NDArray
 
-from cocluster.data.labels import label_notes, listing, look_alikes, natural_order
+from cocluster.data.labels import label_notes, look_alikes, natural_order
+from cocluster.data.reading_log import QuestionError, ReadingLog
 from cocluster.data.roles import Roles, described_mode, is_row_number
 from cocluster.data.settings import Aggregate
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
-from cocluster.data.understanding import QuestionError, Understanding
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints
 
@@ -25,7 +25,7 @@ _CODE = r"^0\d|^\d+[eE]\d+$|^\d{16}"
 
 
 def assemble(
-    table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits, found: Understanding
+    table: Table, roles: Roles, aggregate: Aggregate | None, limits: Limits, found: ReadingLog
 ) -> xr.DataArray:
     """Put each row's value in its cell. A combination of labels that no row has is missing."""
     modes = [table.text_column(name) for name in roles.modes]
@@ -178,7 +178,7 @@ def _fill(
     positions: Ints,
     values: Floats,
     aggregate: Aggregate | None,
-    found: Understanding,
+    found: ReadingLog,
 ) -> tuple[Floats, list[str]]:
     """Return the cells, and notes on replicates and absent combinations."""
     shape = [mode.n_distinct for mode in modes]

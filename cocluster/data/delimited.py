@@ -18,9 +18,9 @@ from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table
 from cocluster.errors import InputError
 
-_BLOCK_CHARS = 1 << 22
+BLOCK_CHARS = 1 << 22
 _MAX_LINE_CHARS = 1 << 22
-_HEAD_LINES = 200
+HEAD_LINES = 200
 _MIN_HEAD_LINES = 12
 _HEAD_CHARS = 1 << 18
 _MAX_QUOTED_LINES = 100
@@ -33,7 +33,7 @@ def read_head(text: TextIO, name: str) -> list[str]:
     """Read enough lines to tell how a file is laid out."""
     head: list[str] = []
     n_chars = 0
-    while len(head) < (_HEAD_LINES if n_chars < _HEAD_CHARS else _MIN_HEAD_LINES) and (line := _read_line(text, name)):
+    while len(head) < (HEAD_LINES if n_chars < _HEAD_CHARS else _MIN_HEAD_LINES) and (line := _read_line(text, name)):
         head.append(line.removeprefix("\ufeff"))
         n_chars += len(line)
     return head
@@ -69,7 +69,7 @@ def read_rows(name: str, start: str, text: TextIO, dialect: Dialect, options: Re
     builders: list[Builder] = []
     short_rows: list[int] = []
     names, is_plain = dialect.keyed_names, True
-    n_chars = _BLOCK_CHARS * min(1 + len(dialect.names) // _COLUMNS_PER_BLOCK, _MAX_BLOCKS_AT_ONCE)
+    n_chars = BLOCK_CHARS * min(1 + len(dialect.names) // _COLUMNS_PER_BLOCK, _MAX_BLOCKS_AT_ONCE)
     for block in _ahead(_blocks(start, text, name, n_chars)):
         types = {column: dtype for builder in builders for column, dtype in builder.types().items()}
         if row == first_row and len(block) >= n_chars and not as_text:

@@ -9,9 +9,9 @@ import xarray as xr
 
 from cocluster.data.modes import arranged, in_order
 from cocluster.data.previews import with_roles
+from cocluster.data.reading_log import Choice, Preview, QuestionError, ReadingLog, Role
 from cocluster.data.route import load
 from cocluster.data.settings import ReadOptions
-from cocluster.data.understanding import Choice, Preview, QuestionError, Role, Understanding
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import annotations_of, mode_names, shape_text
@@ -113,7 +113,7 @@ class Inspection:
 
 def inspect_file(path: str | PathLike[str], options: ReadOptions, limits: Limits | None = None) -> Inspection:
     """Read a file as far as it can be read. Bad or ambiguous input is reported in `problem`, and not raised."""
-    learnt, x, problem, asked = Understanding(), None, "", ""
+    learnt, x, problem, asked = ReadingLog(), None, "", ""
     read_modes: tuple[str, ...] = ()
     try:
         as_read = load(Path(path), options, limits or Limits(), learnt)

@@ -8,16 +8,16 @@ import numpy as np
 import xarray as xr
 
 from cocluster.data.assemble import annotation_values
-from cocluster.data.labels import label_notes, listing, numbered_apart
+from cocluster.data.labels import label_notes, numbered_apart
 from cocluster.data.roles import counts_rows, is_row_number
 from cocluster.data.table import Table, TextColumn
 from cocluster.data.wide.model import Wide, transposed
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.tensor import Ints, labels_of, mode_names
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class Join:
     """The column `key` of a table, and the table's row for each of some labels: -1 where it has none."""
 
     table: Table
@@ -52,14 +52,14 @@ def text_columns(table: Table) -> list[TextColumn]:
     return [column for column in table.columns if isinstance(column, TextColumn)]
 
 
-def best_match(tables: Sequence[Table], labels: Sequence[str], name: str = "") -> Match:
+def best_match(tables: Sequence[Table], labels: Sequence[str], name: str = "") -> Join:
     """Find the column that holds the most labels. In a tie, that called `name` wins, and then the first."""
     spelled = [_spelled_by_r(label) for label in labels]
-    matches = (Match(t, key, _rows(key, labels, spelled)) for t in tables for key in text_columns(t))
+    matches = (Join(t, key, _rows(key, labels, spelled)) for t in tables for key in text_columns(t))
     return max(matches, key=lambda match: (match.n_found, match.key.name == name, not is_row_number(match.key)))
 
 
-def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Match, str | None]:
+def join_samples(wide: Wide, tables: Sequence[Table]) -> tuple[Wide, Join, str | None]:
     """Describe a matrix's samples by a sheet. Those it lacks are left out.
 
     The samples are its columns or its rows. If they are its rows, the column that names them is returned too.

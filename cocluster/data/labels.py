@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
+from cocluster.errors import listing
+
 # A hyphen is a minus sign only where it cannot join two words: "IL-2" comes before "IL-10".
 _NUMBER = re.compile(r"((?:(?<![^\s_=(])-)?(?:\d+(?:[.,]\d+)?|(?<!\w)\.\d+)(?:e[+-]?\d{1,3}(?!\w))?)")
 _PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
@@ -90,12 +92,6 @@ def look_alikes(labels: Sequence[str]) -> list[list[int]]:
     for position, label in enumerate(labels):
         spellings["".join(_FINAL_ZERO.sub("", _folded(label)).split())].append(position)
     return [group for group in spellings.values() if len(group) > 1]
-
-
-def listing(names: Sequence[str], n_shown: int = _N_SHOWN) -> str:
-    """Quote the first few names, and count the rest."""
-    shown = ", ".join(repr(name[:60]) for name in names[:n_shown])
-    return shown if len(names) <= n_shown else f"{shown} and {len(names) - n_shown:,} more"
 
 
 def _folded(label: str) -> str:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from cocluster.data.labels import numbered_apart
+from cocluster.data.reading_log import LABEL_ROLES, Preview, ReadingLog, Role
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
-from cocluster.data.understanding import LABEL_ROLES, Preview, Role, Understanding
 from cocluster.data.wide.model import Wide
 
 _N_ROWS, _N_COLUMNS, _N_CHARS = 8, 30, 80
@@ -38,7 +38,7 @@ def preview_metadata(fields: Sequence[TextColumn]) -> Preview:
     return preview("Sample metadata", sorted(fields, key=lambda field: field.n_distinct == 1), len(fields[0].codes))
 
 
-def with_roles(table: str, found: Understanding, options: ReadOptions) -> Preview:
+def with_roles(table: str, found: ReadingLog, options: ReadOptions) -> Preview:
     """Fill in what became of each column of a preview, and what else could."""
     shown = found.previews[table]
     chosen: dict[str | None, Role] = {options.value: "value"}

@@ -13,27 +13,26 @@ from cocluster.data.delimited import read_delimited, read_grid, read_head
 from cocluster.data.formats import Opened, Sheets, open_file
 from cocluster.data.gct import gct_version, read_gct
 from cocluster.data.joins import annotate, join_samples, text_columns
-from cocluster.data.labels import listing
 from cocluster.data.matrix import Matrix
 from cocluster.data.previews import preview_matrix, preview_metadata, preview_table
+from cocluster.data.reading_log import LABEL_ROLES, QuestionError, ReadingLog
 from cocluster.data.roles import guess_roles
 from cocluster.data.settings import ReadOptions
 from cocluster.data.slices import holds_values, read_slices
 from cocluster.data.source import open_text
 from cocluster.data.table import Table, TextColumn
-from cocluster.data.understanding import LABEL_ROLES, QuestionError, Understanding
 from cocluster.data.wide.columns import doubt_notes, is_long, split_columns
 from cocluster.data.wide.fold import fold
 from cocluster.data.wide.margins import with_second_header, without_margins
 from cocluster.data.wide.model import Wide, wide_of, wide_of_matrix
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import labels_of, mode_names
 
 _MAX_OFFERED = 2_000
 
 
-def load(path: Path, options: ReadOptions, limits: Limits, found: Understanding) -> xr.DataArray:
+def load(path: Path, options: ReadOptions, limits: Limits, found: ReadingLog) -> xr.DataArray:
     """Read a file, and record in `found` how it was understood."""
     opened = open_file(path, options, limits)
     route = _Route(limits, _side_tables(Path(options.samples), options, limits) if options.samples else ())
@@ -50,7 +49,7 @@ class _Route:
     limits: Limits
     sheets: Sequence[Table]
 
-    def text(self, path: Path, options: ReadOptions, found: Understanding) -> xr.DataArray:
+    def text(self, path: Path, options: ReadOptions, found: ReadingLog) -> xr.DataArray:
         """Read delimited text or GCT."""
         found.format = "Delimited text"
         found.offer("encoding", options.encoding)
@@ -70,7 +69,7 @@ class _Route:
             table = read_delimited(path.name, head, text, options)
         return self.table(replace(table, notes=(*table.notes, *notes)), options, found)
 
-    def opened(self, name: str, opened: Opened, options: ReadOptions, found: Understanding) -> xr.DataArray:
+    def opened(self, name: str, opened: Opened, options: ReadOptions, found: ReadingLog) -> xr.DataArray:
         """Take what another format's reader found."""
         content, found.format = opened.content, opened.format
         if len(opened.variables) > 1:
@@ -97,7 +96,7 @@ class _Route:
             found.offer("variable", options.variable or "", {"": "All sheets of values"} | found.offers["variable"][1])
         return self.workbook(name, content, options, found)
 
-    def workbook(self, name: str, sheets: Sheets, options: ReadOptions, found: Understanding) -> xr.DataArray:
+    def workbook(self, name: str, sheets: Sheets, options: ReadOptions, found: ReadingLog) -> xr.DataArray:
         """Read a single sheet as a table, and several as slices."""
         found.offer("decimal", options.decimal)
         tables = {sheet: grid for sheet, grid in sheets.items() if holds_values(sheet, grid)}
@@ -113,7 +112,7 @@ class _Route:
         finally:
             found.offer("layout", "slices", {"slices": "One sheet a slice"})
 
-    def table(self, table: Table, options: ReadOptions, found: Understanding) -> xr.DataArray:
+    def table(self, table: Table, options: ReadOptions, found: ReadingLog) -> xr.DataArray:
         """Read a table as long or as wide."""
         _show(table, options, found)
         if table.headings:
@@ -133,7 +132,7 @@ class _Route:
         wide = wide_of(table, ids, measured, options).noted(*doubt_notes(ids, options))
         return self.wide(without_margins(with_second_header(wide)), options, found)
 
-    def long(self, table: Table, options: ReadOptions, found: Understanding) -> xr.DataArray:
+    def long(self, table: Table, options: ReadOptions, found: ReadingLog) -> xr.DataArray:
         """Read a table with one column of values. With a sample sheet, it lists features and samples."""
         found.layout = "Long table"
         found.offer("layout", "long")
@@ -158,7 +157,7 @@ class _Route:
         found.allow(roles.modes, ("mode",))
         return self.wide(wide, options, found)
 
-    def wide(self, wide: Wide, options: ReadOptions, found: Understanding) -> xr.DataArray:
+    def wide(self, wide: Wide, options: ReadOptions, found: ReadingLog) -> xr.DataArray:
         """Fold a matrix, by its sample sheet or its own metadata if it has either."""
         found.wants_samples = True
         found.offer("aggregate", options.aggregate)
@@ -175,7 +174,7 @@ class _Route:
         return fold(wide, options, self.limits, found)
 
 
-def _show(table: Table, options: ReadOptions, found: Understanding) -> None:
+def _show(table: Table, options: ReadOptions, found: ReadingLog) -> None:
     """Preview a table, and offer to leave out its columns."""
     found.previews["file"] = preview_table(table)
     found.offer("ignore", options.ignore, {column.name: column.name for column in table.columns[:_MAX_OFFERED]})

@@ -11,12 +11,12 @@ import xarray as xr
 
 from cocluster.data.delimited import read_grid
 from cocluster.data.formats import Grid, Sheets
-from cocluster.data.labels import listed_order, listing
+from cocluster.data.labels import listed_order
 from cocluster.data.numerals import is_missing, is_number
+from cocluster.data.reading_log import QuestionError, ReadingLog
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Table
-from cocluster.data.understanding import QuestionError, Understanding
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, mode_names, shape_text
 
@@ -38,8 +38,8 @@ def read_slices(
     sheets: Sheets,
     options: ReadOptions,
     limits: Limits,
-    found: Understanding,
-    arrange: Callable[[Table, ReadOptions, Understanding], xr.DataArray],
+    found: ReadingLog,
+    arrange: Callable[[Table, ReadOptions, ReadingLog], xr.DataArray],
 ) -> xr.DataArray:
     """Make a tensor of each sheet with `arrange`, and stack them by their labels."""
     chosen = list(options.modes or ())
@@ -53,7 +53,7 @@ def read_slices(
     slices, notes = {}, Counter[str]()
     try:
         for n, (sheet, table) in enumerate(_tables(name, sheets, inner).items()):
-            own = Understanding() if n else found
+            own = ReadingLog() if n else found
             slices[sheet] = arrange(table, inner, own)
             notes.update(slices[sheet].attrs["notes"])
             spans = [*(own.replicates or (1, 1)), *(found.replicates or ())]

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
-from cocluster.data.understanding import QuestionError
+from cocluster.data.reading_log import QuestionError
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 

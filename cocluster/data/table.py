@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from cocluster.data.labels import listing
 from cocluster.data.numerals import guess_decimal, is_missing, is_number, parse_numbers
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.tensor import Floats, Ints
 
 _PIECE_ROWS = 1 << 18

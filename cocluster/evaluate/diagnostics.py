@@ -12,7 +12,7 @@ from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_index, shape_text, values_of
 
-_CHUNK_CELLS = 2**17
+CHUNK_CELLS = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def slice_squares(x: Tensor, model: CPModel) -> list[SliceSquares]:
     view, others = np.moveaxis(values, lead, 0), model.factors[:lead] + model.factors[lead + 1 :]
     rest = reduce(lambda a, b: (a[:, None] * b).reshape(-1, model.n_layers), others, model.weights[None])
     of_rows, of_columns = np.zeros((2, len(view))), np.zeros((2, len(rest)))
-    step = max(1, _CHUNK_CELLS // len(rest))
+    step = max(1, CHUNK_CELLS // len(rest))
     with one_thread():
         for start in range(0, len(view), step):
             rows = slice(start, start + step)

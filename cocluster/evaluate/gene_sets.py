@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
+from cocluster.data.reading_log import QuestionError
 from cocluster.data.source import open_text
-from cocluster.data.understanding import QuestionError
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 

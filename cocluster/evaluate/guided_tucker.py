@@ -1,30 +1,71 @@
-"""Which labels belong to which gene set, for a guided Tucker fit."""
+"""`tucker`, which matches any gene sets to the labels, as enrichment does, and then fits."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from os import PathLike
+from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
+from cocluster.decompose.tucker.fit import Membership, TuckerSettings, fit_tucker
+from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import GENE_SETS, TermIndex
 from cocluster.evaluate.gene_sets import GeneSets, read_gmt
-from cocluster.tensor import Tensor, labelled, mode_index
+from cocluster.tensor import Progress, Tensor, labelled, mode_index
 
 MAX_SETS = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Membership:
-    """The sets that have a member in one mode, and an (I, n_sets) array that flags the members."""
+def tucker(
+    x: Tensor,
+    ranks: int | Sequence[int],
+    *,
+    method: Literal["hooi", "hosvd"] = "hooi",
+    gene_sets: GeneSets | str | PathLike[str] | None = None,
+    guide: Literal["gift", "silenced"] = "gift",
+    penalty: float = 10.0,
+    mode: str | int | None = None,
+    tol: float = 1e-6,
+    max_iter: int = 1000,
+    progress: Progress = lambda *_: None,
+) -> TuckerModel:
+    """Fit a small core and a matrix of loadings for each mode to the observed cells.
 
-    mode: int
-    names: tuple[str, ...]
-    members: NDArray[np.bool_]
+    Parameters
+    ----------
+    x : array or DataArray
+        Of order 2 to 6, with NaN for a missing cell.
+    ranks : int or one int a mode
+        The number of components. A single number is cut to the length of each shorter mode.
+    method : {"hooi", "hosvd"}
+        HOOI refines the HOSVD into a least-squares fit.
+    gene_sets : mapping of name to members, or the path of a GMT file, optional
+        Gives one mode a component for each set, in place of its rank. Such a fit ignores `method`.
+    guide : {"gift", "silenced"}
+        Whether loadings outside a set are penalised or held at zero.
+    penalty : float
+        GIFT divides a loading outside its set by ``1 + penalty``, whatever the units of the data.
+    mode : str or int, optional
+        The mode to guide; by default, the one that holds the most members.
+    tol, max_iter
+        The fit ends when a sweep changes the loss by less than `tol` of itself, or after `max_iter` sweeps.
+    progress : callable, optional
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the fit was still improving after `max_iter` sweeps.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> model = tucker(np.arange(24.0).reshape(2, 3, 4), 2)
+    >>> model.core.shape, round(model.explained, 9)
+    ((2, 2, 2), 1.0)
+    """
+    settings = TuckerSettings.of(ranks=ranks, method=method, guide=guide, penalty=penalty, tol=tol, max_iter=max_iter)
+    return fit_tucker(x, settings, None if gene_sets is None else _membership(x, gene_sets, mode), progress)
 
 
-def membership(x: Tensor, gene_sets: GeneSets | str | PathLike[str], mode: str | int | None) -> Membership:
+def _membership(x: Tensor, gene_sets: GeneSets | str | PathLike[str], mode: str | int | None) -> Membership:
     """Match the sets as enrichment does, to the mode given or else to the one that holds the most members."""
     tensor = labelled(x)
     sets = gene_sets if isinstance(gene_sets, Mapping) else read_gmt(gene_sets)

@@ -33,7 +33,7 @@ _ByScore: TypeAlias = dict[Score, Coclustering]
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class StabilityResult:
     """Means over the repeats. Layers and co-clusters count from 1.
 
     Attributes
@@ -70,8 +70,8 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """One repeat's rows of the two tables of a `Study`."""
+class TrialResult:
+    """One repeat's rows of the two tables of a `StabilityResult`."""
 
     rows: list[tuple[int, float, float, float, float]]
     returns: list[tuple[int, Score, int, float, float]]
@@ -122,8 +122,8 @@ def study(
     layers: Sequence[LayerSettings],
     settings: StabilitySettings,
     progress: Progress | None = None,
-    map_: Callable[[Callable[[Trial], Outcome], list[Trial]], Iterable[Outcome]] = map,
-) -> Study:
+    map_: Callable[[Callable[[Trial], TrialResult], list[Trial]], Iterable[TrialResult]] = map,
+) -> StabilityResult:
     """Study the co-clusters that `layers` give for a model fitted with `fit`. `map_` runs the repeats, in order."""
     if not len(layers) == model.n_layers == fit.n_layers:
         raise InputError(f"The model has {model.n_layers} layers, so the fit and the lines must have as many.")
@@ -132,11 +132,11 @@ def study(
     # The refits see bare values, so modes go by position.
     fit = fit.replace(nonnegative=np.flatnonzero(fit.constrained(x)).tolist())
     trials = plan(values, model, fit, layers, settings)
-    outcomes: list[Outcome] = []
+    outcomes: list[TrialResult] = []
     for outcome in map_(partial(run_trial, values), trials):
         outcomes.append(outcome)
         report(len(outcomes) / len(trials), f"Refit {len(outcomes)} of {len(trials)}")
-    return Study(
+    return StabilityResult(
         _means([row for o in outcomes for row in o.rows], ["layer", "snr"], ["ari_msr", "ari_msq", "cpv"]),
         _means([row for o in outcomes for row in o.returns], ["layer", "score", "cocluster", "snr"], ["share"]),
         tuple(layers),
@@ -160,7 +160,7 @@ def plan(
     return trials
 
 
-def run_trial(values: Floats, trial: Trial) -> Outcome:
+def run_trial(values: Floats, trial: Trial) -> TrialResult:
     """Add one draw of noise, refit, and compare."""
     # The ratio is in the seed, so that its result does not depend on which other ratios were asked for.
     rng = np.random.default_rng([trial.fit.random_state, trial.repeat, *trial.snr.as_integer_ratio()])
@@ -169,7 +169,7 @@ def run_trial(values: Floats, trial: Trial) -> Outcome:
     noisy += values
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the study counts them
         refit = fit_model(noisy, trial.fit)
-    outcome = Outcome([], [], refit.converged)
+    outcome = TrialResult([], [], refit.converged)
     for layer, match in enumerate(match_layers(trial.model, refit).tolist()):
         ari = dict.fromkeys(SCORES, math.nan)
         found = _coclusters(noisy, refit, match, trial.lines[layer]) if layer in trial.lines else {}

@@ -13,7 +13,7 @@ from cocluster.analysis.results import Results, digest_of
 from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
 from cocluster.export import saved
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.limits import Limits
 
 FORMAT = 2
@@ -24,7 +24,7 @@ _MANIFEST, _ANALYSIS = "manifest.json", "analysis.json"
 _TEXT = {".csv", ".tsv", ".txt", ".gct", ".gmt", ".tns"}
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write the analysis, its results and its original files."""
     files = {role: subject.files[key] for key, role in saved.roles(subject.findings.analysis).items()}
     entries = {role: f"files/{role}/{file.name}" for role, file in files.items()}

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cocluster.export.subject import Subject
+    from cocluster.export.subject import ExportSubject
 
 BUNDLE_ENDING = ".cocluster"
 
@@ -22,7 +22,7 @@ class Export:
     label: str
     hint: str
     mime: str
-    write: Callable[[Subject, Path], None]
+    write: Callable[[ExportSubject, Path], None]
 
 
 def download_name(title: str, file_name: str) -> str:
@@ -43,15 +43,23 @@ def _export(label: str, hint: str, mime: str, writer: str) -> Export:
     return Export(label, hint, mime, lambda subject, path: resolve_name(f"{__package__}.{writer}")(subject, path))
 
 
+def _csv(label: str, hint: str, table: str) -> Export:
+    def write(subject: ExportSubject, path: Path) -> None:
+        tables = resolve_name(f"{__package__}.tables")
+        tables.write_csv(getattr(tables, table)(subject), path)
+
+    return Export(label, hint, "text/csv", write)
+
+
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 EXPORTS: dict[str, Export] = {
     "report.html": _export("Report", "Figures, tables and methods; opens offline", "text/html", "report:write"),
     "results.xlsx": _export("Excel workbook", "Every table, and the settings", _XLSX, "workbook:write"),
-    "coclusters.csv": _export("Co-clusters (CSV)", "Sizes, scores and names", "text/csv", "tables:write_coclusters"),
-    "members.csv": _export("Members (CSV)", "Each co-cluster's labels, annotated", "text/csv", "tables:write_members"),
-    "loadings.csv": _export("Loadings (CSV)", "Every label in every layer", "text/csv", "tables:write_loadings"),
-    "named-coclusters.csv": _export("Names (CSV)", "Each name and its members", "text/csv", "tables:write_names"),
+    "coclusters.csv": _csv("Co-clusters (CSV)", "Sizes, scores and names", "coclusters_table"),
+    "members.csv": _csv("Members (CSV)", "Each co-cluster's labels, annotated", "members_table"),
+    "loadings.csv": _csv("Loadings (CSV)", "Every label in every layer", "loadings_table"),
+    "named-coclusters.csv": _csv("Names (CSV)", "Each name and its members", "names_table"),
     "members.gmt": _export("Members (GMT)", "Sets for GSEA and similar tools", "text/plain", "sets:write"),
     "labels.nc": _export("Labels (NetCDF)", "The co-cluster of each cell", "application/x-netcdf", "netcdf:write"),
     "reproduce.py": _export("Python script", "Finds the same members from the data", "text/x-python", "script:write"),

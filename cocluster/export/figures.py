@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from cocluster.analysis.findings import THRESHOLDS, Findings
+from cocluster.analysis.findings import THRESHOLDS, LayerFindings
 from cocluster.analysis.settings import Recipe
 from cocluster.export.catalogue import slug
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.figures import style
-from cocluster.figures.style import Figure
+from cocluster.figures.style import LARGE, SMALL, Figure, standalone
 from cocluster.prepare.settings import PART_NAMES
 
-LARGE, SMALL = (960, 620), (440, 280)
-_TITLE_ROOM, _SUBTITLE_ROOM, _EDGE = 34, 24, 8
 _SHOWN = {"coclusters": "co-clusters", "data": "data", "layer": "fitted values", "residual": "residual"}
 
 
-def figures(findings: Findings) -> dict[str, Callable[[], Figure]]:
+def figures(findings: LayerFindings) -> dict[str, Callable[[], Figure]]:
     """Return a function that draws each figure of the layer in view, by a name that is safe for a file."""
     dendrograms = {
         f"dendrogram-{mode + 1}-{slug(name)}".rstrip("-"): partial(_dendrogram, findings, mode)
@@ -26,7 +24,7 @@ def figures(findings: Findings) -> dict[str, Callable[[], Figure]]:
     return {"heatmap": partial(_heatmap, findings), **dendrograms, **curves}
 
 
-def method_figures(subject: Subject) -> dict[str, Callable[[], Figure]]:
+def method_figures(subject: ExportSubject) -> dict[str, Callable[[], Figure]]:
     """Return a function that draws each figure of the other methods."""
     recipe = subject.findings.analysis.recipe
     return {
@@ -46,35 +44,19 @@ def part_words(recipe: Recipe) -> str:
     return f"The {PART_NAMES[part]} of a robust PCA" if part else ""
 
 
-def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL, subtitle: str = "") -> Figure:
-    """Give a figure of the page what the page around it would: a title, a white background and a size."""
-    layout = figure["layout"]
-    margin = {side: layout.get("margin", {}).get(side, 40) + _EDGE for side in "lrtb"}
-    place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top", "pad": {"l": 12, "t": 14}}
-    below = {"subtitle": {"text": style.text(subtitle), "font": {"size": 11}}} if subtitle else {}
-    changes = {
-        "title": {"text": style.text(title, 120), "font": {"size": 13, "weight": 600}} | place | below,
-        "margin": margin | {"t": margin["t"] + _TITLE_ROOM + _SUBTITLE_ROOM * bool(subtitle)},
-        "paper_bgcolor": "#ffffff",
-        "width": size[0],
-        "height": size[1],
-    }
-    return figure | {"layout": layout | changes}
-
-
-def _heatmap(findings: Findings) -> Figure:
+def _heatmap(findings: LayerFindings) -> Figure:
     shown = _SHOWN[findings.analysis.view.show]
     title = f"Layer {findings.layer + 1}: {shown} ({findings.lines.score.upper()})"
     return standalone(findings.heatmap(), title, LARGE, part_words(findings.analysis.recipe))
 
 
-def _dendrogram(findings: Findings, mode: int) -> Figure:
+def _dendrogram(findings: LayerFindings, mode: int) -> Figure:
     clusters = style.counted(findings.n_clusters[mode], "cluster")
     title = f"Layer {findings.layer + 1}: {findings.fitted.names[mode][:30]}, {clusters}"
     return standalone(findings.dendrogram(mode, line=True), title, SMALL, part_words(findings.analysis.recipe))
 
 
-def _curve(findings: Findings, name: str) -> Figure:
+def _curve(findings: LayerFindings, name: str) -> Figure:
     curve, (score, step) = findings.curve(name), name.split("_")
     value = "off" if curve.threshold is None else f"at {curve.scale.rounded(curve.threshold, extra=2):g}"
     title = f"Layer {findings.layer + 1}: {score.upper()} {step} {value}"

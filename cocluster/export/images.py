@@ -11,7 +11,7 @@ from choreographer.browsers import Chromium
 from kaleido import errors
 
 from cocluster.export.figures import figures, method_figures
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 
 
 class NoBrowserError(Exception):
@@ -25,7 +25,7 @@ class _Offline(Chromium):
         return [*super().get_cli(), "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
-def write_images(subject: Subject, folder: Path) -> None:
+def write_images(subject: ExportSubject, folder: Path) -> None:
     """Write ``layer-1-heatmap.svg`` and so on into a folder."""
     try:
         # In a thread of its own, since the caller may be inside an event loop, as in a notebook.
@@ -37,7 +37,7 @@ def write_images(subject: Subject, folder: Path) -> None:
         raise NoBrowserError("The browser did not start, or stopped; BROWSER_PATH can name another.") from None
 
 
-async def _draw(subject: Subject, folder: Path) -> None:
+async def _draw(subject: ExportSubject, folder: Path) -> None:
     async with kaleido.Kaleido(mathjax=False, browser_cls=_Offline) as browser:
         folder.mkdir(exist_ok=True)
         drawn = {f"layer-{f.layer + 1}-{name}": draw for f in subject.layers for name, draw in figures(f).items()}

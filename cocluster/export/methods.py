@@ -7,27 +7,27 @@ from typing import Any
 
 import pandas as pd
 
-from cocluster.analysis.findings import THRESHOLDS, Findings
+from cocluster.analysis.findings import THRESHOLDS, LayerFindings
 from cocluster.data.examples import EXAMPLES
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.export.saved import with_side_files
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import grouping
 from cocluster.figures.style import counted
 from cocluster.tensor import shape_text
 
 
-def methods(subject: Subject) -> list[str]:
+def methods(subject: ExportSubject) -> list[str]:
     """Return the paragraphs of a methods section: the data and the fit, each layer, then the groups."""
     return [f"{_data(subject)} {_fit(subject.findings)}", *map(_layer, subject.layers), _groups(subject)]
 
 
-def settings_table(subject: Subject) -> pd.DataFrame:
+def settings_table(subject: ExportSubject) -> pd.DataFrame:
     """Return a row for each setting, with the number used where it was left automatic."""
     return pd.DataFrame(_rows(subject), columns=["step", "setting", "value"])
 
 
-def _rows(subject: Subject) -> Iterator[tuple[str, str, str]]:
+def _rows(subject: ExportSubject) -> Iterator[tuple[str, str, str]]:
     analysis = subject.findings.analysis
     recipe = analysis.recipe
     yield from [("Analysis", "title", subject.title), ("Analysis", "cocluster version", version("cocluster"))]
@@ -67,18 +67,18 @@ def _plain(value: Any) -> str:
     return "none" if value is None else "yes" if value is True else "no" if value is False else str(value)
 
 
-def _source(subject: Subject) -> str:
+def _source(subject: ExportSubject) -> str:
     data = subject.findings.analysis.recipe.data
     return f"the example “{EXAMPLES[data].title}”" if data in EXAMPLES else subject.files[data].name
 
 
-def _reading(subject: Subject) -> dict[str, Any]:
+def _reading(subject: ExportSubject) -> dict[str, Any]:
     """Return the reading options that were not left to a guess."""
     names = {key: path.name for key, path in subject.files.items()}
     return with_side_files(subject.findings.analysis.recipe.reading, names).model_dump(exclude_defaults=True)
 
 
-def _data(subject: Subject) -> str:
+def _data(subject: ExportSubject) -> str:
     fitted, recipe = subject.findings.fitted, subject.findings.analysis.recipe
     reading = "; ".join(f"{name}: {_plain(value)}" for name, value in _reading(subject).items())
     steps = "; ".join(recipe.preparation.steps())
@@ -90,7 +90,7 @@ def _data(subject: Subject) -> str:
     )
 
 
-def _fit(findings: Findings) -> str:
+def _fit(findings: LayerFindings) -> str:
     fit, fitted = findings.analysis.recipe.fit, findings.fitted
     held = list(compress(fitted.names, fit.constrained(fitted.x)))
     sign = "" if not held else "non-negative " if len(held) == len(fitted.names) else "semi-non-negative "
@@ -111,7 +111,7 @@ def _sparsity(fit: FitSettings) -> str:
     return f"soft thresholds {bandwidth}{sparsity}; layers {layers}"
 
 
-def _layer(findings: Findings) -> str:
+def _layer(findings: LayerFindings) -> str:
     lines, result = findings.lines, findings.result
     if not findings.fitted.model.weights[findings.layer]:
         why = "was empty" if findings.analysis.recipe.fit.decomposition == "cp" else "did not rise above the noise"
@@ -129,12 +129,12 @@ def _layer(findings: Findings) -> str:
     )
 
 
-def _grouped(subject: Subject) -> tuple[str, int, bool]:
+def _grouped(subject: ExportSubject) -> tuple[str, int, bool]:
     fitted, (mode, asked) = subject.findings.fitted, grouping(subject)
     return fitted.names[mode], int(fitted.groups(mode, asked).max()) + 1, asked == "auto"
 
 
-def _groups(subject: Subject) -> str:
+def _groups(subject: ExportSubject) -> str:
     mode, n_groups, is_automatic = _grouped(subject)
     return (
         f"The labels of {mode} were put in {counted(n_groups, 'group')}{' (automatic)' * is_automatic} by Ward's "

@@ -8,12 +8,12 @@ from pathlib import Path
 import h5netcdf
 import h5py
 
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import symbols_of
 from cocluster.tensor import labels_of
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write a variable for each layer, one at a time, since each is as large as the tensor."""
     fitted = subject.findings.fitted
     variables = [f"layer_{findings.layer + 1}" for findings in subject.layers]

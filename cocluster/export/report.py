@@ -11,19 +11,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.data.examples import EXAMPLES
 from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
-from cocluster.export.figures import figures, method_figures, part_words, standalone
+from cocluster.export.figures import figures, method_figures, part_words
 from cocluster.export.methods import methods, settings_table
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables, grouping
 from cocluster.figures import style
 from cocluster.figures.checks import cpv_figure, stability_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
+from cocluster.figures.style import standalone
 from cocluster.tensor import shape_text
 
 N_DESCRIBED, N_LEADING = 12, 10
@@ -48,7 +49,7 @@ _KEY_TABLES = {
 }
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write the report."""
     fitted, study, terms = subject.findings.fitted, subject.stability, _terms(subject)
     part, tables = part_words(subject.findings.analysis.recipe), further_tables(subject)
@@ -83,22 +84,25 @@ def write(subject: Subject, path: Path) -> None:
     path.write_text(page, encoding="utf-8")
 
 
-def _terms(subject: Subject) -> list[TermIndex]:
+def _terms(subject: ExportSubject) -> list[TermIndex]:
     """Return what each mode can be tested for."""
     x, key = subject.findings.fitted.x, subject.findings.analysis.gene_sets
     gene_sets = read_gmt(subject.files[key]) if key else None
     return [TermIndex.of(x, mode, gene_sets) for mode in range(x.ndim)]
 
 
-def _layer(findings: Findings, terms: list[TermIndex]) -> dict[str, Any]:
+def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
     drawn = {name: draw() for name, draw in figures(findings).items() if name != "heatmap"}
-    across, down = range(0, findings.n_panels[0], PANELS_ACROSS), range(0, findings.n_panels[1], PANELS_DOWN)
+    across, down = (
+        range(0, findings.slices.n_panels[0], PANELS_ACROSS),
+        range(0, findings.slices.n_panels[1], PANELS_DOWN),
+    )
     pages = islice(product(range(len(down)), range(len(across))), MAX_PAGES)
     views = [findings.analysis.with_view(page_down=row, page_across=column) for row, column in pages]
     return {
         "number": findings.layer + 1,
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
-        "heatmaps": [figures(Findings(findings.fitted, view))["heatmap"]() for view in views],
+        "heatmaps": [figures(LayerFindings(findings.fitted, view))["heatmap"]() for view in views],
         "n_pages": len(across) * len(down),
         "lines": [*drawn.values()],
         "coclusters": [*_coclusters(findings, terms)],
@@ -106,7 +110,7 @@ def _layer(findings: Findings, terms: list[TermIndex]) -> dict[str, Any]:
     }
 
 
-def _coclusters(findings: Findings, terms: list[TermIndex]) -> Iterator[dict[str, Any]]:
+def _coclusters(findings: LayerFindings, terms: list[TermIndex]) -> Iterator[dict[str, Any]]:
     rows = zip(findings.result.coclusters, findings.names, findings.colours, strict=True)
     for n, (box, name, colour) in enumerate(rows, start=1):
         is_described = name is not None or n <= N_DESCRIBED
@@ -116,7 +120,7 @@ def _coclusters(findings: Findings, terms: list[TermIndex]) -> Iterator[dict[str
         yield {"number": n, "box": box, "name": name, "colour": colour, "leading": leading}
 
 
-def _leading(findings: Findings, mode: int, indices: np.ndarray, terms: TermIndex) -> dict[str, Any]:
+def _leading(findings: LayerFindings, mode: int, indices: np.ndarray, terms: TermIndex) -> dict[str, Any]:
     """Return the members of one mode that have the largest loadings, and its most enriched terms."""
     loadings = findings.fitted.model.loadings(findings.layer)[mode][indices]
     first = indices[np.argsort(-np.abs(loadings), kind="stable")[:N_LEADING]]
@@ -130,7 +134,7 @@ def _leading(findings: Findings, mode: int, indices: np.ndarray, terms: TermInde
     }
 
 
-def _groups(subject: Subject) -> dict[str, Any]:
+def _groups(subject: ExportSubject) -> dict[str, Any]:
     """Return the grouped mode, and each group's size and first labels."""
     fitted, (mode, n_groups) = subject.findings.fitted, grouping(subject)
     groups = fitted.groups(mode, n_groups)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from cocluster.analysis.migrations import VERSION
-from cocluster.analysis.settings import Analysis, Held, Recipe
+from cocluster.analysis.settings import Analysis, HeldResult, Recipe
 from cocluster.analysis.studies.base import Study
 from cocluster.data.examples import EXAMPLES
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 
 MAX_JSON_BYTES = 32 * 10**6
 
@@ -37,7 +37,7 @@ def with_keys(analysis: Analysis, new: Mapping[str, str]) -> Analysis:
         data = recipe.data if recipe.data in EXAMPLES else new[recipe.data]
         return recipe.replace(data=data, reading=with_side_files(recipe.reading, new))
 
-    def result(held: Held) -> Held:
+    def result(held: HeldResult) -> HeldResult:
         study = held.study
         if study and study.gene_sets:
             study = study.replace(gene_sets=new[study.gene_sets])
@@ -54,7 +54,7 @@ def with_keys(analysis: Analysis, new: Mapping[str, str]) -> Analysis:
     ).with_gene_sets(new[analysis.gene_sets] if analysis.gene_sets else None)
 
 
-def portable(subject: Subject) -> Analysis:
+def portable(subject: ExportSubject) -> Analysis:
     """Return the analysis with its title, and with roles for keys."""
     analysis = subject.findings.analysis
     return with_keys(analysis, roles(analysis)).replace(title=subject.title[:200])
@@ -65,7 +65,7 @@ def settings_of(analysis: Analysis) -> Analysis:
     return analysis.replace(results=(), earlier=(), names=[name.replace(labels=None) for name in analysis.names])
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write the settings as JSON."""
     path.write_text(settings_of(portable(subject)).model_dump_json(indent=2) + "\n", encoding="utf-8")
 

@@ -8,7 +8,7 @@ from typing import Any
 from cocluster.cluster.settings import LayerSettings
 from cocluster.data.examples import EXAMPLES
 from cocluster.export.saved import roles
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import grouping
 from cocluster.prepare.settings import Preparation
 
@@ -43,7 +43,7 @@ write_csv(groups_table(x, {mode}, groups), here / {groups_file!r})
 {others}'''
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write the script."""
     analysis, places = subject.findings.analysis, _places(subject)
     recipe = analysis.recipe
@@ -70,7 +70,7 @@ def _output(name: str, places: dict[str, str]) -> str:
     return name
 
 
-def _others(subject: Subject, places: dict[str, str]) -> list[str]:
+def _others(subject: ExportSubject, places: dict[str, str]) -> list[str]:
     recipe, lines = subject.findings.analysis.recipe, []
     current = recipe.preparation
     for method, _ in subject.methods:
@@ -85,14 +85,14 @@ def _preparing(preparation: Preparation) -> str:
     return _call("preprocess", "raw", _literals(preparation.model_dump(exclude_defaults=True)))
 
 
-def _places(subject: Subject) -> dict[str, str]:
+def _places(subject: ExportSubject) -> dict[str, str]:
     """Return where the script seeks each file: by its name, in a folder for its role if two share a name."""
     role = roles(subject.findings.analysis)
     names = {key: subject.files[key].name for key in role}
     return {key: name if [*names.values()].count(name) == 1 else f"{role[key]}/{name}" for key, name in names.items()}
 
 
-def _reading(subject: Subject, places: dict[str, str]) -> str:
+def _reading(subject: ExportSubject, places: dict[str, str]) -> str:
     recipe = subject.findings.analysis.recipe
     if recipe.data in EXAMPLES:
         return _call("load_example", repr(recipe.data), {})

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.export.catalogue import slug
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 
 _SEPARATORS = re.compile(r"[^\S ]")
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write the sets, with gene symbols where a mode has them."""
     labels = [[_SEPARATORS.sub(" ", label) for label in mode.tolist()] for mode in subject.findings.fitted.labels]
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -19,7 +19,7 @@ def write(subject: Subject, path: Path) -> None:
             file.writelines(_lines(findings, labels))
 
 
-def _lines(findings: Findings, labels: list[list[str]]) -> Iterator[str]:
+def _lines(findings: LayerFindings, labels: list[list[str]]) -> Iterator[str]:
     for n, (cocluster, name) in enumerate(zip(findings.result.coclusters, findings.names, strict=True), start=1):
         words = [f"Layer {findings.layer + 1}, co-cluster {n}", *((name.name, name.note) if name else ())]
         description = _SEPARATORS.sub(" ", ": ".join(filter(None, words)))

@@ -4,27 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Focus, Name
-from cocluster.analysis.studies.base import Context, Method
+from cocluster.analysis.studies.base import Context, MethodView
+from cocluster.evaluate.stability import StabilityResult
 from cocluster.tensor import labels_of
-
-if TYPE_CHECKING:
-    from cocluster.evaluate.stability import Study
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class ExportSubject:
     """An analysis with its fit, and what lies around it.
 
     Attributes
     ----------
-    findings : Findings
+    findings : LayerFindings
     title : str
     files : mapping of str to Path
         The file behind each key of `Analysis.files`; an example has none.
@@ -34,14 +32,14 @@ class Subject:
         Whether the data is someone else's, who has shared only the labels that are in the fit.
     """
 
-    findings: Findings
+    findings: LayerFindings
     title: str
     files: Mapping[str, Path]
     results: Results = field(default_factory=Results)
     is_lent: bool = False
 
     @cached_property
-    def stability(self) -> "Study | None":
+    def stability(self) -> StabilityResult | None:
         """The last stability study of this fit. Its lines may have been moved since."""
         return self.results.stability(self.findings.analysis)
 
@@ -52,7 +50,7 @@ class Subject:
         return Context(fitted.x, fit, lambda: fitted.model, self.files.__getitem__, lambda *_: None)
 
     @property
-    def methods(self) -> list[tuple[Method, Any]]:
+    def methods(self) -> list[tuple[MethodView, Any]]:
         """The settings and the result of each other method that has been run."""
         analysis = self.findings.analysis
         found = [(analysis.methods[name], self.results.of(analysis, study)) for name, study in analysis.studies.items()]
@@ -66,7 +64,7 @@ class Subject:
 
     def members(self, name: Name) -> dict[str, list[str]]:
         """Return a named co-cluster's members by mode, or nothing if they are not known."""
-        x, members = self.findings.fitted.x, self.results.members(name)
+        x, members = self.findings.fitted.x, self.results.get(name.labels)
         lent = {str(dim): set(labels_of(x, n).tolist()) for n, dim in enumerate(x.dims)} if self.is_lent else None
         return members.by_mode(lent) if members else {}
 
@@ -76,8 +74,8 @@ class Subject:
         return {k: table for method, result in self.methods for k, table in method.tables(self.context, result).items()}
 
     @cached_property
-    def layers(self) -> list[Findings]:
+    def layers(self) -> list[LayerFindings]:
         """The findings of every layer, with no zoom and nothing selected."""
         analysis = self.findings.analysis.with_view(x_range=None, y_range=None, page_across=0, page_down=0)
-        whole = Findings(self.findings.fitted, analysis.replace(focus=Focus()))
+        whole = LayerFindings(self.findings.fitted, analysis.replace(focus=Focus()))
         return [whole.of_layer(layer) for layer in range(len(analysis.layers))]

@@ -9,25 +9,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.settings import Name
 from cocluster.analysis.studies.recurrence import MOVED, recurrence
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.tensor import annotations_of, display_labels, labels_of, mode_names
 
 if TYPE_CHECKING:
-    from cocluster.evaluate.stability import Study
+    from cocluster.evaluate.stability import StabilityResult
 
 # A sign alone and a plain number are not formulas.
 _FORMULA = re.compile(r"(?![+-]((\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?)?\Z)(\s*[=+@-]|[\t\r])")
 
 
-def coclusters_table(subject: Subject) -> pd.DataFrame:
+def coclusters_table(subject: ExportSubject) -> pd.DataFrame:
     """Return one row for each co-cluster of each layer."""
     return _by_layer(subject, _coclusters)
 
 
-def members_table(subject: Subject) -> pd.DataFrame:
+def members_table(subject: ExportSubject) -> pd.DataFrame:
     """Return one row for each label of each co-cluster of each layer, with its annotations."""
     x = subject.findings.fitted.x
     starts = np.cumsum([0, *x.shape])
@@ -36,7 +36,7 @@ def members_table(subject: Subject) -> pd.DataFrame:
     return _annotated(_by_layer(subject, _members), x, np.concatenate([starts[:0], *rows]))
 
 
-def loadings_table(subject: Subject) -> pd.DataFrame:
+def loadings_table(subject: ExportSubject) -> pd.DataFrame:
     """Return one row for each label of each mode, with its loading in each layer and its annotations."""
     x, model = subject.findings.fitted.x, subject.findings.fitted.model
     labels = np.concatenate([labels_of(x, mode) for mode in range(x.ndim)])
@@ -45,7 +45,7 @@ def loadings_table(subject: Subject) -> pd.DataFrame:
     return _annotated(table, x, np.arange(len(table)))
 
 
-def names_table(subject: Subject) -> pd.DataFrame:
+def names_table(subject: ExportSubject) -> pd.DataFrame:
     """Return one row for each member of each named co-cluster, including those that no layer gives any more."""
     fitted, rows = subject.findings.fitted, list[tuple[object, ...]]()
     for findings in subject.layers:
@@ -59,7 +59,7 @@ def names_table(subject: Subject) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"cocluster": "Int64"})
 
 
-def grouping(subject: Subject) -> tuple[int, int | str]:
+def grouping(subject: ExportSubject) -> tuple[int, int | str]:
     """Return the mode that is grouped over all layers, and the number of groups asked for."""
     focus = subject.findings.analysis.focus
     return min(focus.grouped_mode, subject.findings.fitted.x.ndim - 1), focus.n_groups or "auto"
@@ -72,7 +72,7 @@ def groups_table(x: xr.DataArray, mode: int, groups: np.ndarray) -> pd.DataFrame
     return _annotated(table, x, sum(x.shape[:mode]) + order).dropna(axis="columns", how="all")
 
 
-def further_tables(subject: Subject) -> dict[str, pd.DataFrame]:
+def further_tables(subject: ExportSubject) -> dict[str, pd.DataFrame]:
     """Return the tables that the catalogue of exports lacks, by names fit for a file or a sheet."""
     fitted, (mode, n_groups) = subject.findings.fitted, grouping(subject)
     tables = {"joint-groups": groups_table(fitted.x, mode, fitted.groups(mode, n_groups))}
@@ -114,48 +114,28 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
-def write_coclusters(subject: Subject, path: Path) -> None:
-    """Write `coclusters_table` as CSV."""
-    write_csv(coclusters_table(subject), path)
-
-
-def write_members(subject: Subject, path: Path) -> None:
-    """Write `members_table` as CSV."""
-    write_csv(members_table(subject), path)
-
-
-def write_loadings(subject: Subject, path: Path) -> None:
-    """Write `loadings_table` as CSV."""
-    write_csv(loadings_table(subject), path)
-
-
-def write_names(subject: Subject, path: Path) -> None:
-    """Write `names_table` as CSV."""
-    write_csv(names_table(subject), path)
-
-
 def _is_formula(cell: object) -> bool:
     return isinstance(cell, str) and bool(_FORMULA.match(cell))
 
 
-def _by_layer(subject: Subject, table: Callable[[Findings], pd.DataFrame]) -> pd.DataFrame:
+def _by_layer(subject: ExportSubject, table: Callable[[LayerFindings], pd.DataFrame]) -> pd.DataFrame:
     tables = {findings.layer + 1: table(findings) for findings in subject.layers}
     return pd.concat(tables, names=["layer"]).reset_index("layer").reset_index(drop=True)
 
 
-def _coclusters(findings: Findings) -> pd.DataFrame:
+def _coclusters(findings: LayerFindings) -> pd.DataFrame:
     table = findings.result.to_frame()
     table.insert(1, "name", _written(findings, "name"))
     return table.assign(note=_written(findings, "note"))
 
 
-def _members(findings: Findings) -> pd.DataFrame:
+def _members(findings: LayerFindings) -> pd.DataFrame:
     table = findings.result.members()
     table.insert(1, "name", _written(findings, "name")[table["cocluster"] - 1])
     return table.assign(label=table["label"].astype(str))
 
 
-def _recurrence(findings: Findings, study: "Study") -> pd.DataFrame:
+def _recurrence(findings: LayerFindings, study: "StabilityResult") -> pd.DataFrame:
     shares = recurrence(findings, study)
     columns = ["cocluster", "name", "score", "snr", "share", "note"]
     if shares is None:
@@ -175,7 +155,7 @@ def _named(
     return [(name.name, status, layer + 1, number, *pair, "" if n else name.note) for n, pair in enumerate(pairs)]
 
 
-def _written(findings: Findings, field: str) -> np.ndarray:
+def _written(findings: LayerFindings, field: str) -> np.ndarray:
     """Return each co-cluster's name or note."""
     return np.array([getattr(name, field) if name else "" for name in findings.names], dtype=object)
 

@@ -9,14 +9,14 @@ from xlsxwriter import Workbook
 
 from cocluster.errors import InputError
 from cocluster.export.methods import settings_table
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import coclusters_table, further_tables, loadings_table, members_table, names_table
 
 MAX_ROWS = 2**20 - 1
 """The rows that Excel allows under a heading. A longer table continues on further sheets."""
 
 
-def write(subject: Subject, path: Path) -> None:
+def write(subject: ExportSubject, path: Path) -> None:
     """Write a sheet for each table."""
     tables = {
         "coclusters": coclusters_table(subject),

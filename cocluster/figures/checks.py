@@ -1,28 +1,24 @@
 """Figures that say how far a result can be trusted, and what its loadings follow."""
 
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.cluster.dendrogram import Dendrogram
 from cocluster.decompose.cp.model import CPModel
 from cocluster.evaluate.annotations import usable_annotations
-from cocluster.evaluate.diagnostics import SliceSquares, cluster_quality, slice_squares
+from cocluster.evaluate.diagnostics import SliceSquares, cluster_quality
+from cocluster.evaluate.stability import StabilityResult
 from cocluster.figures import style
-from cocluster.tensor import Floats, Ints
-
-if TYPE_CHECKING:
-    from cocluster.evaluate.stability import Study
+from cocluster.tensor import Floats, Ints, display_labels
 
 MAX_POINTS, MAX_BARS, MAX_GROUPS = 1500, 14, 16
 
 _MARGIN = {"l": 44, "r": 12, "t": 24, "b": 36}
 _WARM = style.PALETTE[5]
 _WARM_INK = {"color": _WARM}
-_squares: WeakKeyDictionary[Fitted, list[SliceSquares]] = WeakKeyDictionary()
 
 
 def cpv_figure(model: CPModel) -> style.Figure:
@@ -35,25 +31,22 @@ def cpv_figure(model: CPModel) -> style.Figure:
     return style.figure([bars, total], xaxis=across, yaxis=_shares(), showlegend=True, legend=legend, margin=_MARGIN)
 
 
-def slice_fit_figure(fitted: Fitted, mode: int) -> style.Figure:
+def slice_fit_figure(squares: SliceSquares, labels: Any) -> style.Figure:
     """Draw the share explained in each slice, worst first. The dotted line is the whole tensor's."""
-    if fitted not in _squares:
-        _squares[fitted] = slice_squares(fitted.x, fitted.model)
-    squares = _squares[fitted][mode]
     shares = squares.explained
     # Of slices that no layer touches, the worst is the one with the most to explain.
     order = np.lexsort((-squares.residual, shares.round(9)))[: np.count_nonzero(~np.isnan(shares))]
     if not order.size:
         return style.message("Every slice is zero")
     ranks = np.union1d(np.arange(min(order.size, 100)), _spread(order.size, 300))
-    names = [style.text(label, 40) for label in fitted.labels[mode][order[ranks]]]
+    names = [style.text(label, 40) for label in labels[order[ranks]]]
     # A nearly empty slice can have a share of any size below zero, which would flatten all the others.
     trace = _line(ranks + 1, np.maximum(shares[order[ranks]], -1), "", style.MUTED, "%{hovertext}: %{customdata:.1%}")
     n_worst = 3 if order.size > MAX_BARS else 1
     colours = [_WARM if rank < n_worst else style.ACCENT for rank in ranks]
     trace |= {"hovertext": names, "customdata": shares[order[ranks]].tolist(), "marker": {"color": colours, "size": 4}}
     across = _titled(f"{style.counted(order.size, 'slice')}, worst first", showticklabels=False)
-    short = [style.text(label, 14) for label in fitted.labels[mode][order[:MAX_BARS]]]
+    short = [style.text(label, 14) for label in labels[order[:MAX_BARS]]]
     if order.size <= MAX_BARS:
         trace = {key: trace[key] for key in trace.keys() - {"mode", "line"}}
         trace |= {"type": "bar", "marker": {"color": colours}}
@@ -69,10 +62,9 @@ def slice_fit_figure(fitted: Fitted, mode: int) -> style.Figure:
     )
 
 
-def quality_figure(findings: Findings, mode: int) -> style.Figure:
-    """Draw the silhouette and the Dunn index by number of clusters, and mark the current cut."""
-    now = findings.n_clusters[mode]
-    table = cluster_quality(findings.trees[mode], max(12, now))
+def quality_figure(tree: Dendrogram, now: int, is_cut: bool = True) -> style.Figure:
+    """Draw the silhouette and the Dunn index by number of clusters, and mark the cut that gives `now`."""
+    table = cluster_quality(tree, max(12, now))
     if table.empty:
         return style.message("Too few distinct loadings to compare cuts")
     counts, dunn = table["n_clusters"], table["dunn"].replace(np.inf, np.nan)
@@ -90,7 +82,7 @@ def quality_figure(findings: Findings, mode: int) -> style.Figure:
     figure["layout"]["yaxis2"] = style.axis(
         overlaying="y", side="right", rangemode="tozero", automargin=True, tickmode="auto", tickformat=".2~g"
     )
-    if findings.lines.method == "hierarchical":
+    if is_cut:
         line = {"color": style.INK, "width": 1.5, "dash": "dot"}
         mark = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": line}
         words = style.note("your cut", now, 1, xref="x", xanchor="left", yanchor="top")
@@ -98,7 +90,7 @@ def quality_figure(findings: Findings, mode: int) -> style.Figure:
     return figure
 
 
-def stability_figure(study: "Study") -> style.Figure:
+def stability_figure(study: StabilityResult) -> style.Figure:
     """Draw each layer's mean ARI against the signal-to-noise ratio: solid for MSR, dashed for MSQ."""
     traces: list[dict[str, Any]] = []
     for n, (layer, rows) in enumerate(study.table.groupby("layer")):
@@ -118,13 +110,13 @@ def stability_figure(study: "Study") -> style.Figure:
     return style.figure(traces, xaxis=across, yaxis=up, showlegend=True, legend=legend_box, margin=_MARGIN)
 
 
-def association_figure(fitted: Fitted, layer: int, mode: int, annotation: str) -> style.Figure:
+def association_figure(x: xr.DataArray, model: CPModel, layer: int, mode: int, annotation: str) -> style.Figure:
     """Draw a layer's loadings by group, or against a number."""
-    values = usable_annotations(fitted.x, mode).get(annotation)
+    values = usable_annotations(x, mode).get(annotation)
     if values is None:
         return style.message(f"{style.text(annotation)} holds no groups or numbers to compare")
-    loadings, known = fitted.model.factors[mode][:, layer], np.flatnonzero(~pd.isna(values))
-    title, labels = style.text(annotation), fitted.labels[mode]
+    loadings, known = model.factors[mode][:, layer], np.flatnonzero(~pd.isna(values))
+    title, labels = style.text(annotation), display_labels(x, mode)
     if isinstance(values, pd.Categorical):
         traces, across = _by_group(loadings, values, labels, title)
     else:

@@ -1,10 +1,12 @@
 """Sorted MSR and MSQ curves, on which the thresholds are chosen."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from cocluster.cluster.result import Coclustering
 from cocluster.figures import style
 from cocluster.tensor import Floats
 
@@ -85,3 +87,29 @@ def _ticks(scale: LogScale, has_positive: bool) -> dict[float, str]:
     shares = (0.5, 0.85) if scale.has_zero else (0.15, 0.5, 0.85)
     values = [scale.rounded(scale.value(share)) for share in shares] if has_positive else []
     return {value: f"{value:.3g}" for value in values} | ({scale.floor: "0"} if scale.has_zero else {})
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The sorted scores on which one threshold is chosen. The threshold is None where its step is skipped."""
+
+    scores: Floats
+    threshold: float | None
+    reference: float | None
+    noun: str
+
+    @classmethod
+    def of(cls, result: Coclustering, step: str) -> "Curve":
+        """Return the curve of the step "filter" or "merge"."""
+        if step == "filter":
+            return cls(result.found_scores, result.filter_threshold, None, "block")
+        return cls(result.merge_scores, result.merge_threshold, result.filter_threshold, "candidate merge")
+
+    @cached_property
+    def scale(self) -> LogScale:
+        """The axis. It does not depend on the threshold, so that it holds still under a drag."""
+        return LogScale.around(self.scores if self.reference is None else np.r_[self.scores, self.reference])
+
+    def figure(self, line: bool = False) -> style.Figure:
+        """Draw the curve; the page lays its own line over it."""
+        return curve_figure(self.scores, self.scale, self.noun, self.threshold if line else None, self.reference)

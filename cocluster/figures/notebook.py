@@ -1,6 +1,7 @@
 """What the results' ``plot`` methods return: the dashboard's figures, as Plotly objects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partialmethod
 from typing import Any
@@ -9,30 +10,23 @@ import numpy as np
 import plotly.graph_objects as go
 import xarray as xr
 
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Cut, Fitted
-from cocluster.analysis.settings import Analysis, Recipe
-from cocluster.analysis.studies.maps import (
-    Correspondences,
-    MapsView,
-    axis_position,
-    correspondence_map,
-    offered_axes,
-    tucker_map,
-)
 from cocluster.cluster.result import Cocluster, Coclustering
-from cocluster.cluster.settings import LayerSettings, Score
 from cocluster.decompose.correspondence.fit import Correspondence
 from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.robust.fit import RobustModel
 from cocluster.decompose.robust.ranking import best_first
 from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.errors import InputError
-from cocluster.export.figures import LARGE, standalone
 from cocluster.figures import checks, maps, robust, style
-from cocluster.figures.colours import cluster_peaks
+from cocluster.figures.colours import cluster_peaks, colours, plant
+from cocluster.figures.curves import Curve
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode
+from cocluster.figures.map_axes import axis_position, correspondence_map, offered_axes, shown_axes, tucker_map
+from cocluster.figures.pooling import pooled_values
 from cocluster.figures.profiles import profiles_figure
+from cocluster.figures.slices import Slices, View
+from cocluster.figures.style import LARGE, standalone
+from cocluster.figures.tracks import tracks_of
 from cocluster.tensor import Tensor, display_labels, labelled, mode_names, shape_text
 
 _CONFIG = {"showSendToCloud": False}
@@ -49,23 +43,6 @@ class Figure(go.Figure):
     _ipython_display_ = None  # It takes no configuration; without it, IPython asks for the bundle above.
 
 
-class _Found(Fitted):
-    """A tensor with co-clusters that are already found, whatever the lines."""
-
-    def __init__(self, x: xr.DataArray, found: Coclustering) -> None:
-        blocks = found.blocks
-        super().__init__(x, CPModel(np.ones(1), tuple(v[:, None] for v in blocks.loadings), np.ones(1), blocks.noise))
-        self._found = found
-
-    def cut(self, layer: int, lines: LayerSettings) -> Cut:
-        blocks = self._found.blocks
-        modes = list(zip(blocks.loadings, blocks.partition.labels, strict=True))
-        return Cut(blocks, [SortedMode.of(*mode) for mode in modes], [cluster_peaks(c, v) for v, c in modes], [])
-
-    def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
-        return self._found
-
-
 def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: int | tuple[int, int]) -> Figure:
     """Draw for `Coclustering.plot`."""
     _check(show, "coclusters", "data", "filter", "merge")
@@ -73,14 +50,17 @@ def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: i
         raise InputError('To draw the data, give the tensor: plot(x, show="data").')
     blocks, score = result.blocks, result.score.upper()
     tensor = _tensor(x, blocks.partition.shape, blocks.modes, blocks.index_labels)
-    findings = Findings(_Found(tensor, result), Analysis.start(Recipe(data="")))
     if show in ("filter", "merge"):
-        return _figure(findings.curve(f"{result.score}_{show}").figure(line=True), f"{score} {show}", _MEDIUM)
-    analysis = findings.analysis.with_view(show=show, **_pages(page, findings.n_panels))
-    return _figure(
-        Findings(findings.fitted, analysis).heatmap(),
-        f"{style.counted(len(result.coclusters), 'co-cluster')} ({score})",
-    )
+        return _figure(Curve.of(result, show).figure(line=True), f"{score} {show}", _MEDIUM)
+    modes = list(zip(blocks.loadings, blocks.partition.labels, strict=True))
+    ranked, peaks = [SortedMode.of(*mode) for mode in modes], [cluster_peaks(c, v) for v, c in modes]
+    labels = [display_labels(tensor, mode) for mode in range(tensor.ndim)]
+    slices = Slices(tensor, result, View.of(show=show), ranked, labels, tracks_of(tensor))
+    slices = replace(slices, view=slices.view.replace(**_pages(page, slices.n_panels)))
+    missing = np.isnan(pooled_values(tensor.values, *slices.strips)) if np.isnan(tensor.values.sum()) else None
+    painted, n = colours(result, peaks, plant(result, peaks)), len(result.coclusters)
+    drawn = slices.figure(painted, missing, "<b>There is no co-cluster.</b>", slices.marks(), [""] * n)
+    return _figure(drawn, f"{style.counted(n, 'co-cluster')} ({score})")
 
 
 def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:
@@ -113,7 +93,7 @@ def plot_correspondence(result: Correspondence, show: str, axes: tuple[int, int]
     _check(show, "map", "inertias")
     if show == "inertias":
         return _figure(maps.inertia_figure(result), "Inertias", _MEDIUM)
-    shown = _axes(Correspondences(result, None, 0), axes)
+    shown = _axes(result, axes)
     return _figure(correspondence_map(result, shown, [*range(len(result.modes))]), "Correspondence analysis")
 
 
@@ -141,15 +121,17 @@ def _pages(page: int | tuple[int, int], n_panels: tuple[int, int]) -> dict[str, 
     return dict(zip(("page_across", "page_down"), pages, strict=False))
 
 
-def _axes(result: Correspondences | TuckerModel, axes: tuple[int | str, int | str] | None) -> tuple[int, int]:
-    view, offered = MapsView.of(axes=axes), offered_axes(result)
-    for axis in view.axes or ():
+def _axes(result: Correspondence | TuckerModel, axes: tuple[int | str, int | str] | None) -> tuple[int, int]:
+    offered = offered_axes(result)
+    if axes is not None and np.shape(axes) != (2,):
+        raise InputError(f"Give two axes, across and up; got {axes!r}.")
+    for axis in axes or ():
         if axis_position(result, axis) is None:
             sets = [name for name in offered if isinstance(name, str)]
             nearest = ", ".join(get_close_matches(str(axis), sets, cutoff=0))
             words = f", or are named by the model's sets, such as {nearest}" * bool(sets)
             raise InputError(f"There is no axis {axis!r}. The axes count from 0 to {len(offered) - 1}{words}.")
-    return view.shown_axes(result)
+    return shown_axes(result, axes)
 
 
 def _tensor(

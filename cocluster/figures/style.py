@@ -32,6 +32,24 @@ FONT = "Inter, system-ui, -apple-system, 'Segoe UI', sans-serif"
 LINE_MARGIN = {"l": 44, "r": 8, "t": 6, "b": 18}
 
 CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "doubleClick": "autosize", "showTips": False}
+LARGE, SMALL = (960, 620), (440, 280)
+_TITLE_ROOM, _SUBTITLE_ROOM, _EDGE = 34, 24, 8
+
+
+def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL, subtitle: str = "") -> Figure:
+    """Give a figure of the page what the page around it would: a title, a white background and a size."""
+    layout = figure["layout"]
+    margin = {side: layout.get("margin", {}).get(side, 40) + _EDGE for side in "lrtb"}
+    place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top", "pad": {"l": 12, "t": 14}}
+    below = {"subtitle": {"text": text(subtitle), "font": {"size": 11}}} if subtitle else {}
+    changes = {
+        "title": {"text": text(title, 120), "font": {"size": 13, "weight": 600}} | place | below,
+        "margin": margin | {"t": margin["t"] + _TITLE_ROOM + _SUBTITLE_ROOM * bool(subtitle)},
+        "paper_bgcolor": "#ffffff",
+        "width": size[0],
+        "height": size[1],
+    }
+    return figure | {"layout": layout | changes}
 
 
 def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:

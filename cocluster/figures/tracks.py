@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from numpy.typing import NDArray
 
 from cocluster.figures import style
 from cocluster.figures.grid import Strip
 from cocluster.figures.heatmap import add_footnote, colour_steps, swatch
-from cocluster.tensor import Ints
+from cocluster.tensor import Ints, annotations_of
 
 MAX_GROUPS = 9
 # Paul Tol's light colours, which cannot be taken for a co-cluster's; and steps of viridis for numbers.
@@ -42,6 +43,12 @@ class Track:
         codes, levels = pd.factorize(column)
         fits = 1 < len(levels) <= MAX_GROUPS
         return cls(name, mode, codes, tuple(map(str, levels)), _GROUPS[: len(levels)]) if fits else None
+
+
+def tracks_of(x: xr.DataArray) -> dict[str, Track]:
+    """Return the annotations that can be drawn, by name."""
+    annotations = [(name, mode, values) for mode in range(x.ndim) for name, values in annotations_of(x, mode).items()]
+    return {track.name: track for annotation in annotations if (track := Track.of(*annotation))}
 
 
 def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, columns: Strip) -> None:

@@ -10,7 +10,7 @@ from cocluster.decompose.algebra.means import observed_mean, other_modes
 from cocluster.decompose.robust.fit import robust_pca
 from cocluster.errors import InputError
 from cocluster.prepare import counts, selection
-from cocluster.prepare.settings import PART_NAMES, Part, Preparation
+from cocluster.prepare.settings import PART_NAMES, Preparation, RobustPart
 from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_index, noted
 
 # What centring leaves of a slice is rounding noise when it is this few units in the last place of what was there.
@@ -65,7 +65,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     return _keep_part(tensor, steps.part, steps, progress) if steps.part else tensor
 
 
-def _keep_part(x: xr.DataArray, part: Part, steps: Preparation, progress: Progress | None) -> xr.DataArray:
+def _keep_part(x: xr.DataArray, part: RobustPart, steps: Preparation, progress: Progress | None) -> xr.DataArray:
     model = robust_pca(x, **dict(steps.split), progress=progress)
     values = np.where(np.isnan(x.values), np.nan, getattr(model, part)).astype(x.dtype, copy=False)
     if not np.nan_to_num(values).any():

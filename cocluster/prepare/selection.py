@@ -9,9 +9,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from cocluster.data.labels import listing
 from cocluster.decompose.algebra.means import observed_mean, other_modes
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.prepare.search import LabelIndex
 from cocluster.prepare.settings import Preparation
 from cocluster.tensor import display_labels, labels_of, mode_index, noted

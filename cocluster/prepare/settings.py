@@ -13,7 +13,7 @@ Modes: TypeAlias = Annotated[tuple[Mode, ...], BeforeValidator(none_as_empty)]
 Label: TypeAlias = Annotated[str, BeforeValidator(str)]
 Labels: TypeAlias = Annotated[tuple[Label, ...], BeforeValidator(as_several)]
 LabelsByMode: TypeAlias = Annotated[tuple[tuple[Mode, Labels], ...], BeforeValidator(none_as_empty)]
-Part: TypeAlias = Literal["low_rank", "sparse"]
+RobustPart: TypeAlias = Literal["low_rank", "sparse"]
 PART_NAMES = {"low_rank": "low-rank part", "sparse": "sparse part"}
 
 
@@ -64,7 +64,7 @@ class Preparation(Options):
     center_within: Modes = ()
     center: Modes = ()
     scale: Modes = ()
-    part: Part | None = None
+    part: RobustPart | None = None
     part_penalty: Penalty | None = None
     part_modes: SliceModes = ()
 
@@ -109,7 +109,7 @@ class Preparation(Options):
         """Return the preparation without its robust PCA."""
         return self.replace(part=None, part_penalty=None, part_modes=())
 
-    def _part_step(self, part: Part) -> str:
+    def _part_step(self, part: RobustPart) -> str:
         penalty = f", penalty {self.part_penalty:g}" if self.part_penalty else ""
         slices = f", slices along {' and '.join(map(_spoken, self.part_modes))}" * bool(self.part_modes)
         return f"Keep the {PART_NAMES[part]} of a robust PCA{penalty}{slices}"

@@ -130,6 +130,15 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
                 if crawler.changes(control, len(tries[control.sort]) - 1):
                     proven.add(control.sort)
                 look()
+                # Another fit may put other controls on any screen.
+                if (
+                    place["analysis"]
+                    and (crawler.held()["analysis"] or {}).get("recipe") != place["analysis"]["recipe"]
+                ):
+                    for tab in analyst.page.locator("#screens button").all():
+                        tab.click()
+                        crawler.finish()
+                        look()
 
     assert (sorted(faults), sorted(seen - proven)) == ([], [])
     named = {what.split('"')[1] for _, what in proven if what.startswith("[")}

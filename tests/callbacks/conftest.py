@@ -9,7 +9,7 @@ from callbacks.loop.step import answer
 from cocluster import load_example
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.disk import new_key
-from cocluster.hosting.store.guard import Desk
+from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import Workspace
 
 
@@ -21,7 +21,7 @@ class Client:
 
     @property
     def desk(self):
-        return Desk(self.workspace, self.visitor)
+        return GuardedWorkspace(self.workspace, self.visitor)
 
     def send(self, *action, dragging=False, finish=True):
         request = {"n": 1, "actions": [action], "dragging": dragging}

@@ -17,13 +17,13 @@ def case(request, one_layer):
 
 @pytest.fixture
 def rows_read(monkeypatch):
-    rows, add = [], scan._Scan.add
+    rows, add = [], scan.Scan.add
 
     def counted(self, cluster, chunk):
         rows.extend(self.rows[chunk])
         add(self, cluster, chunk)
 
-    monkeypatch.setattr(scan._Scan, "add", counted)
+    monkeypatch.setattr(scan.Scan, "add", counted)
     monkeypatch.setattr(scan, "CHUNK_CELLS", 500)
     return rows
 

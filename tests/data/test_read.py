@@ -70,8 +70,8 @@ SAVED_AS = {
 def read(request, tmp_path, monkeypatch):
     """Read some content as a small file is read, and as a large one is."""
     if request.param == "many blocks":
-        monkeypatch.setattr(delimited, "_BLOCK_CHARS", 60)
-        monkeypatch.setattr(delimited, "_HEAD_LINES", 16)
+        monkeypatch.setattr(delimited, "BLOCK_CHARS", 60)
+        monkeypatch.setattr(delimited, "HEAD_LINES", 16)
 
     def read(content, name="data.txt", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -38,8 +38,8 @@ def frame(request):
 @pytest.fixture(params=["one block", "many blocks"])
 def read(request, tmp_path, monkeypatch):
     if request.param == "many blocks":
-        monkeypatch.setattr(delimited, "_BLOCK_CHARS", 60)
-        monkeypatch.setattr(delimited, "_HEAD_LINES", 12)
+        monkeypatch.setattr(delimited, "BLOCK_CHARS", 60)
+        monkeypatch.setattr(delimited, "HEAD_LINES", 12)
 
     def read(content, **options):
         for key in {"samples", "annotations"} & options.keys():
@@ -392,7 +392,7 @@ def test_numbers_that_may_be_labels_or_values_are_pointed_out(read, name, n_note
 @pytest.mark.parametrize("row", [3, 205, 590])
 @pytest.mark.parametrize("cell", ["", "NA", "oops"])
 def test_a_large_matrix_is_checked_beyond_its_first_rows(tmp_path, monkeypatch, row, cell):
-    monkeypatch.setattr(delimited, "_BLOCK_CHARS", 20_000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 20_000)
     frame = matrix(60, [f"G{n}" for n in range(600)])
     path = tmp_path / "large.csv"
     path.write_text(with_cell(frame, cell, row))

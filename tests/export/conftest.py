@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.settings import Analysis, Name, Recipe
 from cocluster.export.catalogue import EXPORTS
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.workspace import Job, Workspace
 
@@ -25,7 +25,7 @@ def opened():
     def subject_of(workspace, analysis, title="A <i>title</i>"):
         workspace.compute(Job(task="fit", recipe=analysis.recipe), lambda *_: None)
         files = {key: workspace.uploads.path(key) for key in analysis.files if len(key) == 32}
-        return Subject(Findings(workspace.fitted(analysis.recipe), analysis), title, files)
+        return ExportSubject(LayerFindings(workspace.fitted(analysis.recipe), analysis), title, files)
 
     return subject_of
 

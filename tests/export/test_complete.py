@@ -15,8 +15,8 @@ from click.testing import CliRunner
 from plotly.io.json import to_json_plotly
 
 import cocluster
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Name, Recipe
 from cocluster.analysis.studies.recurrence import MOVED
@@ -24,7 +24,7 @@ from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cli import main
 from cocluster.export import report
 from cocluster.export.catalogue import EXPORTS
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables
 from layouts.checks import stability_panel
 
@@ -129,10 +129,10 @@ def studied():
     analysis = Analysis.start(recipe).with_lines(n_clusters=(15, 10, 1), msr_filter=None, msr_merge=None)
     analysis = analysis.replace(stability={"snr": (5, 50), "repeats": 1})
     results, model = Results(), cocluster.cp(x, 2, max_iter=2000)
-    context = Subject(Findings(fitted := Fitted(x, model), analysis), "", {}).context
+    context = ExportSubject(LayerFindings(fitted := FittedTensor(x, model), analysis), "", {}).context
     analysis = results.holding(analysis, None, lambda *_: model)
     analysis = results.holding(analysis, StabilityStudy.for_analysis(analysis), lambda _, study: study.run(context))
-    return Subject(Findings(fitted, analysis), "Many", {}, results)
+    return ExportSubject(LayerFindings(fitted, analysis), "Many", {}, results)
 
 
 def test_every_coclusters_recurrence_is_exported_and_listed(studied, tmp_path):
@@ -152,7 +152,9 @@ def test_every_coclusters_recurrence_is_exported_and_listed(studied, tmp_path):
 
 def test_a_layer_whose_lines_have_moved_has_a_note_for_its_recurrence(studied, tmp_path):
     findings = studied.findings
-    moved = replace(studied, findings=Findings(findings.fitted, findings.analysis.with_lines(n_clusters=(2, 2, 1))))
+    moved = replace(
+        studied, findings=LayerFindings(findings.fitted, findings.analysis.with_lines(n_clusters=(2, 2, 1)))
+    )
     tables = further_tables(moved)
     first, second = (rows for _, rows in tables["stability-recurrence"].groupby("layer"))
     assert (first["note"].tolist(), first["share"].count()) == ([MOVED], 0)
@@ -169,7 +171,7 @@ def test_names_whose_coclusters_are_gone_keep_their_members(subject, hostile, tm
     analysis = analysis.replace(names=[*analysis.names, unknown])
     split = analysis.with_lines(n_clusters=(1, 1, 3), msr_filter=None, msr_merge=None)
     for now, status, number in ((analysis, "current", "1"), (split, "earlier", "")):
-        one = Subject(Findings(fitted, now), "", subject.files, results)
+        one = ExportSubject(LayerFindings(fitted, now), "", subject.files, results)
         for name in ("results.xlsx", "named-coclusters.csv"):
             EXPORTS[name].write(one, tmp_path / name)
         tables = tables_in(tmp_path)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cocluster
-from cocluster.analysis.findings import THRESHOLDS, Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.findings import THRESHOLDS, LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.figures.pooling import pooled_labels, pooled_layer, pooled_values
 from cocluster.tensor import labelled
@@ -20,13 +20,13 @@ START = Analysis.start(Recipe(data="test"))
 @pytest.fixture(scope="module")
 def covid():
     x = cocluster.load_example("covid")
-    return Fitted(x, cocluster.sparse_cp(x))
+    return FittedTensor(x, cocluster.sparse_cp(x))
 
 
 def random_fit(shape, rng):
     factors = tuple(rng.normal(size=(n, 3)) * (rng.random((n, 3)) < 0.8) for n in shape)
     values = np.where(rng.random(shape) < 0.2, np.nan, rng.normal(size=shape))
-    return Fitted(labelled(values), cocluster.CPModel(np.array([3.0, 2, 1]), factors, np.ones(3), 0.1))
+    return FittedTensor(labelled(values), cocluster.CPModel(np.array([3.0, 2, 1]), factors, np.ones(3), 0.1))
 
 
 def cells_of(strip, panel, bin_):
@@ -40,8 +40,8 @@ def test_bins_hold_what_their_cells_hold(shape, seed, pooled):
     rng = np.random.default_rng(seed)
     fitted = random_fit(shape, rng)
     view = {"modes": rng.permutation(len(shape)).tolist(), "page_across": seed % 2, "page_down": seed % 3}
-    findings = Findings(fitted, START.with_view(show="data" if pooled else "coclusters", **view))
-    (rows, columns), x, model = findings.strips, fitted.x.values, fitted.model
+    findings = LayerFindings(fitted, START.with_view(show="data" if pooled else "coclusters", **view))
+    (rows, columns), x, model = findings.slices.strips, fitted.x.values, fitted.model
     layer = cocluster.CPModel(model.weights * [1, 0, 0], model.factors, model.cpv, 0).to_cp_tensor().to_tensor()
     pairs = [
         (pooled_values(x, rows, columns), x),
@@ -59,7 +59,7 @@ def test_bins_hold_what_their_cells_hold(shape, seed, pooled):
 
 @pytest.mark.parametrize("show", ["coclusters", "data", "layer", "residual"])
 def test_figures_are_valid_plotly(covid, show):
-    findings = Findings(covid, START.with_view(show=show))
+    findings = LayerFindings(covid, START.with_view(show=show))
     heatmap = findings.heatmap()
     for figure in (heatmap, findings.dendrogram(0, True), *(findings.curve(name).figure(True) for name in THRESHOLDS)):
         assert go.Figure(figure).data
@@ -71,13 +71,13 @@ def test_figures_are_valid_plotly(covid, show):
 def test_a_tiny_cluster_stays_visible():
     loadings = np.r_[100.0, np.ones(5000), np.zeros(12000)]
     model = cocluster.CPModel(np.ones(3), (np.tile(loadings[:, None], 3), np.ones((4, 3))), np.ones(3), 0.001)
-    rows, _ = Findings(Fitted(labelled(np.outer(loadings, np.ones(4))), model), START).strips
+    rows, _ = LayerFindings(FittedTensor(labelled(np.outer(loadings, np.ones(4))), model), START).slices.strips
     assert rows.n_bins == 3
     assert np.diff(rows.edges).min() > 0.025
 
 
 def test_zooming_in_reaches_single_cells(covid):
-    rows, _ = Findings(covid, START.with_view(y_range=(0.1, 0.15))).strips
+    rows, _ = LayerFindings(covid, START.with_view(y_range=(0.1, 0.15))).slices.strips
     in_view = (rows.centres > 0.1) & (rows.centres < 0.15)
     assert in_view.sum() > 10
     assert (np.diff(rows.bins)[in_view] == 1).all()
@@ -87,7 +87,7 @@ def test_a_cocluster_keeps_its_colour_while_lines_move(covid):
     analysis, last, n_compared = START, {}, 0
     moves = [{"msr_merge": t} for t in np.geomspace(0.2, 1, 9)] + [{"msr_filter": t} for t in (1, 0.6, 0.3)]
     for move in [*moves, {"msr_merge": None}, {"n_clusters": (5, "auto", "auto")}]:
-        findings = Findings(covid, analysis := analysis.with_lines(**move))
+        findings = LayerFindings(covid, analysis := analysis.with_lines(**move))
         analysis = analysis.with_layer(anchors=findings.anchors)
         members = [tuple(indices.tobytes() for indices in c.indices) for c in findings.result.coclusters]
         now = dict(zip(members, findings.colours, strict=True))

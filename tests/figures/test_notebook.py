@@ -10,8 +10,8 @@ import pytest
 
 import cocluster
 from cocluster import InputError
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.settings import Analysis, Recipe
 
 
@@ -34,7 +34,7 @@ def test_plots_are_the_dashboards(name, lines):
     result = cocluster.find_coclusters(x, model, layer=1, **lines)
     analysis = Analysis.start(Recipe(data=name), **lines).with_view(layer=1)
     for show in ("coclusters", "data"):
-        findings = Findings(Fitted(x, model), analysis.with_view(show=show))
+        findings = LayerFindings(FittedTensor(x, model), analysis.with_view(show=show))
         assert traces(result.plot(x, show)) == traces(findings.heatmap())
     for step in ("filter", "merge"):
         assert traces(result.plot(show=step)) == traces(findings.curve(f"{result.score}_{step}").figure(line=True))

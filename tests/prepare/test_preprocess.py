@@ -26,7 +26,7 @@ def test_agrees_with_plain_numpy_in_any_units(seed, top, center, scale, unit):
     x *= unit
     x.flags.writeable = False
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(means, "_CHUNK_CELLS", 60)
+        patch.setattr(means, "CHUNK_CELLS", 60)
         np.testing.assert_allclose(preprocess(x, top={top: 4}, center=center, scale=scale), expected, atol=1e-9)
 
 

@@ -4,16 +4,18 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 import pandas as pd
 import xarray as xr
+from pydantic import BeforeValidator, SerializeAsAny
 
-from cocluster.analysis.mode_map import Moves
+from cocluster.analysis.mode_map import ModeMap
 from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.figures.style import Figure
 from cocluster.options import Options
+from cocluster.prepare.settings import Preparation
 from cocluster.tensor import Progress, restricted
 
 
@@ -38,21 +40,41 @@ class Context:
 
 
 class Study(Options):
-    """The settings of a computation. Its result is picklable. `gene_sets` is the key of a GMT file that it needs."""
+    """The settings of a computation. `gene_sets` is the key of a GMT file that it needs.
 
+    A subclass is known by its field `kind`. `stored` names the classes of its result, for `codec`.
+    """
+
+    stored: ClassVar[dict[str, type]] = {}
+    needs_fit: ClassVar[bool] = False
+    kind: str
     gene_sets: str | None = None
 
     @abstractmethod
     def run(self, context: Context) -> Any:
         """Compute the result."""
 
+    def prepared(self, steps: Preparation) -> Preparation:
+        """Return the steps of an analysis's preparation that give the tensor to study."""
+        return steps
+
     def parts(self) -> list[Self]:
         """Return studies that can run side by side, and whose results shorten this one."""
         return []
 
 
-class Method(Options):
-    """A screen's settings for a method other than CP: what to compute, and how to show and export it."""
+def _by_kind(fields: Any) -> Any:
+    kinds = {kind.model_fields["kind"].default: kind for kind in Study.__subclasses__()}
+    if isinstance(fields, dict) and fields.get("kind") not in [*kinds]:
+        raise ValueError("There is no such study.")
+    return kinds[fields["kind"]].of(**fields) if isinstance(fields, dict) else fields
+
+
+AnyStudy: TypeAlias = Annotated[SerializeAsAny[Study], BeforeValidator(_by_kind)]
+
+
+class MethodView(Options):
+    """How a method other than CP is computed, shown and exported. A field of `Analysis` that holds one registers it."""
 
     @abstractmethod
     def study(self) -> Study | None:
@@ -63,8 +85,8 @@ class Method(Options):
         """Follow a change of the analysis's GMT file."""
 
     @abstractmethod
-    def with_modes(self, moves: Moves) -> Self:
-        """Follow the modes of a file that is read another way."""
+    def refitted(self, moves: ModeMap, changed: Preparation | None) -> tuple[Self, str]:
+        """Follow a new fit, and say what is lost. `changed` is its preparation, if the tensor studied is another."""
 
     @abstractmethod
     def tables(self, context: Context, result: Any) -> dict[str, pd.DataFrame]:

@@ -4,22 +4,23 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
-import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from cocluster.analysis.mode_map import Moves
-from cocluster.analysis.studies.base import Context, Method, Study
+from cocluster.analysis.mode_map import ModeMap
+from cocluster.analysis.studies.base import Context, MethodView, Study
 from cocluster.analysis.studies.maps_tables import correspondence_tables, tucker_tables
 from cocluster.decompose.correspondence.fit import Correspondence, correspondence_analysis
-from cocluster.decompose.tucker.fit import tucker
+from cocluster.decompose.correspondence.table import Categories
 from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.errors import ConvergenceWarning, InputError
+from cocluster.evaluate.guided_tucker import tucker
 from cocluster.figures import maps, style
-from cocluster.tensor import display_labels, shape_text
+from cocluster.figures.map_axes import correspondence_map, shown_axes, tucker_map
+from cocluster.prepare.settings import Preparation
+from cocluster.tensor import shape_text
 
 N_AXES = 8
 _COMBINATIONS_TONE = 9
@@ -53,6 +54,8 @@ class MapsStudy(Study):
     make the study fail, its screen, and so the controls that could mend it, would be out of reach.
     """
 
+    stored: ClassVar = {"tucker": TuckerModel, "correspondences": Correspondences, "refusal": Refusal}
+    stored |= {"correspondence": Correspondence, "categories": Categories}
     kind: Literal["maps"] = "maps"
     method: Literal["correspondence", "tucker"] = "correspondence"
     centred: bool = False
@@ -106,7 +109,7 @@ class MapsStudy(Study):
         return Correspondences(whole, correspondence_analysis(x, unfold=rows, **self.keywords), rows)
 
 
-class MapsView(Method):
+class MapsView(MethodView):
     """The study that was asked for, and the axes across and up; None means the first two that tell anything.
 
     An axis is a number from 0 or the name of a gene set, which holds when a refit puts the sets in another order.
@@ -126,21 +129,16 @@ class MapsView(Method):
         is_guided = study.method == "tucker" and study.solver in GUIDES
         return self.replace(asked=study.replace(gene_sets=gene_sets if is_guided else None))
 
-    def with_modes(self, moves: Moves) -> Self:
+    def refitted(self, moves: ModeMap, changed: Preparation | None) -> tuple[Self, str]:
         """Keep each mode's rank, and the unfolding. Should the method refuse the new tensor, its screen says so."""
         if (study := self.asked) is None:
-            return self
+            return self, ""
         ranks = study.ranks if isinstance(study.ranks, int) else moves.each(study.ranks, MapsStudy().ranks)
-        return self.replace(asked=study.replace(ranks=ranks, unfold=moves.position(study.unfold), tolerant=True))
+        return self.replace(asked=study.replace(ranks=ranks, unfold=moves.position(study.unfold), tolerant=True)), ""
 
     def shown_axes(self, result: Correspondences | TuckerModel) -> tuple[int, int]:
         """Return the positions of the axes to draw."""
-        if self.axes:
-            across, up = (axis_position(result, axis) for axis in self.axes)
-            if across is not None and up is not None:
-                return across, up
-        has_margins = isinstance(result, Correspondences) and not result.whole.centred
-        return (1, 2) if has_margins and len(offered_axes(result)) > 2 else (0, 1)
+        return shown_axes(mapped(result), self.axes)
 
     def tables(self, context: Context, result: Result) -> dict[str, pd.DataFrame]:
         """Return the result as labelled tables."""
@@ -199,15 +197,9 @@ class MapsView(Method):
         ]
 
 
-def offered_axes(result: Correspondences | TuckerModel) -> list[int | str]:
-    """List the axes: the gene sets, or else numbers. A map has two, even if every point is at zero on the second."""
-    fit, sets = (result, result.sets) if isinstance(result, TuckerModel) else (result.whole, ())
-    return [*sets, *range(len(sets), max(2, len(sets) or max(fit.core.shape)))]
-
-
-def axis_position(result: Correspondences | TuckerModel, axis: int | str) -> int | None:
-    """Find an axis by its name or its position. None means that the result has no such axis."""
-    return next((n for n, name in enumerate(offered_axes(result)) if axis in (n, name)), None)
+def mapped(result: Correspondences | TuckerModel) -> Correspondence | TuckerModel:
+    """Return the fit whose axes are chosen."""
+    return result.whole if isinstance(result, Correspondences) else result
 
 
 def notices(result: Correspondences | TuckerModel) -> list[str]:
@@ -220,30 +212,6 @@ def notices(result: Correspondences | TuckerModel) -> list[str]:
         + (f" and {len(labels) - 8:,} more." if len(labels) > 8 else ".")
         for mode, labels in dropped.items()
     ]
-
-
-def correspondence_map(result: Correspondence, axes: tuple[int, int], tones: list[int]) -> style.Figure:
-    """Draw every mode's points on two axes, each mode in its tone of the palette."""
-    clouds = []
-    for mode, coordinates, tone in zip(result.modes, result.coordinates, tones, strict=True):
-        points = maps.on_axes(coordinates, axes)
-        clouds.append(maps.Cloud(mode.name, mode.display_labels, points, mode.masses * (points**2).sum(axis=1), tone))
-    # Only the two modes of a matrix agree on an axis's share.
-    shares = dict(enumerate(result.shares[0])) if len(result.modes) == 2 else {}
-    titles = [f"Axis {a + 1}" + (f" ({shares[a]:.1%})" if shares.get(a, 0) > 0 else "") for a in axes]
-    return maps.map_figure(clouds, titles)
-
-
-def tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:
-    """Draw every mode's labels on two components or gene sets, each mode scaled to the same reach."""
-    clouds = []
-    for n, coordinates in enumerate(model.coordinates):
-        points = maps.on_axes(coordinates, axes)
-        points /= np.abs(points).max() or 1
-        clouds.append(maps.Cloud(model.modes[n], display_labels(x, n), points, (points**2).sum(axis=1), n))
-    sets = dict(enumerate(model.sets))
-    titles = [style.text(sets.get(a, f"Component {a + 1}"), 50) for a in axes]
-    return maps.map_figure(clouds, titles)
 
 
 def _tucker_words(study: MapsStudy, model: TuckerModel) -> str:

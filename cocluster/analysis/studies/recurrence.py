@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 
 if TYPE_CHECKING:
-    from cocluster.evaluate.stability import Study
+    from cocluster.evaluate.stability import StabilityResult
 
 MOVED = "This layer's lines have moved since the study."
 
 
-def recurrence(findings: Findings, study: "Study") -> pd.DataFrame | None:
+def recurrence(findings: LayerFindings, study: "StabilityResult") -> pd.DataFrame | None:
     """Return how often each co-cluster came back: a row a co-cluster's number, a column a signal-to-noise ratio.
 
     None means that other lines were studied, whose numbers belong to other co-clusters.

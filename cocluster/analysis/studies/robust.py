@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import NonNegativeInt, PositiveInt
 
-from cocluster.analysis.mode_map import Moves
-from cocluster.analysis.studies.base import Context, Method, Study
+from cocluster.analysis.mode_map import ModeMap
+from cocluster.analysis.studies.base import Context, MethodView, Study
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.robust.fit import robust_pca
 from cocluster.decompose.robust.ranking import N_COMPONENTS, Slicing, best_first, principal_part, ranking_table
@@ -19,6 +19,7 @@ from cocluster.decompose.robust.settings import RobustSettings
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.figures.robust import TITLES, Picture, part_figure
 from cocluster.figures.style import Figure
+from cocluster.prepare.settings import Preparation
 from cocluster.tensor import Floats, Ints, display_labels
 
 RANKINGS = {"robust": "Robust PCA", "plain": "Plain PCA"}
@@ -44,8 +45,13 @@ class RobustResult:
 class RobustStudy(Study):
     """A robust PCA of the prepared tensor."""
 
+    stored: ClassVar = {"robust": RobustResult, "slicing": Slicing, "picture": Picture}
     kind: Literal["robust"] = "robust"
     settings: RobustSettings = RobustSettings()
+
+    def prepared(self, steps: Preparation) -> Preparation:
+        """While one part is co-clustered, the split is still of the whole."""
+        return steps.whole()
 
     def run(self, context: Context) -> RobustResult:
         """Split the tensor, and keep what is shown of it."""
@@ -61,7 +67,7 @@ class RobustStudy(Study):
         return RobustResult(slicing, scores, pictures, model.rank, model.weight, share, model.n_iter, model.notices)
 
 
-class RobustView(Method):
+class RobustView(MethodView):
     """The robust PCA screen.
 
     `slice` counts from 1, and 0 is all slices together. `gene_sets` is the key of an uploaded GMT file.
@@ -81,10 +87,12 @@ class RobustView(Method):
         """Test the rankings against another GMT file."""
         return self.replace(gene_sets=key)
 
-    def with_modes(self, moves: Moves) -> Self:
-        """Keep the slices' rows and columns, if both are still there."""
-        modes = [moves.position(mode) for mode in self.settings.modes]
-        return self.replace(settings=self.settings.replace(modes=() if None in modes else modes))
+    def refitted(self, moves: ModeMap, changed: Preparation | None) -> tuple[Self, str]:
+        """Keep the slices' modes. The split is too slow to run again unasked, unless the fit has just needed it."""
+        modes, is_lost = [moves.position(mode) for mode in self.settings.modes], changed and not changed.part
+        view = self.replace(settings=self.settings.replace(modes=() if None in modes else modes))
+        words = "Robust PCA was of the data as it was before. Run it again to see it."
+        return (view.replace(asked=False), words) if is_lost else (view, "")
 
     def shown_slice(self, result: RobustResult) -> int:
         """Return the slice in view, or 0 if this result has no such slice."""

@@ -1,14 +1,14 @@
 """The stability study of an analysis."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import NonNegativeInt
 
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.cluster.settings import LayerSettings
 from cocluster.evaluate.settings import StabilitySettings
-from cocluster.evaluate.stability import Outcome, Trial, plan, run_trial, study
+from cocluster.evaluate.stability import StabilityResult, Trial, TrialResult, plan, run_trial, study
 from cocluster.options import Digest
 from cocluster.tensor import values_of
 
@@ -21,6 +21,8 @@ N_PARTS = 10
 class StabilityStudy(Study):
     """Refits under added noise, cut by each layer's lines. `fit` is the stored fit that they are compared with."""
 
+    stored: ClassVar = {"stability": StabilityResult, "stability settings": StabilitySettings, "lines": LayerSettings}
+    needs_fit = True
     kind: Literal["stability"] = "stability"
     layers: tuple[LayerSettings, ...]
     settings: StabilitySettings
@@ -43,12 +45,12 @@ class StabilityStudy(Study):
             return self._run_part(context, self.part)
         known = {n: outcome for part in self.parts() for n, outcome in (context.done(part) or {}).items()}
 
-        def map_(run: Callable[[Trial], Outcome], trials: list[Trial]) -> Iterator[Outcome]:
+        def map_(run: Callable[[Trial], TrialResult], trials: list[Trial]) -> Iterator[TrialResult]:
             return (known[n] if n in known else run(trial) for n, trial in enumerate(trials))
 
         return study(context.x, context.model(), context.fit, self.layers, self.settings, context.progress, map_)
 
-    def _run_part(self, context: Context, part: int) -> dict[int, Outcome]:
+    def _run_part(self, context: Context, part: int) -> dict[int, TrialResult]:
         values, outcomes = values_of(context.x), {}
         trials = plan(values, context.model(), context.fit, self.layers, self.settings)
         for n in range(part, len(trials), N_PARTS):

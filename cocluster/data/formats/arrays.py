@@ -12,9 +12,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from cocluster.data.formats.opened import Opened, Shape, check_variable, shapes_text
-from cocluster.data.labels import label_notes, listing, numbered_apart
+from cocluster.data.labels import label_notes, numbered_apart
 from cocluster.data.settings import ReadOptions
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, MIN_ORDER, Floats, shape_text, values_of
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import polars as pl
 import xarray as xr
 
-from cocluster.data.labels import listing
 from cocluster.data.table import Table
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.tensor import shape_text
 
 if TYPE_CHECKING:

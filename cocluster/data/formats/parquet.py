@@ -6,10 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from cocluster.data.formats.opened import Opened
-from cocluster.data.labels import listing
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 
 _CELL_BYTES = 8

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocluster.data.labels import KEY_NAME, listing
+from cocluster.data.labels import KEY_NAME
 from cocluster.data.roles import count_combinations, described_mode, holds_numbers, is_row_number, recurs, volume
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, Table, TextColumn
 from cocluster.data.wide.design import MIN_EVENNESS
+from cocluster.errors import listing
 
 _STATISTIC = re.compile(
     r"(.*[ ._])?(p|q|p?[ ._-]?val(ue)?|p?adj|fdr|sd|se|sem|std(ev|err)?|error|mean|n|log2?fc|freq)", re.IGNORECASE

@@ -16,21 +16,21 @@ from cocluster.data.assemble import (
     replicates_question,
     unused_note,
 )
-from cocluster.data.labels import listing, look_alikes
+from cocluster.data.labels import look_alikes
+from cocluster.data.reading_log import ReadingLog
 from cocluster.data.roles import volume
 from cocluster.data.settings import Aggregate, ReadOptions
 from cocluster.data.table import TextColumn
-from cocluster.data.understanding import Understanding
 from cocluster.data.wide.model import Wide
 from cocluster.data.wide.sides import Side, find_sides
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints
 
 _BATCH_CELLS, _MIN_BATCH_ROWS = 1 << 20, 256
 
 
-def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Understanding) -> xr.DataArray:
+def fold(wide: Wide, options: ReadOptions, limits: Limits, found: ReadingLog) -> xr.DataArray:
     """Put each value in its cell. A combination of labels that no row or no column has is missing."""
     rows, columns, order = find_sides(wide, options, found)
     modes = [*rows.modes, *columns.modes]
@@ -53,7 +53,7 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: Understanding)
     return xr.DataArray(np.ascontiguousarray(cells), coords, order, attrs={"notes": notes})
 
 
-def _record_roles(rows: Side, columns: Side, coords: list[str], found: Understanding) -> None:
+def _record_roles(rows: Side, columns: Side, coords: list[str], found: ReadingLog) -> None:
     """Say what became of each column of labels and each field of the metadata."""
     for side in (rows, columns):
         found.roles |= {column.name: "annotation" if column.name in coords else "unused" for column in side.others}
@@ -85,7 +85,7 @@ def _check_sample_spelling(wide: Wide, mode: TextColumn) -> None:
 
 
 def _fill(
-    wide: Wide, rows: Side, columns: Side, aggregate: Aggregate | None, notes: list[str], found: Understanding
+    wide: Wide, rows: Side, columns: Side, aggregate: Aggregate | None, notes: list[str], found: ReadingLog
 ) -> Floats:
     """Return the cells as a matrix, and add notes on replicates and absent combinations."""
     down, across = (flat_positions(side.modes, side.orders).astype(np.intp) for side in (rows, columns))

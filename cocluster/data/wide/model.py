@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from cocluster.data.assemble import checked_values
-from cocluster.data.labels import listing
 from cocluster.data.matrix import Matrix
 from cocluster.data.numerals import guess_decimal
+from cocluster.data.reading_log import QuestionError
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
-from cocluster.data.understanding import QuestionError
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.tensor import Floats
 
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from cocluster.data.labels import listed_order, listing, natural_order, numbered_apart
+from cocluster.data.labels import listed_order, natural_order, numbered_apart
+from cocluster.data.reading_log import QuestionError, ReadingLog
 from cocluster.data.roles import count_combinations, counts_rows, find_design, is_row_number
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import TextColumn
-from cocluster.data.understanding import QuestionError, Understanding
 from cocluster.data.wide.design import crossed_fields, is_replicate, name_parts
 from cocluster.data.wide.model import Wide
+from cocluster.errors import listing
 from cocluster.tensor import MAX_ORDER
 
 NO_LABEL = "(none)"
@@ -26,7 +27,7 @@ class Side:
     notes: list[str]
 
 
-def find_sides(wide: Wide, options: ReadOptions, found: Understanding) -> tuple[Side, Side, list[str]]:
+def find_sides(wide: Wide, options: ReadOptions, found: ReadingLog) -> tuple[Side, Side, list[str]]:
     """Complete the analyst's choices. Return the side of the rows, that of the columns, and all modes in order."""
     parts, split = name_parts(wide.headings, options.split) if options.split or not wide.sheet else ([], None)
     if split and wide.rows.has_header:
@@ -70,7 +71,7 @@ def find_sides(wide: Wide, options: ReadOptions, found: Understanding) -> tuple[
 
 
 def _record_names(
-    wide: Wide, ids: list[TextColumn], fields: list[TextColumn], options: ReadOptions, found: Understanding
+    wide: Wide, ids: list[TextColumn], fields: list[TextColumn], options: ReadOptions, found: ReadingLog
 ) -> None:
     """Say what the options call the previewed columns. `fields` are those of the metadata, then the samples' names."""
     names = {field.name: named.name for field, named in zip(wide.sheet, fields[:-1], strict=True)}

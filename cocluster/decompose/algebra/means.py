@@ -5,7 +5,7 @@ import numpy as np
 from cocluster.errors import InputError
 from cocluster.tensor import Floats
 
-_CHUNK_CELLS = 1 << 18
+CHUNK_CELLS = 1 << 18
 
 
 def other_modes(values: Floats, mode: int) -> tuple[int, ...]:
@@ -17,7 +17,7 @@ def observed_mean(values: Floats, modes: tuple[int, ...], square_about: Floats |
     """Average the observed cells, or their squared deviations, over some modes, a few rows at a time."""
     shape = [1 if m in modes else n for m, n in enumerate(values.shape)]
     total, count = np.zeros(shape), np.zeros(shape)
-    step = max(1, _CHUNK_CELLS // values[0].size)
+    step = max(1, CHUNK_CELLS // values[0].size)
     for start in range(0, len(values), step):
         rows = slice(start, start + step)
         chunk = values[rows].astype(np.float64)

@@ -140,14 +140,19 @@ class Unfolding:
 
     def gram(self, factors: Sequence[Floats], mode: int) -> Floats:
         """Return the (I_mode, R, R) matrices of each index's normal equations; `contract` gives their right sides."""
-        n_columns = factors[0].shape[1]
-        shape = (self.shape[mode], n_columns, n_columns)
-        if not self.has_missing:
-            return np.broadcast_to(math.prod(_inner(f) for m, f in enumerate(factors) if m != mode), shape)
-        first, second = np.triu_indices(n_columns)
-        pairs = self.contract([f[:, first] * f[:, second] for f in factors], mode, mask=True)
-        gram = np.empty(shape)
-        gram[:, first, second] = gram[:, second, first] = pairs
+        if self.has_missing:
+            return self.masked_gram([factor.T for factor in factors], mode)
+        gram = math.prod(_inner(f) for m, f in enumerate(factors) if m != mode)
+        return np.broadcast_to(gram, (self.shape[mode], *np.shape(gram)))
+
+    def masked_gram(self, rows: Sequence[Floats], mode: int) -> Floats:
+        """Return (..., I_mode, R, R) sums over the observed cells, for (..., R, I_n) loadings of one or more models."""
+        *models, n_layers, length = rows[mode].shape
+        first, second = np.triu_indices(n_layers)
+        columns = [(f[..., first, :] * f[..., second, :]).reshape(-1, f.shape[-1]).T for f in rows]
+        pairs = self.contract(columns, mode, mask=True).T.reshape(*models, -1, length)
+        gram = np.empty((*models, length, n_layers, n_layers))
+        gram[..., first, second] = gram[..., second, first] = pairs.mT
         return gram
 
     def project(self, bases: Sequence[Floats], *, mask: bool = False) -> Floats:
@@ -183,7 +188,7 @@ class Unfolding:
         product = np.zeros((len(vectors), len(self._matrix)), self.dtype)
         # Picking out columns saves no reading, only converting and masking.
         columns = _in_use(other) if self.has_missing or self._matrix.dtype != self.dtype else None
-        for down, across, block in self._blocks(mask, rows, columns):
+        for down, across, block in self.blocks(mask, rows, columns):
             part = np.ascontiguousarray(vectors[:, across])
             product[:, down] += _times(block, part)
         return product.T
@@ -191,11 +196,11 @@ class Unfolding:
     def _left_product(self, other: Floats, mask: bool) -> Floats:
         """Multiply the transposed matrix by `other`."""
         product = np.zeros((other.shape[1], self._matrix.shape[1]), self.dtype)
-        for down, across, block in self._blocks(mask, _in_use(other)):
+        for down, across, block in self.blocks(mask, _in_use(other)):
             product[:, across] += _times(block.T, other[down].T)
         return product.T
 
-    def _blocks(
+    def blocks(
         self, mask: bool = False, rows: Ints | None = None, columns: Ints | None = None
     ) -> Iterator[tuple[Index, Index, Floats]]:
         """Make one pass over the matrix, or some of its rows and columns, in blocks that are ready to multiply."""
@@ -228,7 +233,7 @@ class Unfolding:
         side = int(self.lead in self._sides[1])
         sums = np.zeros(self._matrix.shape[side])
         with np.errstate(over="ignore"):
-            for down, across, block in self._blocks():
+            for down, across, block in self.blocks():
                 squares = np.einsum("ij,ij->j", block, block) if side else np.vecdot(block, block)
                 sums[across if side else down] += squares
         modes = self._sides[side]

@@ -13,14 +13,6 @@ if TYPE_CHECKING:
     from cocluster.figures.notebook import Figure
 
 
-def unconverged(max_iter: int) -> str:
-    """Return the notice for a fit that stopped at its limit."""
-    return (
-        f"The fit did not converge: its layers were still changing at the limit of {max_iter} iterations. "
-        "Try fewer layers, or centre the data."
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class CPModel:
     """A tensor as a sum of rank-one layers.

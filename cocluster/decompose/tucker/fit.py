@@ -1,17 +1,15 @@
 """Tucker decomposition: by HOSVD or HOOI, on the observed cells, and guided by gene sets."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
-from os import PathLike
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
 from cocluster.decompose.algebra.threads import one_thread
@@ -23,14 +21,11 @@ from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.options import Options
 from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_names, values_of
 
-if TYPE_CHECKING:
-    from cocluster.evaluate.gene_sets import GeneSets
-
 _ROUNDING = 1e-14
 _CENTRED = 1e-4
 
 
-class _Settings(Options):
+class TuckerSettings(Options):
     ranks: PositiveInt | tuple[PositiveInt, ...]
     method: Literal["hooi", "hosvd"]
     guide: Literal["gift", "silenced"]
@@ -39,96 +34,52 @@ class _Settings(Options):
     max_iter: PositiveInt
 
 
-def tucker(
-    x: Tensor,
-    ranks: int | Sequence[int],
-    *,
-    method: Literal["hooi", "hosvd"] = "hooi",
-    gene_sets: GeneSets | str | PathLike[str] | None = None,
-    guide: Literal["gift", "silenced"] = "gift",
-    penalty: float = 10.0,
-    mode: str | int | None = None,
-    tol: float = 1e-6,
-    max_iter: int = 1000,
-    progress: Progress = lambda *_: None,
-) -> TuckerModel:
-    """Fit a small core and a matrix of loadings for each mode to the observed cells.
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """The sets that have a member in one mode, and an (I, n_sets) array that flags the members."""
 
-    Parameters
-    ----------
-    x : array or DataArray
-        Of order 2 to 6, with NaN for a missing cell.
-    ranks : int or one int a mode
-        The number of components. A single number is cut to the length of each shorter mode.
-    method : {"hooi", "hosvd"}
-        HOOI refines the HOSVD into a least-squares fit.
-    gene_sets : mapping of name to members, or the path of a GMT file, optional
-        Gives one mode a component for each set, in place of its rank. Such a fit ignores `method`.
-    guide : {"gift", "silenced"}
-        Whether loadings outside a set are penalised or held at zero.
-    penalty : float
-        GIFT divides a loading outside its set by ``1 + penalty``, whatever the units of the data.
-    mode : str or int, optional
-        The mode to guide; by default, the one that holds the most members.
-    tol, max_iter
-        The fit ends when a sweep changes the loss by less than `tol` of itself, or after `max_iter` sweeps.
-    progress : callable, optional
+    mode: int
+    names: tuple[str, ...]
+    members: NDArray[np.bool_]
 
-    Warns
-    -----
-    ConvergenceWarning
-        If the fit was still improving after `max_iter` sweeps.
 
-    Examples
-    --------
-    >>> model = tucker(np.arange(24.0).reshape(2, 3, 4), 2)
-    >>> model.core.shape, round(model.explained, 9)
-    ((2, 2, 2), 1.0)
-    """
-    settings = _Settings.of(ranks=ranks, method=method, guide=guide, penalty=penalty, tol=tol, max_iter=max_iter)
+def fit_tucker(x: Tensor, settings: TuckerSettings, sets: Membership | None, progress: Progress) -> TuckerModel:
+    """Fit the model that `cocluster.tucker` describes."""
     values = values_of(x)
     names = mode_names(x if isinstance(x, xr.DataArray) else labelled(values))
-    solver, sets = _solver(x, values.shape, names, settings, gene_sets, mode)
+    solver = _solver(values.shape, names, settings, sets)
     with one_thread():
         explained, converged, notices = _fit(values, solver, settings, progress)
         core, factors, energies, order = _canonical(solver)
     if isinstance(solver, Hooi):
         notices += _idle(core.shape, names)
     if not converged:
-        notices.append(f"The Tucker fit was still improving after {max_iter:,} sweeps. Lower ranks settle sooner.")
-        warnings.warn(notices[-1], ConvergenceWarning, stacklevel=2)
+        notices.append(
+            f"The Tucker fit was still improving after {settings.max_iter:,} sweeps. Lower ranks settle sooner."
+        )
+        warnings.warn(notices[-1], ConvergenceWarning, stacklevel=3)
     shares = tuple(explained * energy / (energy.sum() or 1) for energy in energies)
     model = TuckerModel(core, factors, explained, shares, names, converged=converged, notices=tuple(notices))
-    if not isinstance(solver, Guided):
+    if sets is None or not isinstance(solver, Guided):
         return model
     means = solver.means[order] @ factors[solver.lead]
-    return replace(model, guided_mode=solver.lead, sets=tuple(sets[s] for s in order), set_loadings=means)
+    return replace(model, guided_mode=solver.lead, sets=tuple(sets.names[s] for s in order), set_loadings=means)
 
 
-def _solver(
-    x: Tensor,
-    shape: tuple[int, ...],
-    names: Sequence[str],
-    settings: _Settings,
-    gene_sets: GeneSets | str | PathLike[str] | None,
-    mode: str | int | None,
-) -> tuple[Hosvd, tuple[str, ...]]:
-    """Check the ranks, and return the solver and the names of any sets that guide it."""
+def _solver(shape: tuple[int, ...], names: Sequence[str], settings: TuckerSettings, sets: Membership | None) -> Hosvd:
+    """Check the ranks, and return the solver."""
     ranks = [min(settings.ranks, n) for n in shape] if isinstance(settings.ranks, int) else list(settings.ranks)
     if len(ranks) != len(shape):
         raise InputError(f"Give one rank, or one for each of the {len(shape)} modes; got {len(ranks)}.")
     for name, rank, length in zip(names, ranks, shape, strict=True):
         if rank > length:
             raise InputError(f"The rank of {name} can be at most its length, {length:,}; got {rank:,}.")
-    if gene_sets is None:
-        return (Hooi if settings.method == "hooi" else Hosvd)(ranks, shape.index(max(shape))), ()
-    from cocluster.evaluate.guided_tucker import membership
-
-    sets = membership(x, gene_sets, mode)
-    return Guided(ranks, sets.mode, sets.members, settings.penalty if settings.guide == "gift" else np.inf), sets.names
+    if sets is None:
+        return (Hooi if settings.method == "hooi" else Hosvd)(ranks, shape.index(max(shape)))
+    return Guided(ranks, sets.mode, sets.members, settings.penalty if settings.guide == "gift" else np.inf)
 
 
-def _fit(values: Floats, solver: Hosvd, settings: _Settings, progress: Progress) -> tuple[float, bool, list[str]]:
+def _fit(values: Floats, solver: Hosvd, settings: TuckerSettings, progress: Progress) -> tuple[float, bool, list[str]]:
     """Sweep until the loss settles. Missing cells take the model's values after each sweep, so they add no loss."""
     data = Unfolding(values)
     data.check()

@@ -13,16 +13,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-import celery
-import redis
-from kombu.exceptions import OperationalError
-
 from cocluster.errors import InputError
 from cocluster.hosting.config import Config
 from cocluster.hosting.jobs import process
 from cocluster.hosting.store.disk import new_key
 from cocluster.hosting.store.workspace import Job
 from cocluster.tensor import Progress
+
+try:
+    import celery
+    import redis
+    from kombu.exceptions import OperationalError
+except ImportError:
+    raise InputError('Workers need more packages. In cocluster\'s folder, run: pip install ".[workers]"') from None
 
 LEASE_SECONDS = 8
 NO_WORKER = "No worker is running, so the job cannot start. Ask whoever hosts this to start “cocluster worker”."

@@ -8,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from cocluster.analysis.findings import Findings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.analysis.studies.base import Context, Study
@@ -16,7 +16,7 @@ from cocluster.data.examples import EXAMPLES
 from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import GeneSets
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.hosting.store.library import Library
 from cocluster.hosting.store.uploads import GONE
 from cocluster.hosting.store.workspace import Job, Source, Workspace
@@ -24,12 +24,12 @@ from cocluster.hosting.store.workspace import Job, Source, Workspace
 NOT_LENT = "Only the owner of this data can change how it is read, or which of its labels are kept."
 
 
-class Desk:
+class GuardedWorkspace:
     """Lasts for one request. The lookups are `Workspace`'s, refused unless the visitor may use the files."""
 
     def __init__(self, workspace: Workspace, visitor: str, also: Sequence[str] = ()) -> None:
         self._workspace, self.config = workspace, workspace.config
-        self.library = Library(workspace.config, visitor, also, workspace.shelf)
+        self.library = Library(workspace.config, visitor, also, workspace.store)
 
     def owns(self, *keys: str) -> bool:
         """Tell whether these are all examples or the visitor's own uploads."""
@@ -63,13 +63,13 @@ class Desk:
         """Return a recipe's tensor as it was read."""
         return self._allowed(recipe).raw(recipe)
 
-    def findings(self, analysis: Analysis) -> Findings:
+    def findings(self, analysis: Analysis) -> LayerFindings:
         """Apply an analysis to its fit."""
         return self._allowed(analysis.recipe).findings(analysis)
 
     def results(self, data: str) -> Results:
         """Return the stored results of a data set. Only those whose digests the visitor has been told can be found."""
-        return self._allowed(None, data).shelf.of(data)
+        return self._allowed(None, data).store.of(data)
 
     def context(self, recipe: Recipe) -> Context:
         """Return what a study of a fitted recipe works on."""
@@ -91,7 +91,7 @@ class Desk:
         """Return what a mode's labels can be tested for."""
         return self._allowed(recipe, gene_sets).terms(recipe, mode, gene_sets)
 
-    def subject(self, analysis: Analysis) -> Subject:
+    def subject(self, analysis: Analysis) -> ExportSubject:
         """Gather what the exports of an analysis are made from."""
         subject = self._allowed(analysis.recipe, *analysis.files).subject(analysis)
         return replace(subject, is_lent=not self.owns(analysis.recipe.data))

@@ -19,7 +19,7 @@ from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
 from cocluster.hosting.config import Config
 from cocluster.hosting.store import disk
-from cocluster.hosting.store.results import Shelf
+from cocluster.hosting.store.results import ResultStore
 from cocluster.hosting.store.uploads import GONE, Uploads
 from cocluster.options import Options
 
@@ -57,9 +57,11 @@ class Library:
     What the visitors in `also` have is theirs too, and stays where it is.
     """
 
-    def __init__(self, config: Config, visitor: str, also: Sequence[str] = (), shelf: Shelf | None = None) -> None:
+    def __init__(
+        self, config: Config, visitor: str, also: Sequence[str] = (), store: ResultStore | None = None
+    ) -> None:
         self.visitor, self._config, self._uploads = visitor, config, Uploads(config)
-        self._shelf = shelf or Shelf(config)
+        self._store = store or ResultStore(config)
         visitors, self._links = config.folder("visitors"), config.folder("links")
         self._folders = [visitors / disk.checked(key) for key in dict.fromkeys((visitor, *also))]
 
@@ -106,7 +108,7 @@ class Library:
             elif key in saved.analysis.files:
                 self.save(saved.key, _without(saved.analysis, key))
         self._uploads.discard(key)
-        self._shelf.forget(key)
+        self._store.forget(key)
         self._place("files", key).unlink()
 
     def save(self, key: str, analysis: Analysis, over: str = "") -> None:
@@ -180,15 +182,15 @@ class Library:
     def _write(self, path: Path, document: Options, analysis: Analysis) -> None:
         """Write the results before what names them, and delete those that it no longer names only after."""
         holder, data, digests = self._holder(path), analysis.recipe.data, analysis.digests
-        self._shelf.keep(holder, data, digests)
+        self._store.keep(holder, data, digests)
         disk.write(self._config, path, document.model_dump_json().encode())
-        self._shelf.release(holder, data, but=digests)
+        self._store.release(holder, data, but=digests)
 
     def _remove(self, path: Path, kind: type[Analysis | _Link]) -> None:
         with suppress(InputError):
             document = _read(path, kind, "")
             analysis = document.analysis if isinstance(document, _Link) else document
-            self._shelf.release(self._holder(path), analysis.recipe.data)
+            self._store.release(self._holder(path), analysis.recipe.data)
         path.unlink(missing_ok=True)
 
     def _holder(self, path: Path) -> str:

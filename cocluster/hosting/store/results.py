@@ -18,7 +18,7 @@ from cocluster.hosting.store import disk
 from cocluster.hosting.store.cache import Cache
 
 
-class Shelf:
+class ResultStore:
     """An installation's results. Whoever asks has checked that the visitor may use the data set."""
 
     def __init__(self, config: Config) -> None:
@@ -69,13 +69,13 @@ class Shelf:
 
 @dataclass(frozen=True)
 class _Contents:
-    shelf: Shelf
+    store: ResultStore
     data: str
 
     def get(self, digest: str) -> bytes | None:
         with suppress(KeyError):
-            return self.shelf.content(self.data, digest)
+            return self.store.content(self.data, digest)
         return None
 
     def __setitem__(self, digest: str, content: bytes) -> None:
-        self.shelf.offer(self.data, digest, content)
+        self.store.offer(self.data, digest, content)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from cocluster.hosting.config import Config
 from cocluster.hosting.store import disk
-from cocluster.hosting.store.guard import Desk
+from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.library import OPERATOR
 from cocluster.hosting.store.workspace import Workspace
 
 _KEY = "[0-9a-f]" * 32
 
 
-class OwnerDesk(Desk):
+class OwnersWorkspace(GuardedWorkspace):
     """The workspace with every visitor's work, for whoever runs the server for themselves."""
 
     def __init__(self, workspace: Workspace, visitor: str) -> None:

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 import xarray as xr
 
-from cocluster.analysis.findings import Findings
-from cocluster.analysis.fitted import Fitted
+from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.settings import Analysis, AnyStudy, Recipe
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.analysis.studies.maps import MapsStudy, MapsView
@@ -22,10 +22,10 @@ from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export.saved import with_side_files
-from cocluster.export.subject import Subject
+from cocluster.export.subject import ExportSubject
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.cache import Cache, key_of
-from cocluster.hosting.store.results import Shelf
+from cocluster.hosting.store.results import ResultStore
 from cocluster.hosting.store.uploads import Uploads
 from cocluster.options import Options
 from cocluster.prepare.preprocess import preprocess
@@ -87,7 +87,7 @@ class Workspace:
         self.config = config
         self.uploads = Uploads(config)
         self.cache = Cache(config)
-        self.shelf = Shelf(config)
+        self.store = ResultStore(config)
         self.fitted = lru_cache(32)(self._fitted)
         self.require = lru_cache(16)(self._require)
         self.preview = lru_cache(4)(self._preview)
@@ -141,9 +141,9 @@ class Workspace:
             raise NotComputedError(Job(task="read", recipe=recipe))
         return x
 
-    def findings(self, analysis: Analysis) -> Findings:
+    def findings(self, analysis: Analysis) -> LayerFindings:
         """Apply an analysis to the fit that it holds."""
-        return Findings(self.fitted(analysis.recipe, analysis.digest()), analysis)
+        return LayerFindings(self.fitted(analysis.recipe, analysis.digest()), analysis)
 
     def studied(self, recipe: Recipe, study: Study) -> Any:
         """Return the result of a study, or None if it has not been done."""
@@ -157,17 +157,17 @@ class Workspace:
             raise NotComputedError(Job.of(task="prepare" if study else "fit", recipe=recipe, study=study))
         return result
 
-    def subject(self, analysis: Analysis) -> Subject:
+    def subject(self, analysis: Analysis) -> ExportSubject:
         """Gather what the exports of an analysis are made from."""
         files = {key: self.uploads.path(key) for key in analysis.files if key not in EXAMPLES}
-        results, title = self.shelf.of(analysis.recipe.data), analysis.title or self.title(analysis.recipe.data)
-        return Subject(self.findings(results.complete(analysis, self.require)), title, files, results)
+        results, title = self.store.of(analysis.recipe.data), analysis.title or self.title(analysis.recipe.data)
+        return ExportSubject(self.findings(results.complete(analysis, self.require)), title, files, results)
 
     def forget(self, data_sets: Iterable[str]) -> None:
         """Drop all that was derived from some data sets."""
         for data in data_sets:
             self.cache.forget(data)
-        self.shelf.content.cache_clear()
+        self.store.content.cache_clear()
         for remembered in (self.fitted, self.require, self.preview, self._sources, self.gene_sets, self.terms):
             remembered.cache_clear()
 
@@ -215,10 +215,10 @@ class Workspace:
             raise NotComputedError(Job(task="prepare", recipe=recipe))
         return x
 
-    def _fitted(self, recipe: Recipe, digest: str | None = None) -> Fitted:
+    def _fitted(self, recipe: Recipe, digest: str | None = None) -> FittedTensor:
         """Return a recipe's tensor with a stored fit or, without one, with the fit that this release makes."""
-        model = self.shelf.of(recipe.data).get(digest) or self.require(recipe)
-        return Fitted(self._prepared(recipe), model)
+        model = self.store.of(recipe.data).get(digest) or self.require(recipe)
+        return FittedTensor(self._prepared(recipe), model)
 
 
 def example_analysis(name: str) -> Analysis:

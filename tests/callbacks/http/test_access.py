@@ -4,7 +4,7 @@ import logging
 import pytest
 
 from app import create_app
-from callbacks.http.access import current_desk
+from callbacks.http.access import current_workspace
 from cocluster import InputError
 from cocluster.hosting import logs
 from cocluster.hosting.config import Config
@@ -63,7 +63,7 @@ def uploader(tmp_path, name, **settings):
 def library_of(browser, tmp_path):
     with browser:
         assert browser.get("/_dash-layout").status_code == 200
-        return current_desk(Workspace(Config.of(home=tmp_path))).library
+        return current_workspace(Workspace(Config.of(home=tmp_path))).library
 
 
 def seen(browser, tmp_path):

@@ -8,7 +8,7 @@ from functools import partial, reduce
 import numpy as np
 
 from cocluster.decompose.algebra.unfolding import Unfolding
-from cocluster.decompose.cp.sparse.descent import Layers
+from cocluster.decompose.cp.layers import Layers
 from cocluster.tensor import Floats, Ints
 
 TOLERANCE = 1e-8
@@ -53,7 +53,7 @@ class Starts:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Solution:
     """Where a start ended."""
 
     layers: Layers
@@ -69,11 +69,11 @@ class Alternation:
     nonnegative: tuple[bool, ...]
     rng: np.random.Generator
 
-    def best_of(self, n_starts: int, n_layers: int, max_iter: int, report: Callable[[int], None]) -> Outcome:
+    def best_of(self, n_starts: int, n_layers: int, max_iter: int, report: Callable[[int], None]) -> Solution:
         """Run random starts, with Nesterov's momentum, which restarts whenever it stops paying."""
         now = before = self._sweep(self._begin(n_starts, n_layers, partial(report, 0)))
         streak, history = np.zeros(n_starts), np.full((WINDOW, n_starts), np.inf)
-        ended: list[Outcome] = []
+        ended: list[Solution] = []
         for sweep in range(max_iter):
             report(sweep)
             before, now = now, self._sweep(self._ahead(now, before, streak / (streak + 3)))
@@ -82,8 +82,8 @@ class Alternation:
                 now.revert(np.flatnonzero(gains < 0), before)
             stalled = gains <= TOLERANCE * now.residuals + self.data.floor
             converged, streak = stalled & (streak == 0), np.where(stalled, 0, streak + 1)
-            ended += [_outcome(now, start, True) for start in np.flatnonzero(converged).tolist()]
-            best = min([now.residuals.min(), *(outcome.residual for outcome in ended)])
+            ended += [_solution(now, start, True) for start in np.flatnonzero(converged).tolist()]
+            best = min([now.residuals.min(), *(solution.residual for solution in ended)])
             hope = now.residuals - HORIZON * (history[sweep % WINDOW] - now.residuals)
             history[sweep % WINDOW] = now.residuals
             alive = np.flatnonzero(~converged & ((now.residuals == best) | (hope < (1 - MARGIN) * best)))
@@ -92,8 +92,8 @@ class Alternation:
             if len(alive) < len(streak):
                 now, before, streak, history = now.subset(alive), before.subset(alive), streak[alive], history[:, alive]
         else:
-            ended.append(_outcome(now, int(np.argmin(now.residuals)), False))
-        return min(ended, key=lambda outcome: outcome.residual)
+            ended.append(_solution(now, int(np.argmin(now.residuals)), False))
+        return min(ended, key=lambda solution: solution.residual)
 
     def _begin(self, n_starts: int, n_layers: int, report: Callable[[], None]) -> Starts:
         """Draw starts, and take their first steps."""
@@ -150,31 +150,26 @@ class Alternation:
         return Starts(weights, factors, np.maximum(data.total - explained, data.floor))
 
 
-def _outcome(starts: Starts, start: int, converged: bool) -> Outcome:
+def _solution(starts: Starts, start: int, converged: bool) -> Solution:
     layers = Layers(starts.weights[start], tuple(factor[start].T.copy() for factor in starts.factors))
-    return Outcome(layers, float(starts.residuals[start]), converged)
+    return Solution(layers, float(starts.residuals[start]), converged)
 
 
 def _unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _contract(data: Unfolding, factors: list[Floats], mode: int, mask: bool = False) -> Floats:
+def _contract(data: Unfolding, factors: list[Floats], mode: int) -> Floats:
     """Return the (S, R, I_mode) products of the tensor with the other modes' loadings."""
     columns = [factor.reshape(-1, factor.shape[2]).T for factor in factors]
-    return np.ascontiguousarray(data.contract(columns, mode, mask=mask).T).reshape(factors[mode].shape)
+    return np.ascontiguousarray(data.contract(columns, mode).T).reshape(factors[mode].shape)
 
 
 def _gram(data: Unfolding, factors: list[Floats], mode: int) -> Floats:
     """Return the normal equations' matrices: (S, R, R), or (S, I_mode, R, R) with missing cells."""
-    if not data.has_missing:
-        return reduce(np.multiply, [factor @ factor.mT for m, factor in enumerate(factors) if m != mode])
-    n_starts, n_layers, length = factors[mode].shape
-    first, second = np.triu_indices(n_layers)
-    pairs = _contract(data, [factor[:, first] * factor[:, second] for factor in factors], mode, mask=True)
-    gram = np.empty((n_starts, length, n_layers, n_layers))
-    gram[..., first, second] = gram[..., second, first] = pairs.mT
-    return gram
+    if data.has_missing:
+        return data.masked_gram(factors, mode)
+    return reduce(np.multiply, [factor @ factor.mT for m, factor in enumerate(factors) if m != mode])
 
 
 def _penalised(gram: Floats, ridges: Floats) -> Floats:

@@ -1,21 +1,19 @@
 """CP without sparsity: free, non-negative or semi-non-negative. See docs/methods/cp.md."""
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.algebra.unfolding import ROUNDING, Unfolding
-from cocluster.decompose.cp.canonical import canonical
-from cocluster.decompose.cp.dense.als import Alternation, Outcome
-from cocluster.decompose.cp.model import CPModel, unconverged
+from cocluster.decompose.cp.assemble import assembled, canonical, fitted
+from cocluster.decompose.cp.dense.als import Alternation, Solution
+from cocluster.decompose.cp.layers import Layers
+from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.cp.settings import FitSettings
-from cocluster.decompose.cp.sparse.descent import Layers
-from cocluster.errors import ConvergenceWarning, InputError
-from cocluster.tensor import Floats, Progress, Tensor, values_of
+from cocluster.errors import InputError
+from cocluster.tensor import Floats, Progress, Tensor
 
 BATCH_NUMBERS, MAX_NUMBERS = 2**23, 2**27
 """Starts run together while their largest array holds fewer numbers than the first. One may not need the second."""
@@ -80,20 +78,10 @@ def cp(
         n_starts=n_starts,
         max_iter=max_iter,
     )
-    values, constrained = values_of(x), settings.constrained(x)
-    report = progress or (lambda share, text: None)
-    report(0.0, "Reading the tensor")
-    with one_thread():
-        data = Unfolding(values)
-        data.check()
-        model = _model(data, _best(data, constrained, settings, report), constrained, settings)
-    if not model.converged:
-        warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
-    report(1.0, "Done")
-    return model
+    return fitted(x, settings, progress, _solve)
 
 
-def _best(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings, progress: Progress) -> Outcome:
+def _best(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings, progress: Progress) -> Solution:
     """Run the starts in batches that fit in memory."""
     n_layers, longest = settings.n_layers, max(data.shape)
     n_numbers = longest * n_layers ** (2 if data.has_missing else 1)
@@ -110,12 +98,13 @@ def _best(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings,
         progress((batch + share) / len(batches), f"Fitting the layers, sweep {sweep + 1}")
 
     solver = Alternation(data, constrained, np.random.default_rng(settings.random_state))
-    outcomes = (solver.best_of(n, n_layers, settings.max_iter, partial(report, b)) for b, n in enumerate(batches))
-    return min(outcomes, key=lambda outcome: outcome.residual)
+    solutions = (solver.best_of(n, n_layers, settings.max_iter, partial(report, b)) for b, n in enumerate(batches))
+    return min(solutions, key=lambda solution: solution.residual)
 
 
-def _model(data: Unfolding, outcome: Outcome, constrained: tuple[bool, ...], settings: FitSettings) -> CPModel:
-    layers = outcome.layers
+def _solve(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings, progress: Progress) -> CPModel:
+    solution = _best(data, constrained, settings, progress)
+    layers = solution.layers
     if sum(n > 1 for n in data.shape) == 2 and not any(constrained):
         layers = _principal(layers)
     order = np.argsort(-layers.weights, kind="stable")
@@ -123,17 +112,9 @@ def _model(data: Unfolding, outcome: Outcome, constrained: tuple[bool, ...], set
     products, gram = _inner_products(data, layers)
     # Refitting the weights of the first r layers makes the shares rise with r, up to the whole model's.
     explained = [products[:r] @ np.linalg.lstsq(gram[:r, :r], products[:r])[0] for r in range(1, len(layers) + 1)]
-    padding = (0, settings.n_layers - len(layers))
-    freedom = max(data.n_observed - layers.n_loadings + len(layers) * (len(data.shape) - 1), 1)
-    notices = [*_emptiness(data, len(layers), settings.n_layers), *_degeneracy(data, layers, gram)]
-    return CPModel(
-        weights=np.pad(layers.weights, padding),
-        factors=tuple(np.pad(factor, ((0, 0), padding)) for factor in layers.factors),
-        cpv=np.maximum.accumulate(np.pad(np.clip(np.array(explained) / data.total, 0.0, 1.0), padding)),
-        noise=math.sqrt(outcome.residual / freedom) if outcome.residual > data.floor else 0.0,
-        converged=outcome.converged,
-        notices=(*notices, *[unconverged(settings.max_iter)] * (not outcome.converged)),
-    )
+    cpv = np.clip(np.array(explained) / data.total, 0.0, 1.0)
+    notices = [*_emptiness(len(layers), settings.n_layers), *_degeneracy(data, layers, gram)]
+    return assembled(data, layers, cpv, solution.residual, solution.converged, notices, settings)
 
 
 def _principal(layers: Layers) -> Layers:
@@ -156,10 +137,8 @@ def _inner_products(data: Unfolding, layers: Layers) -> tuple[Floats, Floats]:
     return products, np.einsum("irs,ir,is->rs", data.gram(layers.factors, mode), own, own)
 
 
-def _emptiness(data: Unfolding, n_found: int, n_layers: int) -> Iterator[str]:
-    if data.total == 0:
-        yield "Every observed cell is zero, so all layers are empty."
-    elif n_found == 0:
+def _emptiness(n_found: int, n_layers: int) -> Iterator[str]:
+    if n_found == 0:
         yield "No non-negative layer fits these values, so all layers are empty. Let a mode take either sign."
     elif n_found < n_layers:
         yield f"Only {n_found} of {n_layers} layers could improve the fit; the rest are empty."

@@ -1,23 +1,20 @@
 """Sparse CP decomposition (Allen 2012; Algorithm 2.1 of the thesis). See docs/methods/sparse-cp.md."""
 
-import math
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.algebra.unfolding import ROUNDING, Unfolding
-from cocluster.decompose.cp.canonical import canonical
-from cocluster.decompose.cp.model import CPModel, unconverged
+from cocluster.decompose.cp.assemble import assembled, canonical, fitted
+from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.cp.settings import FitSettings
-from cocluster.decompose.cp.sparse.descent import Descent, Fit
+from cocluster.decompose.cp.sparse.descent import Descent
 from cocluster.decompose.cp.sparse.grow import grow
 from cocluster.decompose.cp.sparse.threshold import Rule
 from cocluster.decompose.cp.variance import cumulative_variance
-from cocluster.errors import ConvergenceWarning, InputError
-from cocluster.tensor import Progress, Tensor, values_of
+from cocluster.errors import InputError
+from cocluster.tensor import Progress, Tensor
 
 
 def sparse_cp(
@@ -86,19 +83,7 @@ def sparse_cp(
         n_starts=n_starts,
         max_iter=max_iter,
     )
-    values = values_of(x)
-    constrained = settings.constrained(x)
-    rules = _rules(settings, constrained)
-    report = progress or (lambda share, text: None)
-    report(0.0, "Reading the tensor")
-    with one_thread():
-        data = Unfolding(values)
-        data.check()
-        model = _model(data, grow(Descent(data, rules, settings.max_iter), settings, report), constrained, settings)
-    if not model.converged:
-        warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=2)
-    report(1.0, "Done")
-    return model
+    return fitted(x, settings, progress, _solve)
 
 
 def _rules(settings: FitSettings, constrained: tuple[bool, ...]) -> tuple[Rule, ...]:
@@ -115,38 +100,21 @@ def _one_a_mode(name: str, value: object, order: int) -> tuple[Any, ...]:
     return entries
 
 
-def _model(data: Unfolding, fit: Fit, constrained: tuple[bool, ...], settings: FitSettings) -> CPModel:
-    exact = fit.residual <= data.floor
+def _solve(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings, progress: Progress) -> CPModel:
+    fit = grow(Descent(data, _rules(settings, constrained), settings.max_iter), settings, progress)
     # An exact fit stops with its loadings known to about the root of the rounding error.
-    layers = canonical(fit.layers, 1e-8 if exact else ROUNDING, constrained)
+    layers = canonical(fit.layers, 1e-8 if fit.residual <= data.floor else ROUNDING, constrained)
     if settings.refine:
         layers = layers.subset(np.argsort(-layers.weights, kind="stable"))
-    padding = (0, settings.n_layers - len(layers))
-    n_parameters = layers.n_loadings - len(layers) * (len(data.shape) - 1)
-    return CPModel(
-        weights=np.pad(layers.weights, padding),
-        factors=tuple(np.pad(factor, ((0, 0), padding)) for factor in layers.factors),
-        cpv=np.maximum.accumulate(np.pad(cumulative_variance(data, layers.factors), padding)),
-        noise=0.0 if exact else math.sqrt(fit.residual / max(data.n_observed - n_parameters, 1)),
-        converged=fit.converged,
-        notices=_notices(data, fit, settings),
-    )
+    cpv, notices = cumulative_variance(data, layers.factors), _emptiness(len(layers), settings)
+    return assembled(data, layers, cpv, fit.residual, fit.converged, notices, settings)
 
 
-def _notices(data: Unfolding, fit: Fit, settings: FitSettings) -> tuple[str, ...]:
-    found, notices = len(fit.layers), []
+def _emptiness(found: int, settings: FitSettings) -> list[str]:
     automatic = settings.bandwidth == "bic" and not any(share is not None for share in settings.sparsity or ())
     proviso = "" if automatic else " with this bandwidth and sparsity"
     proviso += " under the non-negativity constraint" * bool(settings.nonnegative)
-    if data.total == 0:
-        notices.append("Every observed cell is zero, so all layers are empty.")
-    elif found == 0:
-        notices.append(f"No layer rises above the noise{proviso}, so all layers are empty.")
-    elif found < settings.n_layers:
-        verb = "rises" if found == 1 else "rise"
-        notices.append(
-            f"Only {found} of {settings.n_layers} layers {verb} above the noise{proviso}; the rest are empty."
-        )
-    if not fit.converged:
-        notices.append(unconverged(settings.max_iter))
-    return tuple(notices)
+    if found == 0:
+        return [f"No layer rises above the noise{proviso}, so all layers are empty."]
+    words = f"Only {found} of {settings.n_layers} layers rise{'s' * (found == 1)} above the noise{proviso}"
+    return [f"{words}; the rest are empty."] * (found < settings.n_layers)

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.settings import FitSettings
-from cocluster.decompose.cp.sparse.descent import ALONE, FINE, ROUGH, Descent, Fit, Layers
+from cocluster.decompose.cp.sparse.descent import ALONE, FINE, ROUGH, Descent, Fit
 from cocluster.decompose.cp.sparse.starts import best_start, constant_start
 from cocluster.decompose.cp.sparse.threshold import evidence
 from cocluster.decompose.cp.sparse.unmix import unmixed

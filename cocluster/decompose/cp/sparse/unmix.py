@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from cocluster.decompose.cp.sparse.descent import Layers
+from cocluster.decompose.cp.layers import Layers
 from cocluster.tensor import Floats
 
 MAX_ROUNDS = 8

@@ -264,7 +264,7 @@ def test_no_layout_is_copied_or_read_often(layout, monkeypatch):
         x[::7, ::3, 1] = np.nan
     else:
         x = np.asfortranarray(x) if layout == "fortran" else x.astype(np.float32)
-    passes, blocks = [], Unfolding._blocks
+    passes, blocks = [], Unfolding.blocks
 
     def counted(data, mask=False, *picked):
         for down, across, block in blocks(data, mask, *picked):
@@ -272,7 +272,7 @@ def test_no_layout_is_copied_or_read_often(layout, monkeypatch):
                 passes.append(block.size / x.size)
             yield down, across, block
 
-    monkeypatch.setattr(Unfolding, "_blocks", counted)
+    monkeypatch.setattr(Unfolding, "blocks", counted)
     tracemalloc.start()
     model = sparse_cp(x)
     peak = tracemalloc.get_traced_memory()[1]

@@ -88,7 +88,7 @@ class Choice:
 
 
 @dataclass
-class Understanding:
+class ReadingLog:
     """Filled in step by step, so that what was learnt before a refusal can still be shown.
 
     A column is known by its preview, "file" or "samples", and its heading. `aliases` has the name that `roles` and
