@@ -16,12 +16,13 @@ import pandas as pd
 from cocluster.analysis.members import Members
 from cocluster.analysis.settings import Study
 from cocluster.decompose.cp.model import CPModel
+from cocluster.decompose.cp.noise import Scales, Standing
 from cocluster.errors import InputError
 from cocluster.options import Options
 
 VERSION = 1
 # These names and the classes' field names are stored. A new field needs a default.
-_KINDS: dict[str, type] = {"cp": CPModel, "members": Members}
+_KINDS: dict[str, type] = {"cp": CPModel, "members": Members, "scales": Scales, "standing": Standing}
 _KINDS |= {name: kind for study in Study.__subclasses__() for name, kind in study.stored.items()}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 

@@ -66,7 +66,7 @@ def test_recurrence_is_shown_only_for_the_lines_that_were_studied(example):
     moved = LayerFindings(findings.fitted, findings.analysis.with_lines(n_clusters=(2, 1, 1)))
     shown = [
         "recurrence-table" in to_json_plotly(stability_panel(f, SETTINGS, result))
-        for f in (findings, findings.by_score("msq"), moved)
+        for f in (findings, LayerFindings(findings.fitted, findings.analysis.with_lines(score="msq")), moved)
     ]
     assert shown == [True, True, False]
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cocluster.decompose.cp.noise import Scales, Standing
 from cocluster.tensor import Floats, shape_text
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ class CPModel:
         False if the fit stopped at its iteration limit.
     notices : tuple of str
         What an analyst should know about this fit.
+    scales : Scales or None
+        The noise of each cell, where the fit learnt it.
+    errors : one (I_n, R) array a mode, or none
+        The standard error of each loading, where the fit learnt the noise.
+    standings : one Standing for each layer that is not empty, or none
+        How each stands against chance, where the fit tested that. Those that failed come after those that passed.
     """
 
     weights: Floats
@@ -39,13 +46,18 @@ class CPModel:
     noise: float
     converged: bool = True
     notices: tuple[str, ...] = ()
+    scales: Scales | None = None
+    errors: tuple[Floats, ...] = ()
+    standings: tuple[Standing, ...] = ()
 
     def __repr__(self) -> str:
         lines = [f"CPModel of {shape_text(self.shape)}: {self.cpv[-1]:.1%} explained"]
         for layer, gain in enumerate(np.diff(self.cpv, prepend=0.0)):
             held = shape_text(tuple(int(np.count_nonzero(vector)) for vector in self.loadings(layer)))
             words = f"+{gain:.1%}, {held} non-zero loadings" if self.weights[layer] else "empty"
-            lines.append(f"Layer {layer + 1}: {words}")
+            lines.append(
+                f"Layer {layer + 1}: {words}" + "".join(f"; {one}" for one in self.standings[layer : layer + 1])
+            )
         return "\n".join([*lines, *self.notices])
 
     def plot(self) -> "Figure":
