@@ -32,7 +32,7 @@ def khatri_rao(factors: Sequence[Floats]) -> Floats:
     """Return the column-wise Kronecker product of (I_n, R) matrices, the last one's index running fastest."""
     product = factors[0]
     for factor in factors[1:]:
-        product = (product[:, None] * factor).reshape(-1, factor.shape[1])
+        product = (product[:, None] * factor).reshape(len(product) * len(factor), factor.shape[1])
     return product
 
 
@@ -62,7 +62,12 @@ class Unfolding:
         The least residual sum of squares that can be told from zero.
     n_observed : int
         The number of cells that are not missing.
+    root, units
+        The weights and scales of a `Weighted` tensor; here all are 1.
     """
+
+    root: Floats = np.ones(())
+    units: tuple[Floats, ...] = ()
 
     def __init__(self, values: Floats, dtype: type[np.floating] = np.float64, lead: int | None = None) -> None:
         self.values, self.shape, self.dtype = values, values.shape, dtype
@@ -114,7 +119,7 @@ class Unfolding:
         """
         # Let go of the last copy first, so that two are never held at once.
         self._part = None
-        part = Unfolding(self.slices(indices), self.dtype, self.lead)
+        part = self._of_slices(indices)
         part.total, part.floor, part.n_observed = self.total, self.floor, self.n_observed
         self._part = indices, part
         return part
@@ -173,6 +178,9 @@ class Unfolding:
         for m in second:
             core = np.tensordot(core, bases[m], axes=(0, 0))
         return core.transpose(np.argsort(first + second))
+
+    def _of_slices(self, indices: Ints) -> "Unfolding":
+        return Unfolding(self.slices(indices), self.dtype, self.lead)
 
     def _narrowed(self, factors: Sequence[Floats]) -> "tuple[Unfolding, list[Floats]] | None":
         """The last copy of some slices and the loadings within it, if it holds every slice with a non-zero loading."""

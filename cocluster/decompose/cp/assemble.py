@@ -35,7 +35,7 @@ def assembled(
     data: Unfolding, layers: Layers, cpv: Floats, residual: float, converged: bool, notices: list[str], fit: FitSettings
 ) -> CPModel:
     """Return the model, with empty layers after those that were found."""
-    padding = (0, fit.n_layers - len(layers))
+    padding = (0, int(not len(layers)) if fit.n_layers == "auto" else fit.n_layers - len(layers))
     freedom = max(data.n_observed - layers.n_loadings + len(layers) * (len(data.shape) - 1), 1)
     unconverged = (
         f"The fit did not converge: its layers were still changing at the limit of {fit.max_iter} iterations. "

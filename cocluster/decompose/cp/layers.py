@@ -41,6 +41,13 @@ class Layers:
         """Replace one mode's loadings."""
         return replace(self, factors=(*self.factors[:mode], factor, *self.factors[mode + 1 :]))
 
+    def scaled(self, units: Sequence[Floats]) -> "Layers":
+        """Multiply the loadings of each mode by a scale for each index."""
+        factors = [factor * unit[:, None] for factor, unit in zip(self.factors, units, strict=True)]
+        lengths = [np.linalg.norm(factor, axis=0) for factor in factors]
+        factors = [factor / np.where(length > 0, length, 1) for factor, length in zip(factors, lengths, strict=True)]
+        return Layers(self.weights * np.prod(lengths, axis=0), tuple(factors), self.held)
+
     def extended(self, start: Sequence[Floats]) -> "Layers":
         """Add a layer of weight 0 that points along `start`."""
         factors = tuple(np.column_stack(pair) for pair in zip(self.factors, start, strict=True))

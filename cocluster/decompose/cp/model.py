@@ -55,9 +55,7 @@ class CPModel:
         for layer, gain in enumerate(np.diff(self.cpv, prepend=0.0)):
             held = shape_text(tuple(int(np.count_nonzero(vector)) for vector in self.loadings(layer)))
             words = f"+{gain:.1%}, {held} non-zero loadings" if self.weights[layer] else "empty"
-            lines.append(
-                f"Layer {layer + 1}: {words}" + "".join(f"; {one}" for one in self.standings[layer : layer + 1])
-            )
+            lines.append("; ".join([f"Layer {layer + 1}: {words}", *map(str, self.standings[layer : layer + 1])]))
         return "\n".join([*lines, *self.notices])
 
     def plot(self) -> "Figure":

@@ -11,7 +11,8 @@ from cocluster.tensor import Tensor, labelled, mode_index
 
 MAX_LAYERS = {"sparse_cp": 20, "cp": 64}
 N_STARTS = {"sparse_cp": 16, "cp": 4}
-SPARSE_ONLY = ("bandwidth", "sparsity", "refine")
+SPARSE_ONLY = ("noise", "keep_failed", "bandwidth", "sparsity", "refine")
+MAX_AUTOMATIC = 12
 
 Decomposition: TypeAlias = Literal["sparse_cp", "cp"]
 Bandwidth: TypeAlias = Literal["bic"] | Annotated[float, Field(ge=0)]
@@ -23,7 +24,9 @@ class FitSettings(Options):
     """The name of a function, `sparse_cp` or `cp`, and the arguments that it describes. `fit_model` follows them."""
 
     decomposition: Decomposition = "sparse_cp"
-    n_layers: int = Field(default=3, ge=1)
+    n_layers: Annotated[int, Field(ge=1)] | Literal["auto"] = 3
+    noise: Literal["auto", "equal"] = "auto"
+    keep_failed: bool = False
     nonnegative: StrictBool | Modes = False
     bandwidth: Bandwidth | tuple[Bandwidth, ...] = "bic"
     sparsity: tuple[Share | None, ...] | None = None
@@ -34,10 +37,28 @@ class FitSettings(Options):
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
-        if self.n_layers > MAX_LAYERS[self.decomposition]:
+        if self.most_layers > MAX_LAYERS[self.decomposition]:
             rule = f"at most {MAX_LAYERS['sparse_cp']} for sparse CP, or {MAX_LAYERS['cp']} for plain CP"
             raise SettingError("n_layers", self.n_layers, rule)
         return self
+
+    @property
+    def most_layers(self) -> int:
+        """The most layers that the fit may have."""
+        return MAX_AUTOMATIC if self.n_layers == "auto" else self.n_layers
+
+    def emptiness(self, found: int) -> list[str]:
+        """Say why a sparse fit has fewer layers than were asked for, or that it could have had more."""
+        automatic = self.bandwidth == "bic" and not any(share is not None for share in self.sparsity or ())
+        proviso = "" if automatic else " with this bandwidth and sparsity"
+        proviso += " under the non-negativity constraint" * bool(self.nonnegative)
+        rest = "fail the test against chance" if self.keep_failed and self.noise == "auto" else "are empty"
+        if found == 0:
+            return [f"No layer rises above the noise{proviso}, so all layers {rest}."]
+        if self.n_layers == "auto":
+            return [f"Automatic stops at {found} layers. Ask for more to see slighter ones."] * (found == MAX_AUTOMATIC)
+        words = f"Only {found} of {self.n_layers} layers rise{'s' * (found == 1)} above the noise{proviso}"
+        return [f"{words}; the rest {rest}."] * (found < self.n_layers)
 
     @property
     def starts(self) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from cocluster.decompose.cp.dense.als import Alternation, Solution
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.cp.settings import FitSettings
+from cocluster.decompose.cp.sparse.fit import sparse_cp
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Progress, Tensor
 
@@ -27,7 +29,7 @@ HIDDEN = 0.1
 
 def cp(
     x: Tensor,
-    n_layers: int = 3,
+    n_layers: int | Literal["auto"] = 3,
     nonnegative: bool | str | int | Sequence[str | int] = False,
     random_state: int = 0,
     *,
@@ -41,8 +43,8 @@ def cp(
     ----------
     x : (I_1, ..., I_N) array or DataArray
         A tensor of order 2 to 6. Cells that are NaN are ignored.
-    n_layers : int
-        The number of layers, from 1 to 64. They come back strongest first.
+    n_layers : int or "auto"
+        The number of layers, from 1 to 64, or as many as `sparse_cp` finds. They come back strongest first.
     nonnegative : bool, or modes by name or position
         The modes whose loadings may not be negative. True is all of them, which for a matrix is NMF.
     random_state : int
@@ -70,6 +72,8 @@ def cp(
     >>> model.weights.round(6).tolist(), model.factors[0].round(6).ravel().tolist()
     ([5.0], [0.6, 0.0, 0.8])
     """
+    if isinstance(n_layers, str) and n_layers == "auto":
+        n_layers = sparse_cp(x, "auto", random_state=random_state, nonnegative=nonnegative).n_layers
     settings = FitSettings.of(
         decomposition="cp",
         n_layers=n_layers,
@@ -83,7 +87,7 @@ def cp(
 
 def _best(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings, progress: Progress) -> Solution:
     """Run the starts in batches that fit in memory."""
-    n_layers, longest = settings.n_layers, max(data.shape)
+    n_layers, longest = settings.most_layers, max(data.shape)
     n_numbers = longest * n_layers ** (2 if data.has_missing else 1)
     if data.has_missing and n_numbers > MAX_NUMBERS:
         raise InputError(
@@ -113,7 +117,7 @@ def _solve(data: Unfolding, constrained: tuple[bool, ...], settings: FitSettings
     # Refitting the weights of the first r layers makes the shares rise with r, up to the whole model's.
     explained = [products[:r] @ np.linalg.lstsq(gram[:r, :r], products[:r])[0] for r in range(1, len(layers) + 1)]
     cpv = np.clip(np.array(explained) / data.total, 0.0, 1.0)
-    notices = [*_emptiness(len(layers), settings.n_layers), *_degeneracy(data, layers, gram)]
+    notices = [*_emptiness(len(layers), settings.most_layers), *_degeneracy(data, layers, gram)]
     return assembled(data, layers, cpv, solution.residual, solution.converged, notices, settings)
 
 

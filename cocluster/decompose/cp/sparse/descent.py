@@ -147,11 +147,12 @@ class Descent:
         products, gram = data.contract(layers.factors, mode), data.gram(layers.factors, mode)
         # Each layer's loadings lie together in memory, since NumPy is slow along rows of a few numbers.
         products, scaled = np.asfortranarray(products), np.asfortranarray(layers.factors[mode]) * layers.weights
+        by_index = gram.strides[0] != 0  # else every index has the same normal equations
         residual, moved = data.total - _explained(scaled, products, gram).sum(), 0.0
         for r in sorted(set(range(self.n_pinned, len(layers))) - layers.held):
-            old, coverage = scaled[:, r].copy(), gram[:, r, r] if data.has_missing else gram[0, r, r]
+            old, coverage = scaled[:, r].copy(), gram[:, r, r] if by_index else gram[0, r, r]
             scaled[:, r] = 0.0
-            others = np.einsum("is,is->i", gram[:, r], scaled) if data.has_missing else scaled @ gram[0, r]
+            others = np.einsum("is,is->i", gram[:, r], scaled) if by_index else scaled @ gram[0, r]
             target = products[:, r] - others
             residual += old @ (2 * target - coverage * old)
             scaled[:, r] = new = self._solve(mode, target, coverage, residual)
@@ -160,7 +161,7 @@ class Descent:
         weights = np.sqrt(np.vecdot(scaled.T, scaled.T))
         layers = replace(layers.with_factor(mode, scaled / np.where(weights > 0, weights, 1.0)), weights=weights)
         slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)
-        energies = np.einsum("irr,ir->r", gram, scaled**2) if data.has_missing else gram[0].diagonal() * weights**2
+        energies = np.einsum("irr,ir->r", gram, scaled**2) if by_index else gram[0].diagonal() * weights**2
         return Fit(layers, max(residual, floor), slices, energies), moved
 
     def _solve(self, mode: int, target: Floats, coverage: Floats, unexplained: float) -> Floats:
@@ -168,7 +169,8 @@ class Descent:
         # Dividing by the root of the coverage gives every index the same noise, however many of its cells are missing.
         root = np.sqrt(np.maximum(coverage, MIN_COVERAGE * (coverage.max() or 1.0)))
         scores = target / root
-        kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, self.data.floor)
+        errors = self.data.units[mode] / root if self.data.units else None
+        kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, self.data.floor, errors)
         size = kept @ kept
         return kept * (kept @ scores / size / root) if size else kept
 

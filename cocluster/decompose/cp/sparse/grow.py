@@ -4,14 +4,16 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
+from cocluster.decompose.algebra.unfolding import Unfolding
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.decompose.cp.sparse.descent import ALONE, FINE, ROUGH, Descent, Fit
 from cocluster.decompose.cp.sparse.starts import best_start, constant_start
-from cocluster.decompose.cp.sparse.threshold import evidence
+from cocluster.decompose.cp.sparse.threshold import Evidence, evidence
 from cocluster.decompose.cp.sparse.unmix import unmixed
 from cocluster.tensor import Progress
 
@@ -31,46 +33,79 @@ CANCELLING, CANCELLING_PRICE = 0.2, 0.05
 """Layers that cancel more than this share of what they explain must repay that much of it in a lower residual."""
 
 
-def grow(descent: Descent, settings: FitSettings, progress: Progress) -> Fit:
-    """Find the layers one after another, then refine them."""
-    data, span = descent.data, 0.8 / settings.n_layers
-    reports = [
-        _reporter(progress, r * span, span, f"Fitting layer {r + 1} of {settings.n_layers}")
-        for r in range(settings.n_layers)
-    ]
-    fit = _extend(descent, Fit.empty(data), settings, reports)
+Admits: TypeAlias = Callable[[Fit, Evidence, Callable[[], None]], bool]
+"""A further test of a layer, given the fit before it and a way to report that work goes on."""
+
+
+def grow(
+    descent: Descent, settings: FitSettings, n_layers: int, progress: Progress, admits: Admits = lambda *_: True
+) -> Fit:
+    """Find up to `n_layers` layers one after another, then refine them."""
+    data, span = descent.data, 0.8 / max(n_layers, 1)
+    total = f" of {n_layers}" * (settings.n_layers != "auto")
+    reports = [_reporter(progress, r * span, span, f"Fitting layer {r + 1}{total}") for r in range(n_layers)]
+    fit = _extend(descent, Fit.empty(data), settings, reports, admits)
     if not settings.refine:
         return fit
     report = _reporter(progress, 0.8, 0.2, "Refining the layers")
     if descent.automatic and len(fit.layers) and sum(n > 1 for n in data.shape) == 2:
-        fit = _or_on_a_baseline(descent, fit, settings, report)
+        fit = _or_on_a_baseline(descent, fit, settings, [report] * n_layers, admits)
     return _refine(descent, fit, report)
 
 
-def _or_on_a_baseline(descent: Descent, fit: Fit, settings: FitSettings, report: Callable[[], None]) -> Fit:
+def next_layer(
+    descent: Descent, fit: Fit, settings: FitSettings, rng: np.random.Generator, report: Callable[[], None]
+) -> tuple[Fit, Evidence]:
+    """Add the best further layer, and say how far it beats the empty layer."""
+    data = descent.data
+    report()
+    layers = fit.layers.extended(best_start(data, fit, settings.starts, rng, descent.nonnegative))
+    grown = (_add if settings.refine else _add_alone)(descent, layers, report)
+    gain = min(fit.residual - grown.residual, grown.energies[-1])
+    return grown, evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed)
+
+
+def with_failures(descent: Descent, fit: Fit, settings: FitSettings, n_layers: int) -> Fit:
+    """Add layers whether or not they beat anything, leaving the others as they are."""
+    rng, alone = np.random.default_rng(settings.random_state), settings.replace(refine=False)
+    for _ in range(n_layers * (fit.residual > descent.data.floor)):
+        grown, _ = next_layer(descent, fit, alone, rng, lambda: None)
+        if not grown.layers.weights.all() or grown.energies[-1] <= descent.data.floor:
+            break
+        fit = replace(grown, converged=fit.converged)
+    return fit
+
+
+def merits(data: Unfolding, fit: Fit) -> list[Evidence]:
+    """Set each layer of a fit against the empty layer."""
+    return [evidence(fit.layers.loadings(r), own, fit.residual, data.n_observed) for r, own in enumerate(fit.energies)]
+
+
+def _or_on_a_baseline(
+    descent: Descent, fit: Fit, settings: FitSettings, reports: Sequence[Callable[[], None]], admits: Admits
+) -> Fit:
     """Grow a matrix's layers again on a constant one, free that, and keep the fit with the lower BIC.
 
     In a matrix, a free dense layer takes in part of every block, and trades between two layers seldom get it all back.
     """
-    data, pinned = descent.data, replace(descent, n_pinned=1)
+    data, pinned, report = descent.data, replace(descent, n_pinned=1), reports[0]
     baseline = pinned.run(constant_start(data), ROUGH, report)
-    if evidence(baseline.layers.loadings(0), baseline.energies[0], fit.residual, data.n_observed) <= 0:
+    if evidence(baseline.layers.loadings(0), baseline.energies[0], fit.residual, data.n_observed).excess <= 0:
         return fit
-    regrown = _extend(pinned, baseline, settings, [report] * (settings.n_layers - 1))
+    regrown = _extend(pinned, baseline, settings, reports[1:], admits)
     return min(fit, descent.run(regrown.layers.holding(()), ROUGH, report), key=lambda candidate: candidate.bic(data))
 
 
-def _extend(descent: Descent, fit: Fit, settings: FitSettings, reports: Sequence[Callable[[], None]]) -> Fit:
+def _extend(
+    descent: Descent, fit: Fit, settings: FitSettings, reports: Sequence[Callable[[], None]], admits: Admits
+) -> Fit:
     """Add a layer for each reporter, or until the next one does not beat the empty layer."""
     data, rng = descent.data, np.random.default_rng(settings.random_state)
     for report in reports:
         if fit.residual <= data.floor:
             break
-        report()
-        layers = fit.layers.extended(best_start(data, fit, settings.starts, rng, descent.nonnegative))
-        grown = (_add if settings.refine else _add_alone)(descent, layers, report)
-        gain = min(fit.residual - grown.residual, grown.energies[-1])
-        if evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed) <= 0:
+        grown, merit = next_layer(descent, fit, settings, rng, report)
+        if merit.excess <= 0 or not admits(fit, merit, report):
             break
         fit = replace(grown, converged=grown.converged and fit.converged)
         if settings.refine and descent.automatic:
@@ -147,13 +182,10 @@ def _refine(descent: Descent, fit: Fit, report: Callable[[], None]) -> Fit:
     if len(fit.layers):
         fit = _unless_cancelling(descent, descent.run(rough.layers, FINE, report), lambda: rough)
     while len(fit.layers):
-        merits = [
-            evidence(fit.layers.loadings(r), energy, fit.residual, data.n_observed)
-            for r, energy in enumerate(fit.energies)
-        ]
-        if min(merits) > 0:
+        excesses = [merit.excess for merit in merits(data, fit)]
+        if min(excesses) > 0:
             return descent.review(fit)
-        layers = fit.layers.subset(np.argsort(merits)[1:])
+        layers = fit.layers.subset(np.argsort(excesses)[1:])
         fit = descent.run(layers, FINE, report) if len(layers) else Fit.empty(data)
     return fit
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,12 +64,18 @@ def best_start(
 
 def constant_start(data: Unfolding) -> Layers:
     """Return a constant layer at the mean of the closest half of the cells, which blocks move less than the median."""
-    cells = data.slices(np.argsort(-data.energy)[:: math.ceil(data.values.size / SAMPLE_CELLS)])
+    rows = np.argsort(-data.energy)[:: math.ceil(data.values.size / SAMPLE_CELLS)]
+    cells = data.slices(rows)
+    if data.units:
+        cells = np.where(data.root > 0, cells, np.nan) * reduce(
+            np.multiply.outer, [data.units[0][rows], *data.units[1:]]
+        )
     cells = np.sort(cells[~np.isnan(cells)]).astype(np.float64)
     half = len(cells) // 2
     first = np.argmin(cells[half:] - cells[: len(cells) - half])
     weight = cells[first : first + half + 1].mean() * math.sqrt(data.values.size)
-    return Layers(np.array([weight]), tuple(np.full((n, 1), n**-0.5) for n in data.shape))
+    constant = Layers(np.array([weight]), tuple(np.full((n, 1), n**-0.5) for n in data.shape))
+    return constant.scaled([1 / unit for unit in data.units]) if data.units else constant
 
 
 def _rounds(sample: _Sample, lead: int, n_starts: int, rng: np.random.Generator) -> Iterator[Winner]:
@@ -90,7 +97,7 @@ def _residual_sample(data: Unfolding, fit: Fit) -> Floats:
     if len(layers):
         others = khatri_rao([factor for m, factor in enumerate(layers.factors) if m != lead])
         cells -= ((layers.factors[lead][slices] * layers.weights) @ others.T).reshape(cells.shape)
-    cells /= math.sqrt(fit.residual / data.n_observed)
+    cells *= data.root / math.sqrt(fit.residual / data.n_observed)
     sample = (zero_filled(cells) if data.has_missing else cells).astype(np.float32)
     return np.moveaxis(sample, 0, lead)
 
@@ -177,7 +184,7 @@ def _judge(sample: _Sample, lead: int, factors: list[Floats]) -> tuple[list[floa
         scores = scores * (squares >= np.minimum(cut, squares.max(axis=0)))
         factors[mode] = _unit(scores)
     merits = [
-        evidence([factor[:, s] for factor in factors], gain, max(sample.total - gain, float(floor)), n_cells)
+        evidence([factor[:, s] for factor in factors], gain, max(sample.total - gain, float(floor)), n_cells).excess
         for s, gain in enumerate((scores**2).sum(axis=0).tolist())
     ]
     return merits, factors

@@ -58,24 +58,33 @@ def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float
     return float(bandwidths[bic.argmin()])
 
 
-def reviewed_bandwidth(scores: Floats, bandwidth: float, unexplained: float, n_cells: int) -> float:
+def reviewed_bandwidth(
+    scores: Floats, bandwidth: float, unexplained: float, n_cells: int, errors: Floats | None = None
+) -> float | Floats:
     """Move BIC's bandwidth towards the midway point, where a score is as likely to be a kept loading as to be noise.
 
     BIC asks about 4 standard deviations of every loading. So it loses half of a block whose loadings are that size,
     and now and then adds a stray index to a strong one. The bandwidth rises only past strays: scores that noise could
     reach, and no more of them than it would give.
+
+    `errors` is the loading that a score of 1 stands for at each index. A noisy member of a block scores less than a
+    quiet one, so each index then has its own midway point.
     """
     sizes = np.abs(scores)
     kept = sizes[sizes > bandwidth]
     n_zero, variance = len(sizes) - len(kept), (unexplained - kept @ kept) / n_cells
     if len(kept) == 0 or n_zero == 0 or variance <= 0:
         return bandwidth
-    midway = float(kept.mean() / 2 + variance * math.log(max(n_zero / len(kept), 1.0)) / kept.mean())
-    if midway <= bandwidth:
-        return midway
-    reach = min(float(kept.mean()) / 2, math.sqrt(2 * variance * math.log(n_zero / FALSE_ALARM)))
+    odds = variance * math.log(max(n_zero / len(kept), 1.0))
+    typical: float | Floats = float(kept.mean())
+    if errors is not None:
+        precisions = errors[sizes > bandwidth] ** -2.0
+        typical = np.average(kept * errors[sizes > bandwidth], weights=precisions) / errors
+    midway = typical / 2 + odds / typical
+    reach = np.minimum(typical / 2, math.sqrt(2 * variance * math.log(n_zero / FALSE_ALARM)))
     expected = n_zero * math.erfc(math.sqrt(math.log(n_cells) / 2))
-    return max(bandwidth, reach) if np.count_nonzero(kept <= reach) <= 2 + 3 * expected else bandwidth
+    are_strays = np.count_nonzero((sizes > bandwidth) & (sizes <= reach)) <= 2 + 3 * expected
+    return np.where(midway <= bandwidth, midway, np.maximum(bandwidth, reach) if are_strays else bandwidth)
 
 
 def share_bandwidth(scores: Floats, share: float) -> float:
@@ -101,8 +110,11 @@ class Rule:
         """Whether the data choose the sparsity."""
         return self.share is None and self.bandwidth == "bic"
 
-    def apply(self, scores: Floats, unexplained: float, n_cells: int, floor: float) -> Floats:
-        """Threshold the scores; `bic_bandwidth` describes the arguments."""
+    def apply(
+        self, scores: Floats, unexplained: float, n_cells: int, floor: float, errors: Floats | None = None
+    ) -> Floats:
+        """Threshold the scores; `bic_bandwidth` and `reviewed_bandwidth` describe the arguments."""
+        bandwidth: float | Floats
         if self.nonnegative:
             scores = np.maximum(scores, 0.0)
         if self.share is not None:
@@ -110,14 +122,27 @@ class Rule:
         elif self.bandwidth == "bic":
             bandwidth = bic_bandwidth(scores, unexplained, n_cells, floor, shrink=self.shrink)
             if self.review:
-                bandwidth = reviewed_bandwidth(scores, bandwidth, unexplained, n_cells)
+                bandwidth = reviewed_bandwidth(scores, bandwidth, unexplained, n_cells, errors)
         else:
             return soft_threshold(scores, self.bandwidth)
         return soft_threshold(scores, bandwidth) if self.shrink else scores * (np.abs(scores) > bandwidth)
 
 
-def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: int) -> float:
-    """Say how far a layer beats the empty layer; noise stays below 0.
+@dataclass(frozen=True)
+class Evidence:
+    """A layer's likelihood-ratio statistic, and the `price` that a search of Gaussian noise stays under."""
+
+    statistic: float
+    price: float
+
+    @property
+    def excess(self) -> float:
+        """How far the layer beats the empty layer."""
+        return self.statistic - self.price
+
+
+def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: int) -> Evidence:
+    """Set a layer against the empty layer.
 
     The layer lowers the residual sum of squares of `n_cells` cells by `gain`, to `residual`. Its likelihood-ratio
     statistic is set against what a search finds in Gaussian noise: up to (Σ √k)² on a fixed support of k indices
@@ -129,4 +154,4 @@ def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: 
     supports = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for n, k in kept)
     reach = sum(math.sqrt(k) for _, k in kept) + (len(kept) < 3)
     chance = reach**2 + 2 * (supports - math.log(FALSE_ALARM))
-    return max(freedom, 0) * math.log1p(max(gain, 0.0) / residual) - chance
+    return Evidence(max(freedom, 0) * math.log1p(max(gain, 0.0) / residual), chance)

@@ -1,0 +1,116 @@
+"""The test of a layer against what the same fit finds once the structure of the data is destroyed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import numpy as np
+
+from cocluster.decompose.algebra.unfolding import zero_filled
+from cocluster.decompose.algebra.weighted import Weighted
+from cocluster.decompose.cp.layers import Layers
+from cocluster.decompose.cp.sparse.scales import Replicates, Table, chunks, fitted_rows, sampled, spread_of
+from cocluster.decompose.cp.sparse.threshold import Evidence
+from cocluster.tensor import Floats
+
+N_NULLS = 19
+"""A layer must beat this many fits to scrambled data. One that beats a few by a factor of k needs only 1 / k as many."""
+
+MARGIN = 1.25
+"""The best of 19 would let one false layer in 20 through, so the bar is this much higher."""
+
+
+@dataclass
+class Bar:
+    """What scrambled data has given so far, beyond what Gaussian noise would.
+
+    Data that still holds the later layers gives no less than data without them, so its fits go on serving.
+    """
+
+    excesses: list[float] = field(default_factory=list)
+    refused: list[float] = field(default_factory=list)
+
+    def ratio(self, layer: Evidence, excesses: list[float] | None = None) -> float:
+        """Return a layer's likelihood ratio over the least that would pass."""
+        return layer.statistic / (layer.price + MARGIN * max([0.0, *(self.excesses if excesses is None else excesses)]))
+
+    def admits(self, layer: Evidence, nulls: Iterator[Evidence]) -> bool:
+        """Draw as many `nulls` as it takes to decide."""
+        own: list[float] = []
+        while self.ratio(layer, own) > 1:
+            for excesses in (self.excesses + own, own):
+                if self.ratio(layer, excesses) * min(len(excesses), N_NULLS) >= N_NULLS:
+                    self.excesses = excesses
+                    return True
+            own.append(next(nulls).excess)
+        self.refused = own
+        return False
+
+
+def scrambled(table: Table, data: Weighted, layers: Layers, rng: np.random.Generator) -> Iterator[Weighted]:
+    """Yield what some layers leave of the data, with its noise as it is and its structure destroyed.
+
+    Random signs keep each cell's size but make the noise symmetric, and shuffling each row keeps its skew but not
+    where it is noisy, so the two take turns. Genes vary together from sample to sample, so replicates move whole.
+    """
+    centrings = _centrings(table)
+    if table.replicates:
+        yield from _by_sample(table, table.replicates, layers.scaled(data.units), centrings, rng)
+    residual, live = data.slices(np.arange(data.shape[0])).reshape(table.cells.shape), table.live[1]
+    if len(layers):
+        residual -= fitted_rows(layers, slice(None))
+    residual *= data.root.astype(np.float32).ravel()
+    noise = (Layers(np.ones(1), tuple(unit[:, None] for unit in data.units)), slice(0, 1))
+    columns = fitted_rows(*noise) / np.where(live, data.root.ravel(), np.inf).astype(np.float32)
+    for turn in count():
+        cells = np.zeros_like(residual)
+        for rows in chunks(cells):
+            part = residual[rows] if live.all() else residual[rows][:, live]
+            if turn % 2:
+                part = rng.permuted(part - _mean(part, (1,)), axis=1)
+            else:
+                part = part * _signs(rng, part.shape)
+            cells[rows, slice(None) if live.all() else live] = part
+            if centrings:
+                centred = _centred(np.where(live, cells[rows] * columns, np.nan), table.shape, centrings)
+                cells[rows] = np.divide(centred, columns, out=np.zeros_like(centred), where=live)
+        yield Weighted(cells.reshape(table.shape), data.root, data.units, table.n_idle)
+
+
+def _by_sample(
+    table: Table, replicates: Replicates, layers: Layers, centrings: list[tuple[int, ...]], rng: np.random.Generator
+) -> Iterator[Weighted]:
+    residual = replicates.values - (fitted_rows(layers, slice(None))[:, replicates.columns] if len(layers) else 0)
+    none = layers.subset(np.arange(0))
+    for turn in count():
+        moved = residual * _signs(rng, residual.shape[1:]) if turn % 2 else residual - _mean(residual, (1,))
+        dealt = replace(replicates, values=moved, columns=rng.permutation(replicates.columns))
+        null = Table(_centred(dealt.means, table.shape, centrings), table.shape, dealt)
+        yield null.whitened(none, null.cells, spread_of(null.cells))
+
+
+def _signs(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    return (2 * rng.integers(0, 2, shape, np.int8) - 1).astype(np.float32)
+
+
+def _mean(cells: Floats, axes: tuple[int, ...]) -> Floats:
+    return zero_filled(cells).sum(axes, keepdims=True) / np.maximum(
+        (cells == cells).sum(axes, np.float32, keepdims=True), 1
+    )
+
+
+def _centrings(table: Table) -> list[tuple[int, ...]]:
+    """Find the modes over which the data sum to zero. That ties cells together, and must tie the scrambled ones too."""
+    some = table.cells[:: max(len(table.cells) // 200, 1)].reshape(-1, *table.shape[1:])
+    modes = [(mode,) for mode in range(1, some.ndim) if some.shape[mode] > 1]
+    typical = np.quantile(np.abs(sampled(table.cells)), 0.9)
+    found = [axes for axes in modes if np.abs(_mean(some, axes)).max() < 1e-3 * typical]
+    every = tuple(range(1, some.ndim))
+    return found or [every] * bool(np.abs(_mean(some, every)).max() < 1e-4 * typical)
+
+
+def _centred(rows: Floats, shape: tuple[int, ...], centrings: list[tuple[int, ...]]) -> Floats:
+    cells = rows.reshape(-1, *shape[1:])
+    for axes in centrings:
+        cells = cells - _mean(cells, axes)
+    return cells.reshape(rows.shape)

@@ -1,0 +1,95 @@
+"""Sparse CP under noise that is learnt from the data: fit, learn the noise from what is left, and fit again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cocluster.decompose.algebra.weighted import Weighted
+from cocluster.decompose.cp.layers import Layers
+from cocluster.decompose.cp.settings import FitSettings
+from cocluster.decompose.cp.sparse.chance import Bar, scrambled
+from cocluster.decompose.cp.sparse.descent import ROUGH, Descent, Fit
+from cocluster.decompose.cp.sparse.grow import grow, next_layer
+from cocluster.decompose.cp.sparse.scales import Spread, Table, spread_of
+from cocluster.decompose.cp.sparse.threshold import Evidence, Rule
+from cocluster.tensor import Floats, Progress
+
+MAX_ROUNDS = 3
+"""The most times that the layers are found again under newly learnt noise. It ends once their number stays."""
+
+SLACK, GROWN, MAX_RELEASES = 3.0, 1.05, 12
+"""Clipping holds a strong layer down, so it is refitted with this slack for as long as it grows by that factor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """A fit to whitened `data`, the same `layers` in the table's units, and their `residual` and its `spread` there."""
+
+    data: Weighted
+    fit: Fit
+    layers: Layers
+    residual: Floats
+    spread: Spread
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """Fits one table. The `rules` are in the table's units and in the order of its modes."""
+
+    table: Table
+    rules: tuple[Rule, ...]
+    settings: FitSettings
+    bar: Bar = field(default_factory=Bar)
+
+    def run(self, n_layers: int, progress: Progress) -> Learnt:
+        """Find up to `n_layers` layers that beat chance."""
+        table = self.table
+        none = Layers(np.zeros(0), tuple(np.zeros((n, 0)) for n in table.shape))
+
+        def grown(data: Weighted, spread: Spread, turn: int) -> Learnt:
+            def report(share: float, words: str) -> None:
+                progress(1 - 0.5**turn * (1 - share / 2), words + ", with the noise learnt" * bool(turn))
+
+            descent = self.descent(data)
+            fit = grow(descent, self.settings, n_layers, report, lambda *layer: self._admits(descent, *layer))
+            return self._learnt(data, fit, spread)
+
+        spread = spread_of(table.cells)
+        learnt = grown(table.whitened(none, table.cells, spread), spread, 0)
+        for turn in range(1, 1 + MAX_ROUNDS * bool(len(learnt.layers))):
+            before = self._released(learnt)
+            learnt = grown(table.whitened(before.layers, before.residual, before.spread), before.spread, turn)
+            if len(learnt.layers) <= len(before.layers):
+                break
+        return learnt
+
+    def descent(self, data: Weighted) -> Descent:
+        """Return the power steps on whitened data, whose typical noise is 1."""
+        unit = float(np.median(data.units[0]))
+        rules = (r if isinstance(r.bandwidth, str) else replace(r, bandwidth=r.bandwidth / unit) for r in self.rules)
+        return Descent(data, tuple(rules), self.settings.max_iter)
+
+    def _learnt(self, data: Weighted, fit: Fit, guess: Spread) -> Learnt:
+        layers = fit.layers.scaled(data.units)
+        residual = self.table.residual(layers)
+        spent = np.count_nonzero(layers.factors[0], axis=1)
+        return Learnt(data, fit, layers, residual, spread_of(residual, spent, guess) if len(layers) else guess)
+
+    def _released(self, learnt: Learnt) -> Learnt:
+        for _ in range(MAX_RELEASES):
+            before = learnt.layers
+            data = self.table.whitened(before, learnt.residual, learnt.spread, SLACK)
+            start = before.scaled([1 / unit for unit in data.units])
+            learnt = self._learnt(data, self.descent(data).run(start, ROUGH, lambda: None), learnt.spread)
+            if np.all(learnt.layers.weights <= GROWN * before.weights):
+                break
+        return learnt
+
+    def _admits(self, descent: Descent, before: Fit, layer: Evidence, report: Callable[[], None]) -> bool:
+        return self.bar.admits(layer, self._nulls(descent, before, report))
+
+    def _nulls(self, descent: Descent, before: Fit, report: Callable[[], None]) -> Iterator[Evidence]:
+        rng = np.random.default_rng([self.settings.random_state, len(self.bar.excesses), len(before.layers)])
+        for data in scrambled(self.table, descent.data, before.layers, rng):  # type: ignore[arg-type]
+            yield next_layer(self.descent(data), Fit.empty(data), self.settings, rng, report)[1]

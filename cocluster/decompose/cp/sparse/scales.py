@@ -1,0 +1,226 @@
+"""How noisy each row and each column is, and the copy of a tensor that a fit under that noise works on.
+
+Everything here sees the tensor as a matrix: its rows by all the combinations of the other modes' labels.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse, special
+
+from cocluster.decompose.algebra.unfolding import BLOCK_CELLS, khatri_rao, zero_filled
+from cocluster.decompose.algebra.weighted import Weighted
+from cocluster.decompose.cp.layers import Layers
+from cocluster.tensor import Floats, Ints
+
+CLIP = 3.0
+"""A residual counts for at most this many standard deviations (Huber 1964)."""
+
+GROSS, COMMON = 10.0, 0.995
+"""A cell is gross past this many standard deviations, unless this quantile of all cells is as large, as counts of 1 are."""
+
+QUIETEST = 1 / 3
+"""No scale is less than this share of the typical one, or a few rows that happen to fit well would rule the fit."""
+
+SAMPLED_CELLS = 2**17
+_PER_MEAN_SIZE = math.sqrt(math.pi / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """(I, S) samples, and each one's column."""
+
+    values: Floats
+    columns: Ints
+    n_columns: int
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of samples in each column."""
+        return np.bincount(self.columns, minlength=self.n_columns)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The (I, M) mean of each column's samples; NaN where it has none."""
+        pooling = sparse.csr_array((np.ones(len(self.columns), np.float32), (range(len(self.columns)), self.columns)))
+        pooling.resize(len(self.columns), self.n_columns)
+        with np.errstate(invalid="ignore"):
+            return (zero_filled(self.values) @ pooling) / ((self.values == self.values).astype(np.float32) @ pooling)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The standard deviation of each cell of a matrix, as (I,) `rows` times (M,) `columns` whose typical one is 1.
+
+    No cell within `common` is gross, whatever its row and column.
+    """
+
+    rows: Floats
+    columns: Floats
+    common: float
+
+    def of(self, rows: slice) -> Floats:
+        """Return the standard deviations of some rows' cells."""
+        return np.outer(self.rows[rows].astype(np.float32), self.columns.astype(np.float32))
+
+    def gross(self, rows: slice) -> Floats:
+        """Return the residuals past which the cells of some rows are gross."""
+        return np.maximum(GROSS * self.of(rows), np.float32(self.common))
+
+
+def chunks(matrix: Floats) -> Iterator[slice]:
+    """Yield a matrix's rows, few enough at a time to stay in the processor's cache."""
+    step = max(BLOCK_CELLS // matrix.shape[1], 1)
+    return (slice(top, top + step) for top in range(0, len(matrix), step))
+
+
+def sampled(matrix: Floats) -> Floats:
+    """Return the observed cells of evenly spaced rows."""
+    cells = matrix[:: max(matrix.size // SAMPLED_CELLS, 1)].ravel()
+    return cells[cells == cells]
+
+
+def spread_of(residual: Floats, spent: Floats | float = 0.0, guess: Spread | None = None) -> Spread:
+    """Learn the scales from mean absolute residuals, each capped where it turns gross.
+
+    `spent` is the degrees of freedom that fitting has taken from each row.
+    """
+    sizes = np.abs(sampled(residual))
+    sizes = sizes[sizes > 0]
+    middle, common = np.quantile(sizes, [0.5, COMMON]) if sizes.size else (1.0, 1.0)
+    n_rows, n_columns = residual.shape
+    spread = (
+        Spread(guess.rows, guess.columns, common)
+        if guess
+        else Spread(np.full(n_rows, middle), np.ones(n_columns), common)
+    )
+    for _ in range(2 if guess else 3):
+        sums, counts = np.zeros(n_rows), np.full(n_rows, float(n_columns))
+        column_sums, column_counts = np.zeros(n_columns), np.zeros(n_columns)
+        inverse, least = (1 / spread.columns).astype(np.float32), QUIETEST * middle / 10
+        for rows in chunks(residual):
+            capped = np.minimum(np.abs(residual[rows]), spread.gross(rows))
+            observed = None
+            if np.isnan(capped.sum()):
+                observed, capped = capped == capped, zero_filled(capped)
+                counts[rows] = observed.sum(axis=1)
+            sums[rows] = capped @ inverse
+            is_live = sums[rows] > 0
+            column_sums += (1 / np.maximum(sums[rows] / np.maximum(counts[rows], 1), least)).astype(np.float32) @ capped
+            column_counts += is_live.sum() if observed is None else observed[is_live].sum(axis=0)
+        freedom = np.maximum(counts - spent, 0)
+        columns = _shrunk(column_sums / np.maximum(column_counts, 1), column_counts)
+        scales = _shrunk(_PER_MEAN_SIZE * sums / np.sqrt(np.maximum(counts * freedom, 1)), freedom)
+        typical = np.median(columns[column_counts > 0]) if column_counts.any() else 1.0
+        spread = Spread(scales, columns / typical, common)
+    return spread
+
+
+def _shrunk(scales: Floats, freedom: Floats) -> Floats:
+    """Move variances towards the typical one, by as much as chance explains of their differences (Smyth 2004)."""
+    known = (scales > 0) & (freedom >= 1)
+    if not known.any():
+        return np.ones(len(scales))
+    levels, which = np.unique(freedom[known] / 2, return_inverse=True)
+    logs = np.log(scales[known]) - (special.digamma(levels) - np.log(levels))[which] / 2
+    # A mean absolute value varies π − 2 times as much as a root mean square.
+    between = logs.var() - (math.pi - 2) * special.polygamma(1, levels)[which].mean() / 4
+    typical, prior = math.exp(np.median(logs)), 1 / (2 * max(between, 1e-9))
+    own = freedom * known
+    return np.maximum(np.sqrt((prior * typical**2 + own * scales**2) / (prior + own)), QUIETEST * typical)
+
+
+def between_replicates(replicates: Replicates) -> tuple[Spread, Floats]:
+    """Return the noise of the columns' means, and each sample's own scale."""
+    n = replicates.counts[replicates.columns]
+    shared = n > 1
+    apart = replicates.values[:, shared] - replicates.means[:, replicates.columns[shared]]
+    spread = spread_of(apart, float(np.count_nonzero(replicates.counts > 1)))
+    # A sample lies nearer to the mean of a few than to that of many.
+    scales = np.ones(len(n))
+    scales[shared] = spread.columns / np.sqrt(1 - 1 / n[shared])
+    scales[shared] /= np.median(scales[shared])
+    variances = np.bincount(replicates.columns, scales**2, replicates.n_columns) / np.maximum(replicates.counts, 1) ** 2
+    typical = math.sqrt(np.median(variances[variances > 0]))
+    columns = np.where(variances > 0, np.sqrt(variances) / typical, 1.0)
+    return Spread(spread.rows * typical, columns, spread.common), scales
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A tensor as an (I, M) matrix of float32, with the `shape` whose first mode is the rows, and any replicates."""
+
+    cells: Floats
+    shape: tuple[int, ...]
+    replicates: Replicates | None = None
+
+    @cached_property
+    def live(self) -> tuple[np.ndarray, np.ndarray]:
+        """Flags for the rows that are not all zero, and for the columns that are not all missing."""
+        rows, columns = np.zeros(len(self.cells), bool), np.zeros(self.cells.shape[1], bool)
+        for chunk in chunks(self.cells):
+            rows[chunk] = (np.abs(self.cells[chunk]) > 0).any(axis=1)
+            columns |= (self.cells[chunk] == self.cells[chunk]).any(axis=0)
+        return rows, columns
+
+    @cached_property
+    def n_idle(self) -> int:
+        """The cells that are counted as observed, though they tell nothing of the noise."""
+        rows, columns = self.live
+        return int(np.count_nonzero(~columns) * len(rows) + np.count_nonzero(self.cells[~rows][:, columns] == 0))
+
+    @cached_property
+    def replicated(self) -> tuple[Spread, Floats] | None:
+        """The noise that the replicates show, and each one's scale."""
+        return between_replicates(self.replicates) if self.replicates else None
+
+    def residual(self, layers: Layers) -> Floats:
+        """Return the cells less some layers."""
+        if not len(layers):
+            return self.cells
+        fitted = fitted_rows(layers, slice(None))
+        return np.subtract(self.cells, fitted, out=fitted)
+
+    def whitened(self, layers: Layers, residual: Floats, spread: Spread, slack: float = 0.0) -> Weighted:
+        """Return the layers plus their clipped residual, each cell over its noise.
+
+        A cell may depart from the layers by `slack` times their value besides, so that they can grow.
+        """
+        noise, (live_rows, live_columns) = self.replicated[0] if self.replicated else spread, self.live
+        cells = np.empty_like(self.cells)
+        for rows in chunks(cells):
+            left, scale = residual[rows], noise.of(rows)
+            limit = CLIP * (scale if noise is spread else np.maximum(scale, spread.of(rows)))
+            fitted = fitted_rows(layers, rows) if len(layers) else np.float32(0)
+            if slack:
+                limit += slack * np.abs(fitted)
+            kept, gross = np.clip(left, -limit, limit), np.maximum(spread.gross(rows), limit)
+            # Clipping skewed noise would shift its mean, so each row gets back what it lost, but for gross cells.
+            lost = zero_filled((np.clip(left, -gross, gross) - kept) / scale).sum(axis=1) / np.float32(
+                live_columns.sum()
+            )
+            cells[rows] = (kept + fitted) / scale + (lost * live_rows[rows])[:, None]
+        cells[:, ~live_columns] = 0
+        root, units = _factored(np.where(live_columns, noise.columns, np.nan).reshape(self.shape[1:]))
+        return Weighted(cells.reshape(self.shape), root[None], (noise.rows, *units), self.n_idle)
+
+
+def fitted_rows(layers: Layers, rows: slice) -> Floats:
+    """Return the sum of some layers in some rows of the matrix."""
+    across = khatri_rao(layers.factors[1:]).astype(np.float32)
+    return (layers.factors[0][rows] * layers.weights).astype(np.float32) @ across.T
+
+
+def _factored(columns: Floats) -> tuple[Floats, tuple[Floats, ...]]:
+    """Split the columns' scales into one for each label of each mode, and the root of a weight for what is left."""
+    is_live, units = columns == columns, []
+    logs = np.log(np.where(is_live, columns, 1.0))
+    for mode in range(columns.ndim):
+        others = tuple(m for m in range(columns.ndim) if m != mode)
+        means = logs.sum(others, keepdims=True) / np.maximum(is_live.sum(others, keepdims=True), 1)
+        logs = (logs - means) * is_live
+        units.append(np.exp(means.ravel()))
+    return np.exp(-logs) * is_live, tuple(units)
