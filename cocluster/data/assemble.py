@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cocluster.data.labels import label_notes, look_alikes, natural_order
 from cocluster.data.reading_log import QuestionError, ReadingLog
+from cocluster.data.replicates import keep_repeats
 from cocluster.data.roles import Roles, described_mode, is_row_number
 from cocluster.data.settings import Aggregate
 from cocluster.data.table import Column, NumberColumn, Table, TextColumn
@@ -37,13 +38,18 @@ def assemble(
         check_labels(table, mode)
     limits.check_shape({mode.name: mode.n_distinct for mode in modes})
     orders = {mode.name: natural_order(mode.texts.to_list()) for mode in modes}
-    cells, notes = _fill(table, modes, flat_positions(modes, orders), values, aggregate, found)
+    positions = flat_positions(modes, orders)
+    cells, notes = _fill(table, modes, positions, values, aggregate, found)
     if cells.size < _MAX_CELLS_PER_ROW * table.n_rows:
         for mode in modes:
             check_spelling(table, mode, [other for other in modes if other is not mode])
     coords = coordinates(modes, orders, [table.text_column(name) for name in roles.annotations], notes)
-    notes += unused_note([table.column(name) for name in roles.unused])
-    return xr.DataArray(cells, coords, roles.modes, name=roles.value, attrs={"notes": [*table.notes, *notes]})
+    unused = [table.column(name) for name in roles.unused]
+    notes += unused_note(unused)
+    x = xr.DataArray(cells, coords, roles.modes, name=roles.value, attrs={"notes": [*table.notes, *notes]})
+    if not found.replicates or found.replicates[1] == 1:
+        return x
+    return keep_repeats(x, positions, values, [c for c in unused if isinstance(c, TextColumn)], aggregate)
 
 
 def coordinates(

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from cocluster.data.settings import ReadOptions
+from cocluster.decompose.algebra.samples import samples_of, with_samples
 from cocluster.errors import InputError
 from cocluster.tensor import mode_index, mode_names
 
@@ -31,4 +32,5 @@ def arranged(x: xr.DataArray, options: ReadOptions) -> xr.DataArray:
         x = x.transpose(*order)
         x = x.copy(deep=False, data=np.ascontiguousarray(x.values))
     coords = {names[str(name)]: (names[str(coord.dims[0])], coord.values) for name, coord in x.coords.items()}
-    return xr.DataArray(x.values, coords, [names[mode] for mode in order], attrs=x.attrs) if new else x
+    renamed = xr.DataArray(x.values, coords, [names[mode] for mode in order], attrs=x.attrs) if new else x
+    return with_samples(renamed, samples_of(x))

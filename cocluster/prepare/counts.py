@@ -11,8 +11,13 @@ from cocluster.tensor import Floats, labels_of, noted
 def per_million(x: xr.DataArray, mode: int) -> xr.DataArray:
     """Scale each fibre along `mode` to a sum of a million; one that is all zero stays so."""
     values = _not_negative(x, "Counts per million")
-    totals = np.nansum(values, mode, keepdims=True)
-    return x.copy(deep=False, data=values * (1e6 / np.where(totals > 0, totals, 1)))
+    return x.copy(deep=False, data=values * million_factors(values, mode))
+
+
+def million_factors(values: Floats, mode: int, dtype: type[np.floating] | None = None) -> Floats:
+    """Return what `per_million` multiplies each fibre by, shaped to broadcast. It is summed in `dtype`."""
+    totals = np.nansum(values, mode, dtype, keepdims=True)
+    return 1e6 / np.where(totals > 0, totals, 1)
 
 
 def log2(x: xr.DataArray) -> xr.DataArray:
@@ -25,13 +30,19 @@ def log2(x: xr.DataArray) -> xr.DataArray:
 def centred_log_ratio(x: xr.DataArray, mode: int) -> xr.DataArray:
     """Take natural logarithms, less their mean along `mode`. A zero counts as half the smallest value."""
     values = _not_negative(x, "The centred log-ratio")
+    zero = stand_in_for_zero(values)
+    logs = np.log(np.maximum(values, zero))
+    logs -= observed_mean(logs, (mode,))
+    result, n_zero = x.copy(deep=False, data=logs), np.count_nonzero(values == 0)
+    return noted(result, f"For the log-ratio, {n_zero:,} zeros were taken as {zero:.3g}.") if n_zero else result
+
+
+def stand_in_for_zero(values: Floats) -> float:
+    """Return half the smallest value above zero."""
     least = float(values.min(where=values > 0, initial=np.inf))
     if np.isinf(least):
         raise InputError("The centred log-ratio needs some values above zero.")
-    logs = np.log(np.maximum(values, least / 2))
-    logs -= observed_mean(logs, (mode,))
-    result, n_zero = x.copy(deep=False, data=logs), np.count_nonzero(values == 0)
-    return noted(result, f"For the log-ratio, {n_zero:,} zeros were taken as {least / 2:.3g}.") if n_zero else result
+    return least / 2
 
 
 def _not_negative(x: xr.DataArray, step: str) -> Floats:

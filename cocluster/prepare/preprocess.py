@@ -7,14 +7,18 @@ import numpy as np
 import xarray as xr
 
 from cocluster.decompose.algebra.means import observed_mean, other_modes
+from cocluster.decompose.algebra.samples import narrowed, samples_of, with_samples
 from cocluster.decompose.robust.fit import robust_pca
 from cocluster.errors import InputError
-from cocluster.prepare import counts, selection
+from cocluster.prepare import counts, replicates, selection
 from cocluster.prepare.settings import PART_NAMES, Preparation, RobustPart
 from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_index, noted
 
 # What centring leaves of a slice is rounding noise when it is this few units in the last place of what was there.
 _ROUNDING_ULPS = 4
+_NEGATIVE_SAMPLES = (
+    "Some single samples are below zero and cannot be transformed. The noise is learnt from the combined cells alone."
+)
 
 
 def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) -> xr.DataArray:
@@ -34,7 +38,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     -------
     DataArray
         With the labels and annotations of `x`, and in ``attrs["notes"]`` anything that a step had to decide.
-        If nothing is asked, it shares its cells with `x`.
+        If nothing is asked, it shares its cells with `x`. The single samples of `x` go through the same steps.
 
     Examples
     --------
@@ -43,16 +47,18 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
            [ 1.,  1.]])
     """
     steps = Preparation.of(**fields)
-    tensor = labelled(x)
+    tensor = whole = labelled(x)
     # How a control is matched is settled first, so that keeping fewer labels changes no value of theirs.
     control = selection.find_control(tensor, *steps.control) if steps.control else None
-    tensor = selection.select_labels(tensor, steps, control)
+    tensor = selected = selection.select_labels(tensor, steps, control)
     if steps.cpm is not None:
         tensor = counts.per_million(tensor, mode_index(tensor, steps.cpm))
     if steps.log2:
         tensor = counts.log2(tensor)
     if steps.clr is not None:
         tensor = counts.centred_log_ratio(tensor, mode_index(tensor, steps.clr))
+    transformed = tensor
+    divisors: list[Floats] = []
     if control:
         tensor = selection.subtract_control(tensor, control)
     for mode, n in steps.top:
@@ -61,8 +67,19 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     center += [(mode_index(tensor, mode),) for mode in steps.center]
     scale = [mode_index(tensor, mode) for mode in steps.scale]
     if center or scale:
-        tensor = tensor.copy(deep=False, data=_center_and_scale(tensor.values, center, scale))
-    return _keep_part(tensor, steps.part, steps, progress) if steps.part else tensor
+        values, divisors = _center_and_scale(tensor.values, center, scale)
+        tensor = tensor.copy(deep=False, data=values)
+    if steps.part:
+        return with_samples(_keep_part(tensor, steps.part, steps, progress), None)
+    samples = samples_of(x)
+    samples = samples and narrowed(samples, whole, selected)
+    if samples and transformed is not selected:
+        if (samples.values < 0).any():
+            return noted(with_samples(tensor, None), _NEGATIVE_SAMPLES)
+        samples = replicates.transformed(samples, selected, steps)
+    if samples and tensor is not transformed:
+        samples = replicates.moved(samples, transformed, tensor, divisors)
+    return with_samples(tensor, samples)
 
 
 def _keep_part(x: xr.DataArray, part: RobustPart, steps: Preparation, progress: Progress | None) -> xr.DataArray:
@@ -74,9 +91,9 @@ def _keep_part(x: xr.DataArray, part: RobustPart, steps: Preparation, progress: 
     return reduce(noted, model.notices, x.copy(deep=False, data=values))
 
 
-def _center_and_scale(original: Floats, center: list[tuple[int, ...]], scale: list[int]) -> Floats:
-    """Work on one copy of the cells."""
-    values = original.copy()
+def _center_and_scale(original: Floats, center: list[tuple[int, ...]], scale: list[int]) -> tuple[Floats, list[Floats]]:
+    """Work on one copy of the cells. Return it, and what it was divided by, each shaped to broadcast."""
+    values, divisors = original.copy(), []
     # The second round removes the rounding error of the first mean.
     for modes in center * 2:
         values -= np.nan_to_num(observed_mean(values, modes))
@@ -85,8 +102,9 @@ def _center_and_scale(original: Floats, center: list[tuple[int, ...]], scale: li
         values *= _slice_rms(values, mode) > noise
     for mode in scale:
         rms = _slice_rms(values, mode)
-        values /= np.where(rms > 0, rms, 1)
-    return values
+        divisors.append(np.where(rms > 0, rms, 1))
+        values /= divisors[-1]
+    return values, divisors
 
 
 def _slice_rms(values: Floats, mode: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -18,7 +19,8 @@ from cocluster.data.assemble import (
 )
 from cocluster.data.labels import look_alikes
 from cocluster.data.reading_log import ReadingLog
-from cocluster.data.roles import volume
+from cocluster.data.replicates import MAX_VALUES, keep_repeats, keep_vectors, too_many
+from cocluster.data.roles import is_row_number, volume
 from cocluster.data.settings import Aggregate, ReadOptions
 from cocluster.data.table import TextColumn
 from cocluster.data.wide.model import Wide
@@ -40,7 +42,8 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: ReadingLog) ->
     _record_roles(rows, columns, list(coords), found)
     _check(wide, rows, columns)
     limits.check_shape({mode.name: mode.n_distinct for mode in modes})
-    cells = _fill(wide, rows, columns, options.aggregate, notes, found)
+    down, across = (flat_positions(side.modes, side.orders).astype(np.intp) for side in (rows, columns))
+    cells = _fill(wide, rows, columns, down, across, options.aggregate, notes, found)
     notes += unused_note(
         [
             c
@@ -49,8 +52,31 @@ def fold(wide: Wide, options: ReadOptions, limits: Limits, found: ReadingLog) ->
         ]
     )
     names = [mode.name for mode in modes]
-    cells = cells.reshape([mode.n_distinct for mode in modes]).transpose([names.index(name) for name in order])
-    return xr.DataArray(np.ascontiguousarray(cells), coords, order, attrs={"notes": notes})
+    x = xr.DataArray(cells.reshape([mode.n_distinct for mode in modes]), coords, names, attrs={"notes": notes})
+    if options.aggregate and len(np.unique(down)) * len(np.unique(across)) < len(down) * len(across):
+        x = _keep_samples(x, wide, rows, columns, down, across, options.aggregate)
+    x = x.transpose(*order)
+    return x.copy(deep=False, data=np.ascontiguousarray(x.values))
+
+
+def _keep_samples(
+    x: xr.DataArray, wide: Wide, rows: Side, columns: Side, down: Ints, across: Ints, aggregate: Aggregate | None
+) -> xr.DataArray:
+    """Keep the table's columns as samples, or its rows, or else its values as a long table would list them."""
+    n_down, n_across = len(down), len(across)
+    if n_down * n_across > MAX_VALUES:
+        return too_many(x, n_down * n_across)
+    rows_repeat, columns_repeat = len(np.unique(down)) < n_down, len(np.unique(across)) < n_across
+    if len(rows.modes) == 1 and not rows_repeat:
+        return keep_vectors(x, 0, wide.values, down, across, wide.headings.cells().to_list(), aggregate)
+    ids = [column for column in rows.others if column.n_distinct == n_down and not is_row_number(column)]
+    if len(columns.modes) == 1 and not columns_repeat and (ids or x.shape[-1] == max(x.shape)):
+        names = ids[0].cells().to_list() if ids else [f"row {wide.rows.row(n):,}" for n in range(n_down)]
+        return keep_vectors(x, x.ndim - 1, np.transpose(wide.values), across, down, names, aggregate)
+    keys = [replace(key, codes=np.tile(key.codes, n_across)) for key in rows.others if rows_repeat]
+    keys += [replace(key, codes=np.repeat(key.codes, n_down)) for key in columns.others if columns_repeat]
+    positions = np.add.outer(across, down * volume(columns.modes)).ravel()
+    return keep_repeats(x, positions, np.concatenate(wide.values), keys, aggregate)
 
 
 def _record_roles(rows: Side, columns: Side, coords: list[str], found: ReadingLog) -> None:
@@ -85,10 +111,16 @@ def _check_sample_spelling(wide: Wide, mode: TextColumn) -> None:
 
 
 def _fill(
-    wide: Wide, rows: Side, columns: Side, aggregate: Aggregate | None, notes: list[str], found: ReadingLog
+    wide: Wide,
+    rows: Side,
+    columns: Side,
+    down: Ints,
+    across: Ints,
+    aggregate: Aggregate | None,
+    notes: list[str],
+    found: ReadingLog,
 ) -> Floats:
     """Return the cells as a matrix, and add notes on replicates and absent combinations."""
-    down, across = (flat_positions(side.modes, side.orders).astype(np.intp) for side in (rows, columns))
     n_down, n_across = len(np.unique(down)), len(np.unique(across))
     shape = volume(rows.modes), volume(columns.modes)
     is_complete = shape == (n_down, n_across) == (len(down), len(across))
