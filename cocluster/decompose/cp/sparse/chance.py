@@ -14,9 +14,9 @@ from cocluster.decompose.cp.sparse.threshold import Evidence
 from cocluster.tensor import Floats
 
 N_NULLS = 19
-"""A layer must beat this many fits to scrambled data. One that beats a few by a factor of k needs only 1 / k as many."""
+"""A layer must beat this many fits to scrambled data, or 1 / k as many by a factor of k."""
 
-MARGIN = 1.25
+MARGIN = 1.2
 """The best of 19 would let one false layer in 20 through, so the bar is this much higher."""
 
 
@@ -32,7 +32,7 @@ class Bar:
 
     def ratio(self, layer: Evidence, excesses: list[float] | None = None) -> float:
         """Return a layer's likelihood ratio over the least that would pass."""
-        return layer.statistic / (layer.price + MARGIN * max([0.0, *(self.excesses if excesses is None else excesses)]))
+        return layer.statistic / (MARGIN * (layer.price + max([0.0, *(self.excesses if excesses is None else excesses)])))
 
     def admits(self, layer: Evidence, nulls: Iterator[Evidence]) -> bool:
         """Draw as many `nulls` as it takes to decide."""
@@ -60,20 +60,23 @@ def scrambled(table: Table, data: Weighted, layers: Layers, rng: np.random.Gener
     if len(layers):
         residual -= fitted_rows(layers, slice(None))
     residual *= data.root.astype(np.float32).ravel()
-    noise = (Layers(np.ones(1), tuple(unit[:, None] for unit in data.units)), slice(0, 1))
-    columns = fitted_rows(*noise) / np.where(live, data.root.ravel(), np.inf).astype(np.float32)
+    across = Layers(np.ones(1), (np.ones((1, 1)), *(unit[:, None] for unit in data.units[1:])))
+    columns = (fitted_rows(across, slice(None))[0, live] / data.root.ravel()[live]).astype(np.float32)
+    residual, precisions = residual.compress(live, axis=1), (table.live[0] / data.units[0]).astype(np.float32)
+    # What all the rows of a sample share, such as an error in its depth, is noise too: it moves to another sample.
+    shared = precisions @ zero_filled(residual) / np.maximum(precisions**2 @ (residual == residual), 1e-30)
+    shared -= np.average(shared * columns, weights=columns**-2) / columns
+    residual -= np.outer(precisions, shared)
     for turn in count():
-        cells = np.zeros_like(residual)
+        cells, moved = np.zeros_like(table.cells), rng.permutation(shared * columns) / columns
         for rows in chunks(cells):
-            part = residual[rows] if live.all() else residual[rows][:, live]
-            if turn % 2:
-                part = rng.permuted(part - _mean(part, (1,)), axis=1)
-            else:
-                part = part * _signs(rng, part.shape)
-            cells[rows, slice(None) if live.all() else live] = part
+            part = residual[rows]
+            part = rng.permuted(part - _mean(part, (1,)), axis=1) if turn % 2 else part * _signs(rng, part.shape)
+            cells[rows, slice(None) if live.all() else live] = part + np.outer(precisions[rows], moved)
             if centrings:
-                centred = _centred(np.where(live, cells[rows] * columns, np.nan), table.shape, centrings)
-                cells[rows] = np.divide(centred, columns, out=np.zeros_like(centred), where=live)
+                unweighted = np.full_like(cells[rows], np.nan)
+                unweighted[:, live] = cells[rows, live] * columns
+                cells[rows, live] = _centred(unweighted, table.shape, centrings)[:, live] / columns
         yield Weighted(cells.reshape(table.shape), data.root, data.units, table.n_idle)
 
 

@@ -20,7 +20,7 @@ CLIP = 3.0
 """A residual counts for at most this many standard deviations (Huber 1964)."""
 
 GROSS, COMMON = 10.0, 0.995
-"""A cell is gross past this many standard deviations, unless this quantile of all cells is as large, as counts of 1 are."""
+"""A cell is gross past this many standard deviations, unless it is within this quantile, as sparse counts are."""
 
 QUIETEST = 1 / 3
 """No scale is less than this share of the typical one, or a few rows that happen to fit well would rule the fit."""

@@ -137,7 +137,7 @@ def _model(
         energies = np.append(energies, data.n_observed * (offset / unit) ** 2)
         standings.append(Standing("passed", float(energies[-1]) / sum(table.shape)))
         errors = [np.column_stack([error, np.zeros(len(error))]) for error in errors]
-    ranks, back = np.lexsort((-energies, [one.verdict == "failed" for one in standings])), np.argsort(order)
+    ranks, back = np.lexsort((-energies, np.array([one.verdict == "failed" for one in standings]))), np.argsort(order)
     layers = Layers(layers.weights, tuple(layers.factors[mode] for mode in back)).subset(ranks)
     layers = canonical(layers, ROUNDING, [learner.rules[mode].nonnegative for mode in back])
     shares, notices = _shares(energies[ranks], 1 - left / total), settings.emptiness(n_passed + bool(offset))
@@ -168,7 +168,7 @@ def _survey(
     """
     spread, (noise, by_sample) = learnt.spread, table.replicated or (learnt.spread, np.zeros(0))
     down, across = (layers.factors[0] * layers.weights) ** 2, (khatri_rao(layers.factors[1:]) ** 2).astype(np.float32)
-    total, left, n_gross, worst = 0.0, 0.0, 0, []
+    total, left, n_gross, worst = 0.0, 0.0, 0, list[tuple[float, int]]()
     energies, unrest, reach = np.zeros((3, len(layers)))
     for rows in chunks(residual):
         observed, limit, scale = residual[rows] == residual[rows], spread.gross(rows), noise.of(rows)
@@ -185,7 +185,7 @@ def _survey(
         sizes = np.abs(part.flat[places]) / scale.flat[places]
         first = np.argsort(-sizes)[:MAX_GROSS]
         worst += zip(sizes[first].tolist(), (places[first] + rows.start * part.shape[1]).tolist(), strict=True)
-    places = np.array([place for _, place in sorted(worst, reverse=True)[:MAX_GROSS]], int)
+    places = np.array([place for _, place in sorted(worst, reverse=True)[:MAX_GROSS]], np.intp)
     columns = np.where(table.live[1], noise.columns, np.nan).reshape(1, *table.shape[1:])
     gross = np.column_stack(np.unravel_index(places, table.shape))
     scales = Scales(0, noise.rows, columns, gross, n_gross, (), tuple(by_sample.tolist()))
