@@ -19,6 +19,9 @@ N_NULLS = 19
 MARGIN = 1.2
 """The best of 19 would let one false layer in 20 through, so the bar is this much higher."""
 
+SHARED = 0.3
+"""What all of a sample's rows share is noise up to this many standard deviations of a cell, and structure beyond."""
+
 
 @dataclass
 class Bar:
@@ -32,7 +35,9 @@ class Bar:
 
     def ratio(self, layer: Evidence, excesses: list[float] | None = None) -> float:
         """Return a layer's likelihood ratio over the least that would pass."""
-        return layer.statistic / (MARGIN * (layer.price + max([0.0, *(self.excesses if excesses is None else excesses)])))
+        return layer.statistic / (
+            MARGIN * (layer.price + max([0.0, *(self.excesses if excesses is None else excesses)]))
+        )
 
     def admits(self, layer: Evidence, nulls: Iterator[Evidence]) -> bool:
         """Draw as many `nulls` as it takes to decide."""
@@ -65,10 +70,12 @@ def scrambled(table: Table, data: Weighted, layers: Layers, rng: np.random.Gener
     residual, precisions = residual.compress(live, axis=1), (table.live[0] / data.units[0]).astype(np.float32)
     # What all the rows of a sample share, such as an error in its depth, is noise too: it moves to another sample.
     shared = precisions @ zero_filled(residual) / np.maximum(precisions**2 @ (residual == residual), 1e-30)
-    shared -= np.average(shared * columns, weights=columns**-2) / columns
+    shared -= np.average(shared * columns, weights=columns**-2) / columns  # a baseline is no such error
+    reach = np.float32(SHARED * np.median(data.units[0]))
+    shared = np.clip(shared, -reach, reach)
     residual -= np.outer(precisions, shared)
     for turn in count():
-        cells, moved = np.zeros_like(table.cells), rng.permutation(shared * columns) / columns
+        cells, moved = np.zeros_like(table.cells), rng.permutation(shared)
         for rows in chunks(cells):
             part = residual[rows]
             part = rng.permuted(part - _mean(part, (1,)), axis=1) if turn % 2 else part * _signs(rng, part.shape)

@@ -42,7 +42,7 @@ def grow(
 ) -> Fit:
     """Find up to `n_layers` layers one after another, then refine them."""
     data, span = descent.data, 0.8 / max(n_layers, 1)
-    total = f" of {n_layers}" * (settings.n_layers != "auto")
+    total = f" of {n_layers}" * (settings.n_layers == n_layers)
     reports = [_reporter(progress, r * span, span, f"Fitting layer {r + 1}{total}") for r in range(n_layers)]
     fit = _extend(descent, Fit.empty(data), settings, reports, admits)
     if not settings.refine:

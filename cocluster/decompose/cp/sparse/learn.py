@@ -7,7 +7,7 @@ import numpy as np
 
 from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
-from cocluster.decompose.cp.settings import FitSettings
+from cocluster.decompose.cp.settings import MAX_AUTOMATIC, FitSettings
 from cocluster.decompose.cp.sparse.chance import Bar, scrambled
 from cocluster.decompose.cp.sparse.descent import ROUGH, Descent, Fit
 from cocluster.decompose.cp.sparse.grow import grow, next_layer
@@ -43,16 +43,21 @@ class Learner:
     bar: Bar = field(default_factory=Bar)
 
     def run(self, n_layers: int, progress: Progress) -> Learnt:
-        """Find up to `n_layers` layers that beat chance."""
+        """Find up to `n_layers` layers that beat chance.
+
+        Effects that are left unfitted would pass for noise, so it is learnt with all the layers that the data supports.
+        """
         table = self.table
         none = Layers(np.zeros(0), tuple(np.zeros((n, 0)) for n in table.shape))
 
-        def grown(data: Weighted, spread: Spread, turn: int) -> Learnt:
+        most = max(n_layers, MAX_AUTOMATIC)
+
+        def grown(data: Weighted, spread: Spread, turn: int, most: int = most) -> Learnt:
             def report(share: float, words: str) -> None:
                 progress(1 - 0.5**turn * (1 - share / 2), words + ", with the noise learnt" * bool(turn))
 
             descent = self.descent(data)
-            fit = grow(descent, self.settings, n_layers, report, lambda *layer: self._admits(descent, *layer))
+            fit = grow(descent, self.settings, most, report, lambda *layer: self._admits(descent, *layer))
             return self._learnt(data, fit, spread)
 
         spread = spread_of(table.cells)
@@ -62,6 +67,8 @@ class Learner:
             learnt = grown(table.whitened(before.layers, before.residual, before.spread), before.spread, turn)
             if len(learnt.layers) <= len(before.layers):
                 break
+        if len(learnt.layers) > n_layers:
+            return replace(grown(learnt.data, learnt.spread, MAX_ROUNDS + 1, n_layers), spread=learnt.spread)
         return learnt
 
     def descent(self, data: Weighted) -> Descent:

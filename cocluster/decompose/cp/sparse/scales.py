@@ -111,17 +111,26 @@ def spread_of(residual: Floats, spent: Floats | float = 0.0, guess: Spread | Non
             is_live = sums[rows] > 0
             column_sums += (1 / np.maximum(sums[rows] / np.maximum(counts[rows], 1), least)).astype(np.float32) @ capped
             column_counts += is_live.sum() if observed is None else observed[is_live].sum(axis=0)
-        freedom = np.maximum(counts - spent, 0)
-        columns = _shrunk(column_sums / np.maximum(column_counts, 1), column_counts)
-        scales = _shrunk(_PER_MEAN_SIZE * sums / np.sqrt(np.maximum(counts * freedom, 1)), freedom)
+        freedom, worth = np.maximum(counts - spent, 0), _worth(residual, spread)
+        columns = _shrunk(column_sums / np.maximum(column_counts, 1), column_counts * worth)
+        scales = _shrunk(_PER_MEAN_SIZE * sums / np.sqrt(np.maximum(counts * freedom, 1)), freedom * worth)
         typical = np.median(columns[column_counts > 0]) if column_counts.any() else 1.0
         spread = Spread(scales, columns / typical, common)
     return spread
 
 
+def _worth(residual: Floats, spread: Spread) -> float:
+    """Return how much a cell tells of its scale, beside a Gaussian one. Sparse counts tell a tenth as much."""
+    rows = slice(None, None, max(residual.size // SAMPLED_CELLS, 1))
+    sizes = np.minimum(np.abs(residual[rows]), spread.gross(rows)) / spread.of(rows)
+    sizes = sizes[(sizes > 0).any(axis=1)]
+    sizes = sizes[sizes == sizes].astype(np.float64)
+    return min((math.pi / 2 - 1) * sizes.mean() ** 2 / sizes.var(), 1.0) if sizes.size and sizes.var() else 1.0
+
+
 def _shrunk(scales: Floats, freedom: Floats) -> Floats:
     """Move variances towards the typical one, by as much as chance explains of their differences (Smyth 2004)."""
-    known = (scales > 0) & (freedom >= 1)
+    known = (scales > 0) & (freedom >= 0.5)
     if not known.any():
         return np.ones(len(scales))
     levels, which = np.unique(freedom[known] / 2, return_inverse=True)

@@ -26,6 +26,9 @@ MIN_CELLS = 500
 FAR_OFFSET, FAINTEST = 1e3, 1e-5
 """A level this many times the cells' spread is taken off first. Noise under this share of the cells is rounding."""
 
+FAINT = 1.5
+"""Where noise rises with the signal, as in counts, a loading within this many of its layer's own errors is background."""
+
 N_FAILURES, MAX_GROSS = 3, 100
 """The layers that fail and are shown, where no number is asked for, and the gross cells that are listed."""
 
@@ -129,7 +132,12 @@ def _model(
     freedom = max(white.n_observed - layers.n_loadings + len(layers) * (len(order) - 1), 1)
     deviation = math.sqrt(fit.residual / freedom)
     errors = _errors(learnt, fit, np.maximum(unrest, deviation))
-    layers = replace(layers, weights=layers.weights * unit)
+    is_clear = [
+        (np.abs(f) > FAINT * e) | (not rule.automatic)
+        for f, e, rule in zip(layers.factors, errors, learner.rules, strict=True)
+    ]
+    kept = tuple(f * (clear | ~clear.any(axis=0)) for f, clear in zip(layers.factors, is_clear, strict=True))
+    layers = Layers(layers.weights * unit, kept).scaled([np.ones(n) for n in table.shape])
     if offset:
         constant = [np.full(n, n**-0.5) for n in table.shape]
         layers = layers.extended([np.sign(offset) * constant[0], *constant[1:]])
