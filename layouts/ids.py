@@ -46,6 +46,7 @@ MEMBERS = "members"
 ENRICHMENT = "enrichment"
 OWN_HEATMAP = "own-heatmap"
 PROFILES = "profiles"
+SAMPLE_DOTS = "sample-dots"
 
 SCREENS = "screens"
 LINKS = "links"

@@ -9,6 +9,7 @@ from dash import html
 from cocluster.analysis.settings import Focus, Name
 from cocluster.cluster.result import Cocluster
 from cocluster.figures.profiles import ROW_HEIGHT
+from cocluster.figures.samples import HEIGHT, MAX_DOTS
 from cocluster.figures.style import Figure
 from layouts import ids, lines
 from layouts.controls import attributes, button, copy_button, field, hint, segments, typed, upload_button
@@ -68,6 +69,15 @@ def enrichment(table: pd.DataFrame, sets_name: str) -> list[Any]:
         hint("Hypergeometric test against all labels analysed; q is p corrected for the number of terms."),
         *map(hint, table.attrs.get("notes", ())),
         html.Div(grid(ids.ENRICHMENT, **contents(shown, {"Term": 170})), className="members tall"),
+    ]
+
+
+def samples(number: int, dots: Figure, mode: str, n_samples: int) -> list[Any]:
+    """Return the plot of the single samples, whose rows are the labels of `mode`."""
+    shown = f" {MAX_DOTS:,} of the {n_samples:,} are drawn." * (n_samples > MAX_DOTS)
+    return [
+        lines.savable(ids.SAMPLE_DOTS, dots, f"Co-cluster {number}: samples", html.H2("Its single samples"), HEIGHT),
+        hint(f"Each sample's mean over the members in {mode}. The co-cluster's own samples are coloured.{shown}"),
     ]
 
 

@@ -40,4 +40,8 @@ def _plots(chosen: Inspector) -> list[Any]:
     if chosen.findings.analysis.focus.detail != "members":
         return []
     n_modes = len(chosen.cocluster.shape)
-    return inspector.plots(chosen.number, chosen.values(), chosen.profiles(), n_modes, chosen.is_drawn_whole)
+    plots = inspector.plots(chosen.number, chosen.values(), chosen.profiles(), n_modes, chosen.is_drawn_whole)
+    if (samples := chosen.samples) and (dots := chosen.sample_dots()):
+        rows = chosen.findings.fitted.names[samples.mode]
+        return [*inspector.samples(chosen.number, dots, rows, len(samples.names)), *plots]
+    return plots

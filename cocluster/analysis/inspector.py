@@ -2,17 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from cocluster.analysis.findings import LayerFindings
 from cocluster.cluster.result import Cocluster
+from cocluster.decompose.algebra.samples import Samples, samples_of
 from cocluster.figures import heatmap, style
 from cocluster.figures.grid import SortedMode, Strip, page_of_panels
 from cocluster.figures.heatmap_axes import heatmap_axes
 from cocluster.figures.pooling import pooled_values
 from cocluster.figures.profiles import profiles_figure
+from cocluster.figures.samples import samples_figure
 from cocluster.tensor import annotations_of, labels_of
 
 PANELS_ACROSS, PANELS_DOWN = 6, 2
@@ -64,6 +67,18 @@ class Inspector:
         findings, fitted = self.findings, self.findings.fitted
         colour, ranked = findings.colours[self.number - 1], findings.cut.sorted_modes
         return profiles_figure(fitted.x.values, self.cocluster.indices, ranked, fitted.names, fitted.labels, colour)
+
+    @cached_property
+    def samples(self) -> Samples | None:
+        """The single samples behind the tensor's cells."""
+        return samples_of(self.findings.fitted.x)
+
+    def sample_dots(self) -> style.Figure | None:
+        """Draw each single sample's mean over its rows, if there are replicates."""
+        fitted, colour = self.findings.fitted, self.findings.colours[self.number - 1]
+        if self.samples is None:
+            return None
+        return samples_figure(self.samples, self.cocluster.indices, fitted.names, fitted.labels, colour)
 
     def _ranked(self, mode: int) -> SortedMode:
         indices = self.cocluster.indices[mode]

@@ -1,7 +1,7 @@
 """Keeps, beside a tensor, the single samples that its cells were combined from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 
 import numpy as np
@@ -10,7 +10,7 @@ import xarray as xr
 
 from cocluster.data.settings import Aggregate
 from cocluster.data.table import TextColumn
-from cocluster.decompose.algebra.samples import Samples, replicated, with_samples
+from cocluster.decompose.algebra.samples import Samples, replicated, samples_of, with_samples
 from cocluster.tensor import Floats, Ints, labels_of, noted
 
 MAX_VALUES = 50_000_000
@@ -63,6 +63,29 @@ def keep_repeats(
         own = [f"{key.name} {name}" for name in names] if key else names
         names = [", ".join(parts) for parts in zip(*labels, own, strict=True)]
     return _kept(x, Samples(mode, matrix, columns, tuple(names)), aggregate)
+
+
+def keep_stacked(x: xr.DataArray, slices: Mapping[str, xr.DataArray]) -> xr.DataArray:
+    """Keep the samples of the slices along the first mode of `x`, if all have some, with the same mode for rows."""
+    found = {name: samples for name, part in slices.items() if (samples := samples_of(part))}
+    modes = {samples.mode for samples in found.values()}
+    if len(found) < len(slices) or len(modes) > 1:
+        return x
+    mode, names = modes.pop(), [f"{name}, {own}" for name, samples in found.items() for own in samples.names]
+    if (n_values := x.shape[mode + 1] * len(names)) > MAX_VALUES:
+        return too_many(x, n_values)
+    blocks, columns = [], []
+    for name, samples in found.items():
+        part = slices[name]
+        places = [
+            x.get_index(dim).get_indexer(part.get_index(own)) for dim, own in zip(x.dims[1:], part.dims, strict=True)
+        ]
+        blocks.append(np.full((x.shape[mode + 1], len(samples.names)), np.nan, samples.values.dtype))
+        blocks[-1][places[mode]] = samples.values
+        labels = [places[m][at] for m, at in samples.positions(part.shape).items()]
+        sheet = np.full(len(samples.names), list(x.get_index(x.dims[0])).index(name))
+        columns.append(np.ravel_multi_index([sheet, *labels], np.delete(x.shape, mode + 1)))
+    return with_samples(x, Samples(mode + 1, np.hstack(blocks), np.concatenate(columns), tuple(names)))
 
 
 def _repeats(positions: Ints, columns: Ints, keys: Sequence[TextColumn]) -> tuple[TextColumn | None, Ints]:

@@ -14,6 +14,7 @@ from cocluster.data.formats import Grid, Sheets
 from cocluster.data.labels import listed_order
 from cocluster.data.numerals import is_missing, is_number
 from cocluster.data.reading_log import QuestionError, ReadingLog
+from cocluster.data.replicates import keep_stacked
 from cocluster.data.settings import ReadOptions
 from cocluster.data.table import Table
 from cocluster.errors import InputError, listing
@@ -62,7 +63,7 @@ def read_slices(
         raise
     except InputError as error:
         raise QuestionError(f"{error} Or choose one sheet: {listing(list(sheets), 12)}.", "variable") from None
-    x = _stack(name, slices, options, limits)
+    x = keep_stacked(_stack(name, slices, options, limits), slices)
     x.attrs["notes"] = [*notes, *x.attrs["notes"]]
     if are_new_names:
         x = x.rename(dict(zip(x.dims, chosen, strict=True)))

@@ -2,6 +2,7 @@
 
 import pickle
 
+import diskcache
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,9 @@ import xarray as xr
 from cocluster import preprocess, read_tensor
 from cocluster.data import replicates
 from cocluster.decompose.algebra.samples import samples_of
+from cocluster.figures.samples import samples_figure
+from cocluster.hosting.config import Config
+from cocluster.hosting.store.cache import Cache
 
 MODES = ["gene", "drug", "time"]
 
@@ -108,6 +112,16 @@ def test_every_layout_keeps_its_samples(listed, tmp_path, layout):
             {tuple(g.dropna().sort_values("gene")["value"]) for _, g in t.groupby("mouse")} for t in (melted(x), listed)
         ]
         assert vectors[0] == vectors[1]
+
+
+def test_stacked_sheets_keep_their_samples(listed, tmp_path):
+    listed = listed[(listed["gene"] != "g4") | (listed["time"] == "late")]
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for time, part in listed.groupby("time"):
+            part[["gene", "drug", "mouse", "value"]].to_excel(book, sheet_name=time, index=False)
+    options = {"modes": ["gene", "drug"], "value": "value", "aggregate": "mean", "rename": {"sheet": "time"}}
+    x = read_tensor(tmp_path / "t.xlsx", **options)
+    assert_holds(x, listed.assign(mouse=listed["time"] + ", " + listed["mouse"]))
 
 
 def test_nothing_is_kept_without_replicates(read):
@@ -230,3 +244,34 @@ def test_anndata_cells_average_to_the_tensor(shared_data):
     assert samples_of(x).values.shape == (765, 700)
     means = melted(x).groupby(list(x.dims))["value"].mean()
     np.testing.assert_allclose(means, x.to_series().dropna().loc[means.index], atol=1e-5)
+
+
+def test_the_cache_maps_the_samples_of_kept_labels_only(read, listed, tmp_path):
+    config = Config(home=tmp_path / "home")
+    cache = Cache(config)
+    cache.put_tensor("key", read().drop_sel(drug="b"), "data")
+    x = cache.get_tensor("key")
+    assert_holds(x, listed[listed["drug"] != "b"])
+    assert isinstance(samples_of(x).values.base, np.memmap)
+    assert np.shares_memory(x.encoding["samples"].cells, x.values)
+    assert samples_of(x.copy(data=x.values + 1)) is None
+    with diskcache.Cache(config.folder("cache")) as stored:
+        assert len(stored["key.samples"]) == 20 * 8 * 4
+        del stored["key.samples"]
+    assert cache.get_tensor("key") is None
+
+
+def test_a_dot_is_a_samples_mean_over_the_members(read, listed):
+    listed["mouse"] = "<i>" + listed["mouse"]
+    x = read()
+    members, labels = [np.array([3, 10, 11]), np.array([1]), np.array([0, 1])], [x[d].values for d in x.dims]
+    others, own = samples_figure(samples_of(x), members, x.dims, labels, "#0072b2")["data"]
+    means = listed[listed["gene"].isin(labels[0][members[0]])].groupby(["mouse", "drug", "time"])["value"].mean()
+    for trace, drugs in ((own, ["b"]), (others, ["a", "ctl"])):
+        wanted = {
+            f"<b>&lt;i&gt;{mouse[3:]}</b><br>drug: {drug}<br>time: {time}": mean
+            for (mouse, drug, time), mean in means.items()
+            if drug in drugs
+        }
+        assert dict(zip(trace["hovertext"], trace["y"], strict=True)) == pytest.approx(wanted)
+    assert np.round(own["x"]).tolist() == [2, 2, 2, 3, 3, 3]

@@ -41,7 +41,8 @@ class Samples:
 
     def cells(self, values: Floats) -> Floats:
         """Return an (I_mode, S) array of what `values`, which has the tensor's shape, holds in each sample's column."""
-        return np.moveaxis(values, self.mode, 0)[:, *self.positions(values.shape).values()]
+        index: tuple[slice | Ints, ...] = (slice(None), *self.positions(values.shape).values())
+        return np.moveaxis(values, self.mode, 0)[index]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +136,7 @@ def _has_cells(record: _Record, x: xr.DataArray, modes: tuple[int, ...], indices
     if cells is x.values:
         return True
     with np.errstate(over="ignore"):
-        return x.dtype.kind == "f" and np.array_equal(*(a.astype(dtype, copy=False) for a in (cells, x.values)), True)
+        return x.dtype.kind == "f" and np.array_equal(np.asarray(cells, dtype), np.asarray(x, dtype), equal_nan=True)
 
 
 def _taken(samples: Samples, shape: Sequence[int], modes: tuple[int, ...], indices: list[Ints]) -> Samples | None:

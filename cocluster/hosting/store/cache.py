@@ -15,10 +15,12 @@ import diskcache
 import numpy as np
 import xarray as xr
 
+from cocluster.decompose.algebra.samples import Samples, samples_of, with_samples
 from cocluster.errors import DiskFullError
 from cocluster.hosting.config import Config
 from cocluster.hosting.store import disk
 from cocluster.options import Options
+from cocluster.tensor import Floats
 
 _VERSION = version("cocluster")
 _WRITING_SECONDS = 10
@@ -55,23 +57,39 @@ class Cache:
         """Return a stored tensor as a read-only memory map, so that all processes share one copy; or None."""
 
         def mapped(cache: diskcache.Cache) -> xr.DataArray | None:
-            if (header := cache.get(key, retry=True)) is None or f"{key}.cells" not in cache:
+            if (header := cache.get(key, retry=True)) is None:
                 return None
-            dtype, shape, description = header
-            with cache.read(f"{key}.cells") as file:
-                return xr.DataArray(np.asarray(np.memmap(file, dtype, "r", shape=shape)), **description)
+            layouts, description, design = header
+            # A tensor whose samples were evicted would give another fit, so it counts as evicted too.
+            if any(f"{key}.{part}" not in cache for part in layouts):
+                return None
+            arrays = {}
+            for part, (dtype, shape) in layouts.items():
+                with cache.read(f"{key}.{part}") as file:
+                    arrays[part] = np.asarray(np.memmap(file, dtype, "r", shape=shape))
+            x = xr.DataArray(arrays["cells"], **description)
+            return with_samples(x, Samples(values=arrays["samples"], **design)) if design else x
 
         return self._lookup(mapped)
 
     def put_tensor(self, key: str, x: xr.DataArray, data: str) -> None:
-        """Store a tensor derived from the data set `data`."""
+        """Store a tensor derived from the data set `data`, with the single samples of its own labels."""
         self._use(_sweep)
+        samples = samples_of(x)
+        arrays = {"cells": x.values} | ({"samples": samples.values} if samples else {})
+        n_bytes = sum(array.nbytes for array in arrays.values())
         # A small tensor may use the reserve, so that saved analyses still open on a nearly full disk.
-        disk.require_room(self._config, x.nbytes, min(x.nbytes, self._config.min_free_bytes))
-        cells = np.ascontiguousarray(x.values).data.cast("B")
-        self._use(lambda cache: cache.set(f"{key}.cells", _Reader(cells), read=True, tag=data, retry=True))
+        disk.require_room(self._config, n_bytes, min(n_bytes, self._config.min_free_bytes))
+        for part, array in arrays.items():
+            self._put_array(f"{key}.{part}", array, data)
         coords = {name: (coord.dims, coord.values) for name, coord in x.coords.items()}
-        self.put(key, (x.dtype, x.shape, {"coords": coords, "dims": x.dims, "name": x.name, "attrs": x.attrs}), data)
+        description = {"coords": coords, "dims": x.dims, "name": x.name, "attrs": x.attrs}
+        design = samples and {"mode": samples.mode, "columns": samples.columns, "names": samples.names}
+        self.put(key, ({part: (a.dtype, a.shape) for part, a in arrays.items()}, description, design), data)
+
+    def _put_array(self, key: str, array: Floats, data: str) -> None:
+        cells = np.ascontiguousarray(array).data.cast("B")
+        self._use(lambda cache: cache.set(key, _Reader(cells), read=True, tag=data, retry=True))
 
     def _lookup(self, work: Callable[[diskcache.Cache], Any]) -> Any:
         try:
