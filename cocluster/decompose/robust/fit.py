@@ -120,15 +120,13 @@ def robust_pca(
     slicing = Slicing.of(tensor, settings.modes)
     stack = np.array(tensor.values.transpose(slicing.axes), np.float64, order="C")
     missing = np.isnan(stack)
-    unit = _unit(stack, missing)
-    stack /= unit
+    _check(stack, missing)
     weight = settings.penalty / math.sqrt(np.count_nonzero(~missing) / min(stack.shape[-2:]))
     with one_thread():
         split = pursue(stack, weight, settings.max_iter, report)
     split.sparse[missing] = np.nan
     low_rank, sparse = (
-        np.multiply(part.transpose(np.argsort(slicing.axes)), unit, order="C")
-        for part in (split.low_rank, split.sparse)
+        np.ascontiguousarray(part.transpose(np.argsort(slicing.axes))) for part in (split.low_rank, split.sparse)
     )
     model = RobustModel(tensor, low_rank, sparse, slicing, split.rank, weight, split.n_iter, split.converged)
     for notice in model.notices:
@@ -137,13 +135,11 @@ def robust_pca(
     return model
 
 
-def _unit(stack: Floats, missing: np.ndarray) -> float:
-    """Return the largest magnitude, by which the data is divided, of a stack that can be split."""
+def _check(stack: Floats, missing: np.ndarray) -> None:
+    """Refuse a stack that cannot be split."""
     if min(stack.shape[-2:]) < 2:
         raise InputError(f"Robust PCA needs slices of at least 2 × 2; these are {shape_text(stack.shape[-2:])}.")
     if missing.all():
         raise InputError("Every cell of the tensor is missing.")
-    largest = float(max(np.nanmax(stack), -np.nanmin(stack)))
-    if math.isinf(largest):
+    if np.isinf(stack).any():
         raise InputError("The tensor holds infinite values. Replace them with numbers, or with NaN if missing.")
-    return largest or 1.0

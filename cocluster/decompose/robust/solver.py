@@ -17,6 +17,8 @@ TOLERANCE = 1e-7
 """How far the parts may be from adding up to the data, relative to the low-rank part."""
 _SETTLED = 1e-2
 """The relative dual residual under which the split counts as optimal."""
+_REACH = 1e5
+"""How many times the median magnitude a cell can be before the tolerance and rounding would follow it alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +35,39 @@ class Split:
 def pursue(stack: Floats, weight: float, max_iter: int, progress: Progress) -> Split:
     """Minimise the nuclear norm of L plus `weight` times the sum of |S|, with L + S = `stack` where it is not NaN.
 
-    `stack` is overwritten. Its largest magnitude should be about 1.
+    L depends only on the sign of a non-zero S, not on its size. So gross cells are capped, and if each still has a
+    sparse part of its own sign, L is that of the data as given. If not, the cap rises. `stack` is overwritten.
     """
+    cap, furthest = 0.0, 0.0
+
+    def rising(done: float, words: str) -> None:
+        nonlocal furthest
+        progress(furthest := max(furthest, done), words)
+
+    while True:
+        cap = _next_cap(stack, cap)
+        gross = np.flatnonzero(np.abs(stack) > cap)
+        values = stack.flat[gross]
+        capped = np.clip(stack, -cap, cap, out=None if len(gross) else stack)
+        split = _pursue(np.divide(capped, cap, out=capped), weight, max_iter, rising)
+        if (np.sign(split.sparse.flat[gross]) == np.sign(values)).all():
+            for part in (split.low_rank, split.sparse):
+                part *= cap
+            split.sparse.flat[gross] = values - split.low_rank.flat[gross]
+            return split
+
+
+def _next_cap(stack: Floats, cap: float) -> float:
+    """Return a cap within reach of most of the cells that lie above this one."""
+    sizes = np.abs(stack)
+    sizes = sizes[sizes > cap]
+    if not len(sizes):
+        return 1.0
+    return min(float(sizes.max()), _REACH * float(np.quantile(sizes, 0.5, method="lower", overwrite_input=True)))
+
+
+def _pursue(stack: Floats, weight: float, max_iter: int, progress: Progress) -> Split:
+    """Split a stack whose largest magnitude is 1, using it up."""
     missing = np.flatnonzero(np.isnan(stack))
     stack.flat[missing] = 0
     sparse, dual, done = np.zeros_like(stack), np.zeros_like(stack), 0.0

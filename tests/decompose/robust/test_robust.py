@@ -134,3 +134,21 @@ def test_data_that_is_all_one_part():
 def test_bad_input_is_named(x, keywords, words):
     with pytest.raises(InputError, match=words):
         robust_pca(x, **keywords)
+
+
+@pytest.mark.parametrize("size", [1e3, 1e6, 2147483647, 1e10, -1e16, 1e38, 1e300])
+@pytest.mark.parametrize("shape", [(120, 90), (60, 50, 5)])
+def test_the_size_of_a_gross_cell_does_not_matter(shape, size):
+    x, truth = planted(shape)
+    x.flat[[77, 78]] = size, np.nan
+    model = robust_pca(x)
+    assert (model.rank, model.converged) == (3, True)
+    assert error(model.low_rank, truth) < 1e-5
+    assert model.sparse.flat[77] == pytest.approx(size - truth.flat[77])
+
+
+def test_huge_cells_of_low_rank_stay_in_that_part():
+    x = np.outer(np.repeat([1.0, 1e7], [40, 20]), np.random.default_rng(0).uniform(1, 2, 50))
+    spoilt = x.copy()
+    spoilt[3, 4] = 1e30
+    assert error(robust_pca(spoilt).low_rank, x) < 1e-5
