@@ -93,10 +93,7 @@ class LayerFindings:
             cocluster = then.result.coclusters[then.identities.index(name.members)]
         except ValueError:  # this fit has no such co-cluster, or cannot be cut so
             return None
-        ranked = [
-            indices[np.argsort(-np.abs(loadings[indices]), kind="stable")]
-            for indices, loadings in zip(cocluster.indices, then.cut.blocks.loadings, strict=True)
-        ]
+        ranked = [then.cut.blocks.ranked(mode, indices) for mode, indices in enumerate(cocluster.indices)]
         return Members(
             fitted.names,
             tuple(tuple(labels_of(fitted.x, mode)[at].tolist()) for mode, at in enumerate(ranked)),
@@ -117,9 +114,9 @@ class LayerFindings:
         return self.lines.score == "msr" and 2 * n_fibres > len(coclusters)
 
     def leaders(self, mode: int) -> list[str]:
-        """Name each co-cluster's members of largest loading in a mode."""
+        """Name each co-cluster's leading members in a mode."""
         blocks, labels = self.cut.blocks, self.fitted.labels[mode]
-        ranked = np.argsort(-np.abs(blocks.loadings[mode]), kind="stable")
+        ranked = blocks.ranked(mode, np.arange(len(labels)))
 
         @cache
         def words(clusters: tuple[int, ...]) -> str:

@@ -13,7 +13,7 @@ from cocluster.cluster.find import select
 from cocluster.cluster.joint import joint_clusters
 from cocluster.cluster.partition import layer_trees, partition
 from cocluster.cluster.result import Coclustering
-from cocluster.cluster.settings import Cuts, Grouping, LayerSettings, Linkage, Score, ScoreOn
+from cocluster.cluster.settings import Cuts, Grouping, LayerSettings, Linkage, Measures, Score, ScoreOn
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.evaluate.diagnostics import SliceSquares, slice_squares
@@ -76,7 +76,7 @@ class FittedTensor:
 
     def cut(self, layer: int, lines: LayerSettings) -> CutLayer:
         """Return a layer's blocks."""
-        return self._cut(layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on)
+        return self._cut(layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on, lines.measures)
 
     def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
         """Return a layer's co-clusters by one score, the active one unless given."""
@@ -87,12 +87,12 @@ class FittedTensor:
         return np.isnan(pooled_values(self.x.values, rows, columns))
 
     def _make_cut(
-        self, layer: int, method: Grouping, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn
+        self, layer: int, method: Grouping, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn, measures: Measures
     ) -> CutLayer:
         clusters = partition(self.model, layer, self.trees(layer, linkage), method, n_clusters)
         modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
         return CutLayer(
-            sum_blocks(self.x, self.model, layer, clusters, score_on),
+            sum_blocks(self.x, self.model, layer, clusters, score_on, measures),
             [SortedMode.of(loadings, labels) for loadings, labels in modes],
             [cluster_peaks(labels, loadings) for loadings, labels in modes],
             [cluster_hashes(hashes, labels) for hashes, labels in zip(self._hashes, clusters.labels, strict=True)],

@@ -9,10 +9,19 @@ def migrated(fields: Any) -> Any:
     """Bring the fields of a stored analysis up to `VERSION`. What is malformed is left for validation to refuse."""
     if isinstance(fields, dict) and fields.get("version") == 1:
         try:
-            return _from_1(fields)
+            return _from_1(_with_plain_measures(fields))
         except (AttributeError, KeyError, TypeError):
             raise ValueError("They do not have the form of version 1.") from None
     return fields
+
+
+def _with_plain_measures(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 measured strength against zero, and an MSR with missing cells by each index's mean."""
+    return fields | {
+        key: [one | {"lines": one.get("lines", {}) | {"measures": "plain"}} for one in fields[key]]
+        for key in ("layers", "names")
+        if key in fields
+    }
 
 
 def _from_1(fields: dict[str, Any]) -> dict[str, Any]:

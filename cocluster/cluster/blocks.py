@@ -9,10 +9,11 @@ import numpy as np
 import xarray as xr
 
 from cocluster.cluster.boxes import Boxes
+from cocluster.cluster.effects import Effects, EffectScan
 from cocluster.cluster.moments import BoxScores, Moments, layer_moments
-from cocluster.cluster.partition import Partition, layer_loadings
-from cocluster.cluster.scan import data_moments
-from cocluster.cluster.settings import LayerSettings, Score, ScoreOn
+from cocluster.cluster.partition import Partition, layer_errors, layer_loadings
+from cocluster.cluster.scan import Scan
+from cocluster.cluster.settings import LayerSettings, Measures, Score, ScoreOn
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
@@ -31,19 +32,22 @@ class Blocks:
     partition : Partition
     data, scored : Moments
         The sums of the data, and of what is scored: the data again, or the layer.
-    noise : float
-        The standard deviation of the data around the model.
+    effects : Effects
+        How each block stands out from its baseline and its noise.
     modes, index_labels, loadings : one entry a mode
         Its name, its (I_n,) labels and its (I_n,) loadings in this layer.
+    ranking : one (I_n,) array a mode
+        What members are ranked by: the size of a loading, over its own standard error where the noise was learnt.
     """
 
     partition: Partition
     data: Moments
     scored: Moments
-    noise: float
+    effects: Effects
     modes: tuple[str, ...]
     index_labels: tuple[np.ndarray, ...]
     loadings: tuple[Floats, ...]
+    ranking: tuple[Floats, ...]
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -55,6 +59,15 @@ class Blocks:
     def mean(self) -> Floats:
         """The mean of the data in each block, NaN where no cell is observed; shape n_clusters."""
         return np.where(self.count > 0, self.data.mean, np.nan)
+
+    @property
+    def judged(self) -> Moments:
+        """The sums by which automatic choices are made: those scored, with any learnt noise evened out."""
+        return (self.scored is self.data and self.effects.evened) or self.scored
+
+    def ranked(self, mode: int, indices: Ints) -> Ints:
+        """Return some indices of a mode, the leading one first."""
+        return indices[np.argsort(-self.ranking[mode][indices], kind="stable")]
 
     def scores(self, score: Score) -> Floats:
         """Return the MSR or MSQ of each block, NaN where no cell is observed; shape n_clusters."""
@@ -71,6 +84,13 @@ class Blocks:
             scores = self.scored.score(boxes, score)
         return replace(scores, score=np.where(boxes.total(boxes.pick(self.count)) > 0, scores.score, np.nan))
 
+    def judge(self, boxes: Boxes, score: Score, scores: BoxScores) -> BoxScores:
+        """Return what the `scores` of some boxes become in `judged`."""
+        if self.judged is self.scored:
+            return scores
+        with one_thread():
+            return self.judged.score(boxes, score)
+
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, reusing the result of a recent call with the same key."""
         value = self._memo.get(key)
@@ -81,7 +101,14 @@ class Blocks:
         return value
 
 
-def sum_blocks(x: Tensor, model: CPModel, layer: int, partition: Partition, score_on: ScoreOn = "data") -> Blocks:
+def sum_blocks(
+    x: Tensor,
+    model: CPModel,
+    layer: int,
+    partition: Partition,
+    score_on: ScoreOn = "data",
+    measures: Measures = "fitted",
+) -> Blocks:
     """Sum the tensor over every block, in one pass over the layer's non-zero box.
 
     Parameters
@@ -92,8 +119,10 @@ def sum_blocks(x: Tensor, model: CPModel, layer: int, partition: Partition, scor
         The decomposition, one of its layers, and that layer's clusters.
     score_on : {"data", "layer"}
         What the scores measure. The layer has a value in every cell, missing or not.
+    measures : {"fitted", "plain"}
+        As in `find_coclusters`.
     """
-    LayerSettings.of(score_on=score_on)
+    LayerSettings.of(score_on=score_on, measures=measures)
     tensor: xr.DataArray = labelled(x)
     if tensor.shape != model.shape:
         raise InputError(
@@ -101,10 +130,26 @@ def sum_blocks(x: Tensor, model: CPModel, layer: int, partition: Partition, scor
         )
     loadings = layer_loadings(model, layer)
     if all(partition.n_clusters):
-        data = data_moments(values_of(tensor), partition)
+        data, effects = _read(Scan(values_of(tensor), partition), model, layer, measures)
         scored = data if score_on == "data" else layer_moments(model.weights[layer], loadings, partition)
     else:
         nothing = np.zeros(partition.n_clusters)
         data = scored = Moments(partition.sizes, nothing, nothing, nothing, grams=(), precision=0.0)
+        effects = Effects(nothing, nothing, model.noise)
     index_labels = tuple(tensor[dim].values for dim in tensor.dims)
-    return Blocks(partition, data, scored, model.noise, mode_names(tensor), index_labels, loadings)
+    ranking = tuple(np.abs(vector) for vector in loadings)
+    if model.errors:
+        ranking = tuple(size / error for size, error in zip(ranking, layer_errors(model, layer), strict=True))
+    return Blocks(partition, data, scored, effects, mode_names(tensor), index_labels, loadings, ranking)
+
+
+def _read(scan: Scan, model: CPModel, layer: int, measures: Measures) -> tuple[Moments, Effects]:
+    against = EffectScan(scan, model, layer, measures)
+    with one_thread():
+        with np.errstate(invalid="ignore", over="ignore"):
+            for cluster, rows in scan.chunks():
+                chunk = scan.read(rows)
+                against.add(cluster, rows, chunk)
+                scan.add(cluster, rows, chunk)
+        data = scan.moments(least_squares=measures == "fitted")
+        return data, against.effects(data, least_squares=measures == "fitted")

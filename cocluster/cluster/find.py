@@ -16,6 +16,7 @@ from cocluster.cluster.settings import (
     Grouping,
     LayerSettings,
     Linkage,
+    Measures,
     Score,
     ScoreOn,
     Selection,
@@ -37,6 +38,7 @@ def find_coclusters(
     filter_threshold: Threshold = "auto",
     merge_threshold: Threshold = "auto",
     linkage: Linkage = "ward",
+    measures: Measures = "fitted",
 ) -> Coclustering:
     """Find the co-clusters of one layer of a decomposition.
 
@@ -60,15 +62,21 @@ def find_coclusters(
     filter_threshold, merge_threshold : "auto", a number or None
         The highest score of a block that is kept, and of a merged box. None skips the step.
     linkage : {"ward", "average", "complete", "single"}
+    measures : {"fitted", "plain"}
+        "fitted" measures strength against what the other layers predict, and an MSR with missing cells against the
+        least-squares additive fit. "plain" measures strength against zero, and takes each index's observed mean.
 
     Returns
     -------
     Coclustering
     """
-    settings = LayerSettings.of(method=method, linkage=linkage, n_clusters=n_clusters, score_on=score_on)
+    settings = LayerSettings.of(
+        method=method, linkage=linkage, n_clusters=n_clusters, score_on=score_on, measures=measures
+    )
     Selection.of(score=score, filter_threshold=filter_threshold, merge_threshold=merge_threshold)
     clusters = partition(model, layer, layer_trees(model, layer, linkage), method, settings.n_clusters)
-    return select(sum_blocks(x, model, layer, clusters, score_on), score, filter_threshold, merge_threshold)
+    blocks = sum_blocks(x, model, layer, clusters, score_on, measures)
+    return select(blocks, score, filter_threshold, merge_threshold)
 
 
 def select(
@@ -89,7 +97,7 @@ def select(
     tree, catalogue = blocks.remember(
         (score, int(filtered.sum())), lambda: (merge_tree(blocks, score, filtered), _Catalogue(blocks, score))
     )
-    merge_at = automatic_merge(blocks, tree) if chosen.merge_threshold == "auto" else chosen.merge_threshold
+    merge_at = automatic_merge(blocks, score, tree) if chosen.merge_threshold == "auto" else chosen.merge_threshold
     nodes = catalogue.strongest_first(tree, tree.at(merge_at))
     boxes, block_labels = tree.boxes[nodes], np.zeros(found.size, dtype=np.intp)
     block_labels[boxes.entries[1]] = boxes.entries[0] + 1
@@ -139,7 +147,5 @@ class _Catalogue:
 
 def _strengths(blocks: Blocks, boxes: Boxes) -> Floats:
     """Return the root of each box's summed squared z-scores, less what chance adds with each block after the first."""
-    data = blocks.data
-    noise = max(blocks.noise, 1e-6 * np.abs(data.mean).max(), np.finfo(np.float64).tiny)  # finite without noise too
-    squares = boxes.total(boxes.pick(data.count * (data.mean / noise) ** 2))
-    return np.sqrt(np.maximum(squares - (boxes.total(boxes.pick(data.count > 0)) - 1), 0.0))
+    squares = boxes.total(boxes.pick(blocks.effects.z**2))
+    return np.sqrt(np.maximum(squares - (boxes.total(boxes.pick(blocks.count > 0)) - 1), 0.0))

@@ -9,6 +9,7 @@ from functools import reduce
 
 import numpy as np
 
+from cocluster.cluster.additive import additive_fit
 from cocluster.cluster.boxes import Boxes, Flags, ratio
 from cocluster.tensor import Floats, Ints
 
@@ -32,6 +33,8 @@ class Holes:
     patterns : (M, P) bool array
         The distinct patterns of missing cells in a row. Absent experiments make few of them, however many the rows.
     row_patterns : (I,) int array
+    least_squares : bool
+        Whether the effects are fitted together, or each is the plain mean of its index's observed cells.
     """
 
     tall: int
@@ -43,24 +46,27 @@ class Holes:
     column_counts: Floats
     patterns: Flags
     row_patterns: Ints
-    _known: dict[bytes, float] = field(default_factory=dict, repr=False)
+    least_squares: bool
+    _known: dict[bytes, tuple[float, int]] = field(default_factory=dict, repr=False)
 
     def explained(self, boxes: Boxes, means: Floats) -> Floats:
-        """Return by how much the indices' effects lower each box's sum of squares around its mean."""
+        """Return by how much the indices' effects lower each box's sum of squares around its mean.
+
+        The second row of the (2, n) result is the number of those effects.
+        """
         if len(self._known) > _MAX_REMEMBERED:
             self._known.clear()
         masks = list(boxes.masks)
         masks.insert(0, masks.pop(self.tall))
-        groups, explained = boxes.product(without=self.tall), np.empty(len(boxes))
+        groups, explained = boxes.product(without=self.tall), np.empty((len(boxes), 2))
         for box, flags in enumerate(np.hstack(masks)):
             value = self._known.get(flags.tobytes())
             if value is None:
                 value = self._explained([mask[box] for mask in masks], np.flatnonzero(groups[box]), means[box])
             explained[box] = self._known[flags.tobytes()] = value
-        return explained
+        return explained.T
 
-    def _explained(self, masks: list[Flags], groups: Ints, mean: float) -> float:
-        """With a the rows' effects and g the sum of the other modes', return 2 Σ x (a + g) - Σ (a + g)²."""
+    def _explained(self, masks: list[Flags], groups: Ints, mean: float) -> tuple[float, int]:
         clusters = np.flatnonzero(masks[0])
         indices = [np.flatnonzero(np.repeat(mask, size)) for mask, size in zip(masks[1:], self.sizes[1:], strict=True)]
         labels = [np.repeat(np.arange(len(size)), size)[i] for size, i in zip(self.sizes[1:], indices, strict=True)]
@@ -69,25 +75,28 @@ class Holes:
         counts = self.column_counts[grid]
         shifts = offsets.reshape([len(size) for size in self.sizes])[np.ix_(clusters, *labels)]
         sums, counts = (self.column_sums[grid] + counts * shifts).sum(axis=0), counts.sum(axis=0)
-        others = [tuple(axis for axis in range(sums.ndim) if axis != mode) for mode in range(sums.ndim)]
-        g = reduce(np.add.outer, [ratio(sums.sum(axes), counts.sum(axes)) for axes in others])
-        explained = float(np.sum(g * (2 * sums - counts * g)))
         columns = np.ravel_multi_index(grid[1:], self.column_counts.shape[1:]).ravel()
-        ends = np.cumsum(self.sizes[0])
+        ends, parts, n_patterns = np.cumsum(self.sizes[0]), [], 0
         for cluster in clusters:
             rows = slice(ends[cluster] - self.sizes[0][cluster], ends[cluster])
-            row_counts = self.row_counts[rows, groups]
+            row_counts, patterns = self.row_counts[rows, groups], self.row_patterns[rows]
             row_sums = self.row_sums[rows, groups].sum(axis=1) + row_counts @ offsets[cluster, groups]
-            a = ratio(row_sums, row_counts.sum(axis=1))
-            explained += a @ (row_sums - 2 * self._observed_sums(rows, columns, g.ravel()))
-        return explained
+            first, last = patterns.min(), patterns.max()
+            parts.append((self.patterns[columns, first : last + 1], patterns + (n_patterns - first), row_sums))
+            n_patterns += last + 1 - first
+        missing, patterns, row_sums = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+        observed = np.logical_not(missing, out=missing).reshape(*sums.shape, -1)
+        return (additive_fit if self.least_squares else _plain_means)(observed, patterns, row_sums, sums, counts)
 
-    def _observed_sums(self, rows: slice, columns: Ints, g: Floats) -> Floats:
-        """Sum the columns' values g over the observed cells of each row."""
-        patterns = self.row_patterns[rows]
-        first = patterns.min()
-        missed = np.einsum("j,jp->p", g, self.patterns[columns, first : patterns.max() + 1])
-        return g.sum() - missed[patterns - first]
+
+def _plain_means(observed: Flags, patterns: Ints, row_sums: Floats, sums: Floats, counts: Floats) -> tuple[float, int]:
+    """With a the rows' means and g the sum of the other modes', explain 2 Σ x (a + g) - Σ (a + g)²."""
+    others = [tuple(axis for axis in range(sums.ndim) if axis != mode) for mode in range(sums.ndim)]
+    g = reduce(np.add.outer, [ratio(sums.sum(axes), counts.sum(axes)) for axes in others])
+    observed = observed.reshape(g.size, -1)
+    a = ratio(row_sums, observed.sum(axis=0)[patterns])
+    by_rows = a @ (row_sums - 2 * np.einsum("j,jp->p", g.ravel(), observed)[patterns])
+    return float(np.sum(g * (2 * sums - counts * g)) + by_rows), len(a) + sum(sums.shape) - sums.ndim
 
 
 def distinct_rows(packed: np.ndarray, n_columns: int, clusters: Ints) -> tuple[Flags, Ints]:

@@ -92,7 +92,7 @@ def _halve(blocks: Blocks, score: Score, filtered: Flags) -> tuple[Boxes, Ints]:
 
 def _gains(blocks: Blocks, score: Score, filtered: Flags, boxes: Boxes) -> list[Floats]:
     """Rate a split after each cluster, one (n, k_n) array a mode. Setting filtered blocks apart comes first."""
-    weights, means = boxes.pick(blocks.scored.count), boxes.pick(blocks.scored.mean)
+    weights, means = boxes.pick(blocks.judged.count), boxes.pick(blocks.judged.mean)
     observed, dropped = (boxes.pick(flags).astype(np.float64) for flags in (blocks.count > 0, filtered))
     masks, boxes = boxes.masks, boxes.packed()
     centred = boxes.centred(means, weights)

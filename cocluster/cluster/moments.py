@@ -64,7 +64,8 @@ class Moments:
             squares = within - self._index_effects(boxes, shapes) + between
             if self.holes is not None:
                 holed = np.flatnonzero((count > 0) & (count < shapes.prod(axis=0)))
-                squares[holed] = total[holed] - self.holes.explained(boxes[holed], mean[holed])
+                explained, n_effects[holed] = self.holes.explained(boxes[holed], mean[holed])
+                squares[holed] = total[holed] - explained
         scores = without_rounding(ratio(squares, count), mean, ratio(total, count), self.precision)
         return BoxScores(np.where(count > 0, scores, np.nan), count, np.maximum(count - n_effects, 0))
 

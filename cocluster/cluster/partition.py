@@ -60,6 +60,17 @@ def layer_loadings(model: CPModel, layer: int) -> tuple[Floats, ...]:
     return tuple(vector.astype(np.float64) * (model.weights[layer] != 0) for vector in model.loadings(layer))
 
 
+def layer_errors(model: CPModel, layer: int) -> tuple[Floats, ...]:
+    """Return the standard error of each loading: its own where the fit learnt the noise, or else one for all."""
+    weight = abs(float(model.weights[layer]))
+    errors = [errors[:, layer] for errors in model.errors] or [model.noise / weight if weight else 0.0] * len(
+        model.shape
+    )
+    # A fit in single precision is no more exact than this.
+    floors = (np.full(len(v), 1e-6 * (np.abs(v).max() or 1.0)) for v in layer_loadings(model, layer))
+    return tuple(np.fmax(error, floor) for error, floor in zip(errors, floors, strict=True))
+
+
 def layer_trees(model: CPModel, layer: int, linkage: Linkage = "ward") -> tuple[Dendrogram, ...]:
     """Return the dendrogram of each mode of a layer."""
     return tuple(dendrogram(vector, linkage) for vector in layer_loadings(model, layer))
@@ -89,8 +100,7 @@ def partition(
     if settings.method == "sign":
         splits = [np.flatnonzero(np.diff(tree.values > 0)) for tree in trees]
     else:
-        weight = abs(float(model.weights[layer]))
-        counts = _cluster_counts(trees, settings.n_clusters, model.noise / weight if weight else 0.0)
+        counts = _cluster_counts(trees, settings.n_clusters, layer_errors(model, layer))
         splits = [np.sort(tree.splits(count)) for tree, count in zip(trees, counts, strict=True)]
     labels = tuple(np.full(length, -1, dtype=np.intp) for length in model.shape)
     for mode_labels, tree, gaps in zip(labels, trees, splits, strict=True):
@@ -98,15 +108,15 @@ def partition(
     return Partition(labels, tuple(int(mode_labels.max()) + 1 for mode_labels in labels))
 
 
-def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, error: float) -> list[int]:
-    """Settle the number of clusters in each mode, given the standard error of a loading."""
+def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, errors: tuple[Floats, ...]) -> list[int]:
+    """Settle the number of clusters in each mode, given the standard error of each loading."""
     cuts = ("auto",) * len(trees) if n_clusters == "auto" else n_clusters
     if len(cuts) != len(trees):
         raise InputError(f"Give one number of clusters for each of the {len(trees)} modes; there are {len(cuts)}.")
     handful = _AUTO_HANDFUL[len(trees)]
     counts = [
-        _automatic_count(tree, error, handful) if isinstance(cut, str) else min(cut, tree.max_clusters)
-        for tree, cut in zip(trees, cuts, strict=True)
+        _automatic_count(tree, error[tree.order], handful) if isinstance(cut, str) else min(cut, tree.max_clusters)
+        for tree, error, cut in zip(trees, errors, cuts, strict=True)
     ]
     if max(counts) > MAX_CLUSTERS:
         raise InputError(f"A mode can have at most {MAX_CLUSTERS} clusters; this cut gives {max(counts):,}.")
@@ -114,7 +124,7 @@ def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, error: floa
     # Once the analyst has set a cut, the other modes give way only at the hard limit.
     budget = _AUTO_BLOCKS if len(free) == len(cuts) else MAX_BLOCKS
     if len(free) < len(cuts):
-        automatic = _cluster_counts(trees, "auto", error)
+        automatic = _cluster_counts(trees, "auto", errors)
         counts = [automatic[mode] if mode in free else count for mode, count in enumerate(counts)]
     while math.prod(counts) > budget and any(counts[mode] > 1 for mode in free):
         counts[max(free, key=lambda mode: (counts[mode], -len(trees[mode].values)))] -= 1
@@ -126,28 +136,33 @@ def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, error: floa
     return counts
 
 
-def _automatic_count(tree: Dendrogram, error: float, handful: int) -> int:
+def _automatic_count(tree: Dendrogram, errors: Floats, handful: int) -> int:
     """Return the number of levels that the loadings take or, for a continuum, a handful that sums it up."""
     if tree.max_clusters <= 1:
         return tree.max_clusters
-    error = max(error, 1e-6 * np.abs(tree.values).max())  # a fit in single precision is no more exact than this
-    solid = tree.values[np.abs(tree.values) > 5 * error]
-    if len(solid) >= 0.9 * len(tree.values) and _is_one_level(solid, error):
+    solid = np.abs(tree.values) > 5 * errors
+    if solid.sum() >= 0.9 * len(solid) and _is_one_level(_deviations(tree.values[solid], errors[solid])):
         return 1  # a few indices that passed the fit's threshold by chance are no level of their own
     splits = tree.splits(_AUTO_LEVELS)
     spreads: list[float] = []
     for count in range(1, len(splits) + 2):
-        clusters = np.split(tree.values, np.sort(splits[: count - 1]) + 1)
-        spreads.append(sum(len(cluster) * cluster.var() for cluster in clusters))
-        if all(_is_one_level(cluster, error) for cluster in clusters):
+        starts = np.sort(splits[: count - 1]) + 1
+        clusters = list(map(_deviations, np.split(tree.values, starts), np.split(errors, starts)))
+        spreads.append(sum(float(cluster @ cluster) for cluster in clusters))
+        if all(map(_is_one_level, clusters)):
             if count <= handful or (spreads[-1] < spreads[-2] / 4 and 2 * count <= len(tree.values)):
                 return count
             break
     return min(1 + sum(int(spread > 0.05 * spreads[0]) for spread in spreads), handful)
 
 
-def _is_one_level(values: Floats, error: float) -> bool:
-    """Tell whether noise explains both the variance and the range of sorted loadings, with room for a rough error."""
-    n = len(values)
-    variance_fits = n * values.var() <= (2 * (n - 1) + 4 * math.sqrt(2 * (n - 1)) + 6) * error**2
-    return bool(variance_fits and values[-1] - values[0] <= (3 * math.sqrt(2 * math.log(n)) + 3) * error)
+def _deviations(values: Floats, errors: Floats) -> Floats:
+    """Return how many of its own standard errors each loading lies from their weighted mean."""
+    return (values - np.average(values, weights=(errors.min() / errors) ** 2)) / errors
+
+
+def _is_one_level(deviations: Floats) -> bool:
+    """Tell whether noise explains both the variance and the range of loadings, with room for a rough error."""
+    n = len(deviations)
+    variance_fits = deviations @ deviations <= 2 * (n - 1) + 4 * math.sqrt(2 * (n - 1)) + 6
+    return bool(variance_fits and np.ptp(deviations) <= 3 * math.sqrt(2 * math.log(n)) + 3)

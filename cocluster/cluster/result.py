@@ -33,8 +33,8 @@ class Cocluster:
     mean : float
         The mean of its observed cells, in the data.
     strength : float
-        How many standard errors it stands out from zero: for one block, |mean| × √cells / noise. The blocks of a
-        merged box add in squares, so that opposite signs do not cancel.
+        How many standard errors it stands out from what the other layers predict: for one block in even noise,
+        |mean difference| × √cells / noise. The blocks of a merged box add in squares, so opposite signs do not cancel.
     """
 
     clusters: tuple[tuple[int, ...], ...]

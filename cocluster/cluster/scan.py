@@ -10,24 +10,11 @@ from cocluster.cluster.holes import Holes, distinct_rows
 from cocluster.cluster.moments import Moments
 from cocluster.cluster.partition import Partition
 from cocluster.cluster.scores import INFINITE
-from cocluster.decompose.algebra.threads import one_thread
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
 CHUNK_CELLS = 2**17
 """Few enough to stay in the processor's cache between the steps."""
-
-
-def data_moments(values: Floats, partition: Partition) -> Moments:
-    """Return the moments of the data in every block, reading the non-zero box once, a few rows at a time."""
-    scan = Scan(values, partition)
-    with np.errstate(invalid="ignore", over="ignore"):
-        for cluster, rows in scan.chunks():
-            scan.add(cluster, rows)
-    if not np.isfinite(scan.column_squares).all():
-        raise InputError(INFINITE)
-    with one_thread():
-        return scan.moments()
 
 
 def _starts(sizes: Ints) -> Ints:
@@ -51,7 +38,7 @@ class Scan:
     def __init__(self, values: Floats, partition: Partition) -> None:
         self.tall = int(np.argmax([sizes.sum() for sizes in partition.sizes]))
         modes = [self.tall, *(mode for mode in range(values.ndim) if mode != self.tall)]
-        self.values = values.transpose(modes)
+        self.values, self.modes, self.partition = values.transpose(modes), modes, partition
         self.sizes = tuple(partition.sizes[mode] for mode in modes)
         self.rows, *indices = (partition.members(mode) for mode in modes)
         self.grid = tuple(len(index) for index in indices)
@@ -77,10 +64,13 @@ class Scan:
             for first in range(start, start + size, step):
                 yield cluster, slice(first, min(first + step, start + size))
 
-    def add(self, cluster: int, rows: slice) -> None:
-        """Read some rows of one cluster."""
+    def read(self, rows: slice) -> Floats:
+        """Return a copy of some rows."""
         chunk = self.values[self.rows[rows]].reshape(rows.stop - rows.start, -1).take(self.columns, axis=1)
-        chunk = chunk.astype(np.float64, copy=False)
+        return chunk.astype(np.float64, copy=False)
+
+    def add(self, cluster: int, rows: slice, chunk: Floats) -> None:
+        """Take in some rows of one cluster, using up `chunk`."""
         missing, shift = np.isnan(chunk), self.shift[cluster]
         if np.isnan(shift).any():
             first_mean = self._by_block(np.nansum(chunk, axis=0)) / self._by_block((~missing).sum(axis=0))
@@ -95,8 +85,10 @@ class Scan:
         self.column_sums[cluster] += chunk.sum(axis=0)
         self.column_squares[cluster] += np.einsum("ij,ij->j", chunk, chunk)
 
-    def moments(self) -> Moments:
+    def moments(self, least_squares: bool) -> Moments:
         """Move every sum from the shift to the block's mean, and fold the modes back into their order."""
+        if not np.isfinite(self.column_squares).all():
+            raise InputError(INFINITE)
         column_counts = self.sizes[0][:, None] - self.column_missing
         count = self._by_block(column_counts)
         excess = ratio(self._by_block(self.column_sums), count)
@@ -109,11 +101,15 @@ class Scan:
         grams.insert(self.tall, _grams(self.row_sums, self.sizes[0]))
         sizes = list(self.sizes[1:])
         sizes.insert(self.tall, self.sizes[0])
-        holes = self._holes(mean, column_sums, column_counts) if self.column_missing.any() else None
+        holes = self._holes(mean, column_sums, column_counts, least_squares) if self.column_missing.any() else None
         precision = float(np.finfo(self.values.dtype).eps)
         return Moments(
             tuple(sizes), self._fold(count), self._fold(mean), self._fold(squares), tuple(grams), precision, holes
         )
+
+    def of_blocks(self, columns: Floats) -> Floats:
+        """Sum a value for each cluster of rows and each column over the blocks; shape n_clusters."""
+        return self._fold(self._by_block(columns))
 
     def _fold(self, of_blocks: Floats) -> Floats:
         return np.moveaxis(of_blocks.reshape([len(sizes) for sizes in self.sizes]), 0, self.tall).copy()
@@ -129,7 +125,7 @@ class Scan:
         sums = np.moveaxis(np.moveaxis(sums, 0, self.tall), mode, 0)
         return _grams(sums.reshape(len(sums), -1), self.sizes[axis])
 
-    def _holes(self, mean: Floats, column_sums: Floats, column_counts: Floats) -> Holes:
+    def _holes(self, mean: Floats, column_sums: Floats, column_counts: Floats, least_squares: bool) -> Holes:
         patterns, row_patterns = distinct_rows(self.missing, len(self.columns), self.row_clusters)
         return Holes(
             tall=self.tall,
@@ -141,4 +137,5 @@ class Scan:
             column_counts=self._on_grid(column_counts),
             patterns=patterns[np.argsort(self.by_group)],
             row_patterns=row_patterns,
+            least_squares=least_squares,
         )

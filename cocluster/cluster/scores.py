@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cocluster.cluster.additive import additive_fit
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Tensor, values_of
 
@@ -14,7 +15,8 @@ def msr(block: Tensor) -> float:
     """Return the mean square residue (eq. 2.24), which is 0 for a sum of one effect for each index.
 
     The residue of a cell is its value, less the mean of its index in each of the N modes, plus N - 1 times the mean
-    of the block. Every mean is over the observed cells.
+    of the block. That is what the least-squares additive fit leaves, and with missing cells that fit is made to the
+    observed ones.
 
     Parameters
     ----------
@@ -60,9 +62,15 @@ def _mean_square(values: Floats, additive: bool) -> float:
     mean = values.mean(where=observed, dtype=np.float64)
     centred = np.where(observed, values - mean, 0.0)
     centred -= observed * centred.mean(where=observed)  # what rounding left of the mean
-    residue = centred.copy()
-    for mode in range(values.ndim if additive else 0):
-        others = tuple(axis for axis in range(values.ndim) if axis != mode)
-        residue -= centred.sum(others, keepdims=True) / np.maximum(observed.sum(others, keepdims=True), 1)
-    score, variance = (np.mean(part**2, where=observed) for part in (residue, centred))
+    variance = np.mean(centred**2, where=observed)
+    if not additive:
+        score = variance
+    elif observed.all():
+        others = (tuple(axis for axis in range(values.ndim) if axis != mode) for mode in range(values.ndim))
+        score = np.mean((centred - sum(centred.mean(axes, keepdims=True) for axes in others)) ** 2)
+    else:
+        cells, seen = (np.moveaxis(part, np.argmax(values.shape), -1) for part in (centred, observed))
+        row_sums = cells.sum(tuple(range(values.ndim - 1)))
+        explained, _ = additive_fit(seen, np.arange(len(row_sums)), row_sums, cells.sum(-1), seen.sum(-1))
+        score = variance - explained / observed.sum()
     return float(without_rounding(score, mean, variance, float(np.finfo(values.dtype).eps)))

@@ -10,6 +10,7 @@ Grouping: TypeAlias = Literal["hierarchical", "sign"]
 Linkage: TypeAlias = Literal["ward", "average", "complete", "single"]
 Score: TypeAlias = Literal["msr", "msq"]
 ScoreOn: TypeAlias = Literal["data", "layer"]
+Measures: TypeAlias = Literal["fitted", "plain"]
 ClusterCount: TypeAlias = Literal["auto"] | Annotated[int, Field(ge=1)]
 Cuts: TypeAlias = Literal["auto"] | tuple[ClusterCount, ...]
 Threshold: TypeAlias = Literal["auto"] | Annotated[float, Field(ge=0)] | None
@@ -23,6 +24,7 @@ class LayerSettings(Options):
     n_clusters: Cuts = "auto"
     score: Score = "msr"
     score_on: ScoreOn = "data"
+    measures: Measures = "fitted"
     msr_filter: Threshold = "auto"
     msr_merge: Threshold = "auto"
     msq_filter: Threshold = "auto"

@@ -2,6 +2,8 @@
 
 A small block scores low merely because its own means use up most of its degrees of freedom. The lines are drawn on
 the scores as defined, but they are placed by the variance that each score implies: squares over degrees of freedom.
+Where the fit learnt the noise, that variance is of the data with its noise evened out, so that neither noisy rows nor
+a gross cell count against a block.
 """
 
 import numpy as np
@@ -26,18 +28,20 @@ def automatic_filter(blocks: Blocks, score: Score) -> float:
     """Return a line at the elbow below the blocks that are plainly incoherent, or just above every score.
 
     Such a block varies far more than the typical one, beyond chance for its size, and more than its own mean stands
-    out from zero. A strong block is therefore never filtered for having a spread in proportion.
+    out from zero or from the other layers. So a strong block is never filtered for having a spread in proportion.
     """
     found = blocks.found(score)
     scores = found.score[~np.isnan(found.score)]
+    evened = blocks.remember(("evened", score), lambda: blocks.judge(Boxes.of_blocks(blocks.count.shape), score, found))
     judged = (found.freedom > 0) & ~np.isnan(found.score)
     if judged.any():
         freedom = found.freedom[judged]
-        variance = found.score[judged] * found.count[judged] / freedom
+        variance = evened.score[judged] * found.count[judged] / freedom
         typical = np.quantile(variance, 0.5, weights=np.sqrt(freedom), method="inverted_cdf")
         # Wilson and Hilferty's bound on a chi-squared over its degrees of freedom, three deviations up.
         chance = (1 - 2 / (9 * freedom) + 3 * np.sqrt(2 / (9 * freedom))) ** 3
-        incoherent = (variance > _OUTLYING * chance * typical) & (variance > blocks.scored.mean.ravel()[judged] ** 2)
+        height = np.maximum(blocks.judged.mean**2, _effects(blocks) ** 2).ravel()[judged]
+        incoherent = (variance > _OUTLYING * chance * typical) & (variance > height)
         tail = np.sort(scores[scores >= found.score[judged][~incoherent].max()])
         elbows = np.flatnonzero(tail[1:] > _ELBOW * tail[:-1])
         if len(elbows):
@@ -45,14 +49,15 @@ def automatic_filter(blocks: Blocks, score: Score) -> float:
     return _line_above(blocks, scores.max(initial=0.0), scores)
 
 
-def automatic_merge(blocks: Blocks, tree: MergeTree) -> float:
+def automatic_merge(blocks: Blocks, score: Score, tree: MergeTree) -> float:
     """Return the line whose co-clusters describe the data best, by Mallows's Cp with a price on each co-cluster."""
     levels = np.unique(np.append(tree.candidates, 0.0))
-    squares, freedom = tree.scores.score * tree.scores.count, tree.scores.freedom
+    evened = blocks.remember(tree, lambda: blocks.judge(tree.boxes, score, tree.scores))
+    squares, freedom = evened.score * evened.count, evened.freedom
     unmerged = tree.at(None)
     within = squares[unmerged].sum()
     variance = within / max(freedom[unmerged].sum(), 1)
-    signal = float(np.sum(blocks.scored.count * blocks.scored.mean**2))
+    signal = float(np.sum(blocks.scored.count * _effects(blocks) ** 2))
     price = max(4 * variance, _WORTH_A_BOX * min(signal, within) / np.sqrt(max(len(unmerged), 1)))
     lives = tree.born < tree.absorbed
     cost = (squares - 2 * variance * freedom + price + _cancelled(blocks, tree.boxes))[lives]
@@ -65,11 +70,16 @@ def automatic_merge(blocks: Blocks, tree: MergeTree) -> float:
     return _line_above(blocks, levels[best] if len(following) else levels[-1], following)
 
 
+def _effects(blocks: Blocks) -> Floats:
+    """Return how far what is scored lies from its baseline, in each block."""
+    return blocks.effects.mean if blocks.scored is blocks.data else blocks.scored.mean
+
+
 def _cancelled(blocks: Blocks, boxes: Boxes) -> Floats:
     """Return the squares that each box's mean loses to blocks of opposite sign, which the MSR does not mind."""
     counts = boxes.pick(blocks.scored.count)
-    sums = counts * boxes.pick(blocks.scored.mean)
-    sums[np.abs(sums) < _SURE * blocks.noise * np.sqrt(counts)] = 0.0
+    sums = counts * boxes.pick(_effects(blocks))
+    sums[np.abs(sums) < _SURE * blocks.effects.noise * np.sqrt(counts)] = 0.0
     return ratio(boxes.total(np.abs(sums)) ** 2 - boxes.total(sums) ** 2, boxes.total(counts))
 
 
@@ -78,5 +88,5 @@ def _line_above(blocks: Blocks, level: float, scores: Floats) -> float:
     higher = scores[scores > level]
     if not len(higher):
         # Even above scores of 0 the line needs a place on a log scale, in the units of the data.
-        return float(1.05 * level or 1e-6 * np.max(blocks.scored.mean**2, initial=0.0))
+        return float(1.05 * level or 1e-6 * np.max(blocks.judged.mean**2, initial=0.0))
     return float(np.sqrt(level) * np.sqrt(higher.min()) if level > 0 else higher.min() / 2)

@@ -101,8 +101,8 @@ def stability(
         Called with the share of the work done and a few words on the step.
     **options
         `decomposition` ("sparse_cp" or "cp") and that function's arguments, of which `random_state` also seeds the
-        noise; and, for every layer, `method`, `linkage`, `n_clusters`, `score_on`, `msr_filter`, `msr_merge`,
-        `msq_filter` and `msq_merge`.
+        noise; and, for every layer, `method`, `linkage`, `n_clusters`, `score_on`, `measures`, `msr_filter`,
+        `msr_merge`, `msq_filter` and `msq_merge`.
 
     Returns
     -------
@@ -185,7 +185,7 @@ def run_trial(values: Floats, trial: Trial) -> TrialResult:
 
 def _coclusters(values: Floats, model: CPModel, layer: int, lines: LayerSettings) -> _ByScore:
     clusters = partition(model, layer, layer_trees(model, layer, lines.linkage), lines.method, lines.n_clusters)
-    blocks = sum_blocks(values, model, layer, clusters, lines.score_on)
+    blocks = sum_blocks(values, model, layer, clusters, lines.score_on, lines.measures)
     return {score: select(blocks, score, *lines.thresholds(score)) for score in SCORES}
 
 

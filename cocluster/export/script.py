@@ -106,7 +106,7 @@ def _reading(subject: ExportSubject, places: dict[str, str]) -> str:
 
 
 def _lines(lines: LayerSettings) -> str:
-    keywords = lines.model_dump(include={"method", "linkage", "n_clusters", "score", "score_on"})
+    keywords = lines.model_dump(include={"method", "linkage", "n_clusters", "score", "score_on", "measures"})
     keywords["filter_threshold"], keywords["merge_threshold"] = lines.thresholds(lines.score)
     return "dict(\n" + "".join(f"        {name}={value!r},\n" for name, value in keywords.items()) + "    )"
 

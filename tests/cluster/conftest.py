@@ -44,3 +44,16 @@ def random_case():
         return x, layer, model, tuple(rng.integers(1, 5 if order < 4 else 3, order).tolist())
 
     return make
+
+
+@pytest.fixture(scope="session")
+def slow_fit():
+    """Give the MSR and its degrees of freedom from the design matrix."""
+
+    def fit(block):
+        cells = np.nonzero(~np.isnan(block))
+        design = np.hstack([np.eye(n)[at] for n, at in zip(block.shape, cells, strict=True)])
+        effects, _, rank, _ = np.linalg.lstsq(design, block[cells], rcond=1e-10)
+        return np.mean((block[cells] - design @ effects) ** 2), len(design) - rank
+
+    return fit

@@ -17,13 +17,13 @@ def case(request, one_layer):
 
 @pytest.fixture
 def rows_read(monkeypatch):
-    rows, add = [], scan.Scan.add
+    rows, read = [], scan.Scan.read
 
-    def counted(self, cluster, chunk):
+    def counted(self, chunk):
         rows.extend(self.rows[chunk])
-        add(self, cluster, chunk)
+        return read(self, chunk)
 
-    monkeypatch.setattr(scan.Scan, "add", counted)
+    monkeypatch.setattr(scan.Scan, "read", counted)
     monkeypatch.setattr(scan, "CHUNK_CELLS", 500)
     return rows
 

@@ -18,11 +18,11 @@ def plain_msr(block):
 
 
 @given(seed=st.integers(0, 10**6), order=st.integers(2, 6), missing=st.sampled_from([0, 0.1, 0.6]))
-def test_scores_follow_their_definitions(seed, order, missing):
+def test_scores_follow_their_definitions(slow_fit, seed, order, missing):
     rng = np.random.default_rng(seed)
     block = rng.normal(3, 2, rng.integers(1, 6 if order < 4 else 4, order))
     block.flat[1:] = np.where(rng.random(block.size - 1) < missing, np.nan, block.flat[1:])
-    assert msr(block) == pytest.approx(plain_msr(block), abs=1e-12)
+    assert msr(block) == pytest.approx(slow_fit(block)[0] if missing else plain_msr(block), abs=1e-10)
     assert msq(block) == pytest.approx(np.nanvar(block), abs=1e-12)
 
 
