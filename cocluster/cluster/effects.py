@@ -9,7 +9,7 @@ from cocluster.cluster.moments import Moments
 from cocluster.cluster.scan import Scan
 from cocluster.cluster.settings import Measures
 from cocluster.decompose.cp.model import CPModel
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, Ints
 
 FURTHEST = 4.0
 """Where the noise was learnt, a cell counts as lying at most this many standard deviations from the model."""
@@ -71,7 +71,7 @@ class EffectScan:
 
     def _deviations(self, rows: slice) -> Floats:
         assert self.scales is not None
-        at = [cells[None, :] for cells in self.cells]
+        at: list[Ints] = [cells[None, :] for cells in self.cells]
         at.insert(self.scan.tall, self.scan.rows[rows, None])
         row_scales, at[self.scales.mode] = self.scales.rows[at[self.scales.mode]], np.zeros((1, 1), np.intp)
         return np.fmax(row_scales * self.scales.columns[tuple(at)], 1e-6 * self.noise)

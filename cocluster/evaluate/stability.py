@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -80,7 +80,7 @@ class TrialResult:
 
 def stability(
     x: Tensor,
-    n_layers: int = 3,
+    n_layers: int | Literal["auto"] = 3,
     snr: float | Sequence[float] = (1, 2, 3, 4, 5),
     repeats: int = 10,
     *,
@@ -92,7 +92,7 @@ def stability(
     Parameters
     ----------
     x : array or DataArray of order 2 to 6
-    n_layers : int
+    n_layers : int or "auto"
     snr : up to 10 positive numbers
         The root mean square of the data over the standard deviation of the noise (eq. 3.3).
     repeats : int
@@ -112,7 +112,8 @@ def stability(
     settings = StabilitySettings.of(snr=np.ravel(snr).tolist(), repeats=repeats)
     lines = LayerSettings.of(**{name: value for name, value in options.items() if name in LayerSettings.model_fields})
     fit = FitSettings.of(n_layers=n_layers, **{name: options[name] for name in options.keys() - dict(lines).keys()})
-    return study(x, fit_model(x, fit), fit, [lines] * n_layers, settings, progress).table
+    model = fit_model(x, fit)
+    return study(x, model, fit, [lines] * model.n_layers, settings, progress).table
 
 
 def study(
@@ -125,12 +126,12 @@ def study(
     map_: Callable[[Callable[[Trial], TrialResult], list[Trial]], Iterable[TrialResult]] = map,
 ) -> StabilityResult:
     """Study the co-clusters that `layers` give for a model fitted with `fit`. `map_` runs the repeats, in order."""
-    if not len(layers) == model.n_layers == fit.n_layers:
+    if len(layers) != model.n_layers or fit.n_layers not in ("auto", model.n_layers):
         raise InputError(f"The model has {model.n_layers} layers, so the fit and the lines must have as many.")
     values, report = values_of(x), progress or (lambda share, words: None)
     report(0.0, "Finding the co-clusters")
-    # The refits see bare values, so modes go by position.
-    fit = fit.replace(nonnegative=np.flatnonzero(fit.constrained(x)).tolist())
+    # The refits see bare values, so modes go by position. Each layer needs one to be matched with.
+    fit = fit.replace(n_layers=model.n_layers, nonnegative=np.flatnonzero(fit.constrained(x)).tolist())
     trials = plan(values, model, fit, layers, settings)
     outcomes: list[TrialResult] = []
     for outcome in map_(partial(run_trial, values), trials):
