@@ -4,11 +4,10 @@ The box is unfolded into rows by a grid of columns. The rows' effects are elimin
 with one unknown for each of the p indices of the other modes. Rows that miss the same cells count as one pattern.
 """
 
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.sparse.linalg import LinearOperator, cg
+import scipy
 
 from cocluster.cluster.boxes import Flags, ratio
 from cocluster.tensor import Floats, Ints
@@ -62,8 +61,8 @@ def _factored(seen: Floats, weights: Floats, counts: Floats, target: Floats) -> 
     normal -= scaled @ scaled.T
     if normal.diagonal().max() <= tolerance:  # LAPACK accepts any positive first pivot
         return 0.0, 0
-    factor, order, rank, _ = lapack.dpstrf(normal, tol=tolerance)
-    half, _ = lapack.dtrtrs(factor[:rank, :rank], target[order[:rank] - 1], trans=1)
+    factor, order, rank, _ = scipy.linalg.lapack.dpstrf(normal, tol=tolerance)
+    half, _ = scipy.linalg.lapack.dtrtrs(factor[:rank, :rank], target[order[:rank] - 1], trans=1)
     return half @ half, rank
 
 
@@ -76,9 +75,8 @@ def _iterated(seen: Floats, weights: Floats, counts: Floats, target: Floats) -> 
         # The equations are singular; without the slight ridge, rounding would grow along the free effects.
         return _margins(counts * fitted, counts.ndim) - seen @ (weights * (effects @ seen)) + 1e-14 * totals * effects
 
-    shape = (len(target), len(target))
-    scaling = LinearOperator(shape, lambda sums: ratio(sums, totals), dtype=float)
-    effects, _ = cg(LinearOperator(shape, normal, dtype=float), target, rtol=1e-8, M=scaling)
+    operator = partial(scipy.sparse.linalg.LinearOperator, (len(target), len(target)), dtype=float)
+    effects, _ = scipy.sparse.linalg.cg(operator(normal), target, rtol=1e-8, M=operator(partial(ratio, count=totals)))
     rank = np.count_nonzero(totals) - counts.ndim * _n_groups(seen, totals > 0)
     return effects @ (2 * target - normal(effects)), int(rank)
 

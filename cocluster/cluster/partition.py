@@ -63,9 +63,8 @@ def layer_loadings(model: CPModel, layer: int) -> tuple[Floats, ...]:
 def layer_errors(model: CPModel, layer: int) -> tuple[Floats, ...]:
     """Return the standard error of each loading: its own where the fit learnt the noise, or else one for all."""
     weight = abs(float(model.weights[layer]))
-    errors = [errors[:, layer] for errors in model.errors] or [model.noise / weight if weight else 0.0] * len(
-        model.shape
-    )
+    equal = np.array(model.noise / weight if weight else 0.0)
+    errors = [errors[:, layer] for errors in model.errors] or [equal] * len(model.shape)
     # A fit in single precision is no more exact than this.
     floors = (np.full(len(v), 1e-6 * (np.abs(v).max() or 1.0)) for v in layer_loadings(model, layer))
     return tuple(np.fmax(error, floor) for error, floor in zip(errors, floors, strict=True))
