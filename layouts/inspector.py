@@ -46,9 +46,7 @@ def head(
 
 def members(table: pd.DataFrame) -> list[Any]:
     """Return one mode's members, and a button that copies them all."""
-    words = (
-        "Largest loading first." if len(table) <= MAX_ROWS else f"The {MAX_ROWS:,} largest loadings; Copy takes all."
-    )
+    words = "Leading members first." if len(table) <= MAX_ROWS else f"The {MAX_ROWS:,} leading members; Copy takes all."
     copy = copy_button("Copy members", "\n".join(table.iloc[:, 0]))
     return [
         html.Div([hint(words), copy], className="row"),

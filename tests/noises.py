@@ -1,11 +1,17 @@
 """Noise as real data has it, and layers planted in it, for tests and benchmarks."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
+import cocluster
+from cocluster import CPModel
 from cocluster.tensor import Floats, Ints
 
 Shape: TypeAlias = tuple[int, ...]
@@ -63,3 +69,54 @@ def with_blocks(
     for strength, block in zip(strengths, truth, strict=True):
         x[np.ix_(*block)] += strength * unit
     return x, truth  # type: ignore[return-value]
+
+
+def jaccards(supports: Sequence[Sequence[np.ndarray]], truth: Sequence[Sequence[Ints]]) -> list[float]:
+    """Return each planted block's cell Jaccard with the best of some layers, each given by its loadings."""
+
+    def jaccard(block: Sequence[Ints], loadings: Sequence[np.ndarray]) -> float:
+        both = math.prod(np.count_nonzero(v[at]) for v, at in zip(loadings, block, strict=True))
+        return float(both / (math.prod(map(np.count_nonzero, loadings)) + math.prod(map(len, block)) - both))
+
+    return [max(jaccard(block, loadings) for loadings in supports) for block in truth]
+
+
+def recovery(model: CPModel, truth: Sequence[Sequence[Ints]]) -> float:
+    """Return the mean of `jaccards` for a model."""
+    return float(np.mean(jaccards([model.loadings(r) for r in range(model.n_layers)], truth)))
+
+
+def plate(folder: Path) -> xr.DataArray:
+    """Return the L1000 plate less DMSO."""
+    x = cocluster.read_tensor(folder / "l1000_plate" / "test_l1000.gct", aggregate="mean")
+    return cocluster.preprocess(x, control={"pert_iname": "DMSO"})
+
+
+def mouse(folder: Path, scratch: Path, null: str = "", seed: int = 0) -> xr.DataArray:
+    """Return the mouse counts as the page suggests preparing them; with their "sheet" shuffled, or "Poisson" counts."""
+    counts, sheet = (folder / "mouse_flu_rnaseq" / f"GSE96870_{name}_cerebellum.csv" for name in ("counts", "coldata"))
+    rng = np.random.default_rng(seed)
+    if null == "sheet":
+        table = pd.read_csv(sheet)
+        table[["sex", "time"]] = table[["sex", "time"]].to_numpy()[rng.permutation(len(table))]
+        table.to_csv(sheet := scratch / "sheet.csv", index=False)
+    if null == "Poisson":
+        table = pd.read_csv(counts, index_col=0)
+        table[:] = rng.poisson(table.to_numpy().mean(axis=1, keepdims=True), table.shape)
+        table.to_csv(counts := scratch / "counts.csv")
+    x = cocluster.read_tensor(counts, samples=sheet, modes=["sex", "time"], aggregate="mean")
+    return cocluster.preprocess(x, cpm=0, log2=True, center_within=0)
+
+
+MECHANISMS = {  # model-labelled
+    "MEK/RAF": {"AZD-8330", "PD-0325901", "PD-184352", "trametinib", "vemurafenib", "PLX-4720", "BRD-K24496482"},
+    "HSP90": {"radicicol", "geldanamycin", "BRD-K65182930"},
+    "CDK": {"CGP-60474", "WZ-3105"},
+}
+
+
+def mechanisms(x: xr.DataArray, model: CPModel) -> dict[str, float]:
+    """Return the best F1 of any co-cluster's drugs with each group of the L1000 plate."""
+    results = [cocluster.find_coclusters(x, model, layer) for layer in range(model.n_layers)]
+    found = [set(x["pert_iname"].values[c.indices[1]]) for result in results for c in result.coclusters]
+    return {name: max(2 * len(s & group) / (len(s) + len(group)) for s in found) for name, group in MECHANISMS.items()}

@@ -41,10 +41,10 @@ class Inspector:
         return math.prod(sizes[2:3]) <= PANELS_ACROSS and math.prod(sizes[3:]) <= PANELS_DOWN
 
     def members(self, mode: int) -> pd.DataFrame:
-        """Return its members in one mode, largest loading first: the label, the loading, then each annotation."""
+        """Return its members in one mode, leading ones first: the label, the loading, then each annotation."""
         x, indices = self.findings.fitted.x, self.cocluster.indices[mode]
         loadings = self.findings.cut.blocks.loadings[mode]
-        indices = indices[np.argsort(-np.abs(loadings[indices]), kind="stable")]
+        indices = self.findings.cut.blocks.ranked(mode, indices)
         labels, shown = labels_of(x, mode), self.findings.fitted.labels[mode]
         columns = [(x.dims[mode], shown), ("loading", loadings)]
         columns += [("id", labels)] * bool((labels != shown).any()) + list(annotations_of(x, mode).items())
@@ -82,6 +82,6 @@ class Inspector:
 
     def _ranked(self, mode: int) -> SortedMode:
         indices = self.cocluster.indices[mode]
-        sizes = np.abs(self.findings.cut.blocks.loadings[mode][indices])
+        sizes = self.findings.cut.blocks.ranking[mode][indices]
         whole = SortedMode.of(sizes, np.zeros(len(indices), int))
         return SortedMode(indices[whole.order], whole.clusters, whole.bands, whole.edges)

@@ -61,7 +61,10 @@ class Learner:
             return self._learnt(data, fit, spread)
 
         spread = spread_of(table.cells)
-        learnt = grown(table.whitened(none, table.cells, spread), spread, 0)
+        for noise in dict.fromkeys([table.level_if_clear(spread), None]):
+            learnt = grown(table.whitened(none, table.cells, spread, noise=noise), spread, 0)
+            if len(learnt.layers):
+                break
         for turn in range(1, 1 + MAX_ROUNDS * bool(len(learnt.layers))):
             before = self._released(learnt)
             learnt = grown(table.whitened(before.layers, before.residual, before.spread), before.spread, turn)

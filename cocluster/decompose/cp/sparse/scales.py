@@ -25,6 +25,13 @@ GROSS, COMMON = 10.0, 0.995
 QUIETEST = 1 / 3
 """No scale is less than this share of the typical one, or a few rows that happen to fit well would rule the fit."""
 
+MISFIT = 0.25
+"""This share of the layers' variance is added to every cell's. Where signal dwarfs noise, what is left is mostly the
+model's own misfit, and weighing by that would give up the very cells that hold the signal."""
+
+CLEAR = 0.75
+"""Signal dwarfs noise where the first principal components, up to a quarter of them or 12, hold this share."""
+
 SAMPLED_CELLS = 2**17
 _PER_MEAN_SIZE = math.sqrt(math.pi / 2)
 
@@ -65,6 +72,12 @@ class Spread:
     def of(self, rows: slice) -> Floats:
         """Return the standard deviations of some rows' cells."""
         return np.outer(self.rows[rows].astype(np.float32), self.columns.astype(np.float32))
+
+    def widened(self, variance: float) -> "Spread":
+        """Add a variance to every cell's, as nearly as a row's scale times a column's can."""
+        typical = np.median(self.rows) ** 2
+        columns = np.sqrt((typical * self.columns**2 + variance) / (typical + variance))
+        return Spread(np.sqrt(self.rows**2 + variance), columns, self.common)
 
     def gross(self, rows: slice) -> Floats:
         """Return the residuals past which the cells of some rows are gross."""
@@ -186,6 +199,23 @@ class Table:
         """The noise that the replicates show, and each one's scale."""
         return between_replicates(self.replicates) if self.replicates else None
 
+    def level_if_clear(self, spread: Spread) -> Spread | None:
+        """Return one noise level for all cells if a few patterns hold most of their variance, and otherwise None.
+
+        The sizes of such cells are signal, and a first fit that took them for noise would never reach them.
+        """
+        rows = slice(None, None, max(len(self.cells) // 200, 1))
+        limit = spread.gross(rows)
+        some = np.clip(self.cells[rows], -limit, limit)[:, :: max(self.cells.shape[1] // 1000, 1)]
+        some = zero_filled(
+            some - zero_filled(some).sum(1, keepdims=True) / np.maximum((some == some).sum(1, keepdims=True), 1)
+        )
+        squares = np.linalg.svdvals(some) ** 2
+        if self.replicates or squares[: min(len(squares) // 4, 12)].sum() <= CLEAR * squares.sum():
+            return None
+        level = math.sqrt(squares.sum() / some.size)
+        return Spread(np.full(len(self.cells), level), np.ones(self.cells.shape[1]), spread.common)
+
     def residual(self, layers: Layers) -> Floats:
         """Return the cells less some layers."""
         if not len(layers):
@@ -193,12 +223,16 @@ class Table:
         fitted = fitted_rows(layers, slice(None))
         return np.subtract(self.cells, fitted, out=fitted)
 
-    def whitened(self, layers: Layers, residual: Floats, spread: Spread, slack: float = 0.0) -> Weighted:
+    def whitened(
+        self, layers: Layers, residual: Floats, spread: Spread, slack: float = 0.0, noise: Spread | None = None
+    ) -> Weighted:
         """Return the layers plus their clipped residual, each cell over its noise.
 
-        A cell may depart from the layers by `slack` times their value besides, so that they can grow.
+        A cell may depart from the layers by `slack` times their value besides, so that they can grow. Cells are weighed
+        by the `noise` if it is given, or else by the replicates' or the residual's `spread`.
         """
-        noise, (live_rows, live_columns) = self.replicated[0] if self.replicated else spread, self.live
+        spread = spread if self.replicated else spread.widened(MISFIT * _signal(layers, self.live))
+        noise, (live_rows, live_columns) = noise or (self.replicated[0] if self.replicated else spread), self.live
         cells = np.empty_like(self.cells)
         for rows in chunks(cells):
             left, scale = residual[rows], noise.of(rows)
@@ -221,6 +255,15 @@ def fitted_rows(layers: Layers, rows: slice) -> Floats:
     """Return the sum of some layers in some rows of the matrix."""
     across = khatri_rao(layers.factors[1:]).astype(np.float32)
     return (layers.factors[0][rows] * layers.weights).astype(np.float32) @ across.T
+
+
+def _signal(layers: Layers, live: tuple[np.ndarray, np.ndarray]) -> float:
+    """Return the variance of some layers' sum about the mean of each row."""
+    if not len(layers):
+        return 0.0
+    down, across = (layers.factors[0] * layers.weights)[live[0]], khatri_rao(layers.factors[1:])[live[1]]
+    across = across - across.mean(axis=0)
+    return max(float(np.sum((down.T @ down) * (across.T @ across))), 0.0) / (len(down) * len(across))
 
 
 def _factored(columns: Floats) -> tuple[Floats, tuple[Floats, ...]]:

@@ -69,7 +69,7 @@ def test_without_refinement_it_is_algorithm_2_1(shape, bandwidth):
     x = rng.normal(size=shape)
     for weight in (120, 50):
         x += weight * outer([thresholded(rng.normal(size=n), 0.5) for n in shape])
-    model = sparse_cp(x, 2, bandwidth, refine=False)
+    model = sparse_cp(x, 2, bandwidth, refine=False, noise="equal")
     for r, expected in enumerate(algorithm_2_1(x, 2, bandwidth)):
         layer = model.weights[r] * outer(model.loadings(r))
         assert np.array_equal(layer != 0, expected != 0)
