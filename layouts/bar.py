@@ -7,6 +7,7 @@ from dash import html
 
 from cocluster.decompose.cp.model import CPModel
 from cocluster.export.catalogue import EXPORTS
+from cocluster.figures.standing import has_failed, share_text, standing_of
 from cocluster.prepare.settings import PART_NAMES
 from cocluster.tensor import shape_text
 from layouts import ids
@@ -63,23 +64,23 @@ def title(name: str, names: Sequence[str], shape: tuple[int, ...], part: str | N
 
 
 def layer_tabs(model: CPModel, chosen: int) -> html.Div:
-    """Return a tab for each layer, or a menu if there are many, with the share of the variance that it adds."""
-    shares = [_added(model, n) for n in range(model.n_layers)]
-    words = "A layer is one pattern of the fit."
+    """Return a tab for each layer, or a menu if there are many, with its share of the variance unless it failed."""
+    shares = ["failed" if has_failed(model, n) else share_text(model, n) for n in range(model.n_layers)]
+    hints = [_layer_hint(model, n) for n in range(model.n_layers)]
     if len(shares) > MAX_TABS:
         entries = {n: f"Layer {n + 1} of {len(shares)}: {share}" for n, share in enumerate(shares)}
-        choice = field("Layer", menu(entries, chosen, ["layer"], searchable=False), words, "unlabelled")
+        choice = field("Layer", menu(entries, chosen, ["layer"], searchable=False), hints[chosen], "unlabelled")
         return stepper(choice, "layer", chosen, len(shares) - 1, ["layer"])
-    tabs = {n: [f"Layer {n + 1} ", html.Span(share, className="share")] for n, share in enumerate(shares)}
-    hints = [f"{words} Up to this one, they explain {total:.2%} of the variance." for total in model.cpv]
+    tabs = {
+        n: [f"Layer {n + 1} ", html.Span(share, className="share" + " failed" * has_failed(model, n))]
+        for n, share in enumerate(shares)
+    }
     return segments("Layer", tabs, chosen, ["layer"], hints)
 
 
-def _added(model: CPModel, layer: int) -> str:
-    if not model.weights[layer]:
-        return "empty"
-    gain = 100 * (model.cpv[layer] - (model.cpv[layer - 1] if layer else 0))
-    return f"{'+' * bool(layer)}{gain:.{0 if 9.5 <= gain < 99 else 2 if gain >= 99 else 1}f}%"
+def _layer_hint(model: CPModel, layer: int) -> str:
+    words = f"A layer is one pattern of the fit. Up to this one, they explain {model.cpv[layer]:.2%} of the variance."
+    return f"Layer {layer + 1}: {standing}. {words}" if (standing := standing_of(model, layer)) else words
 
 
 def screen_tabs(screens: Mapping[str, Sequence[str]], chosen: str) -> html.Div:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 from dash import html
 
 from cocluster.analysis.findings import LayerFindings
@@ -11,6 +12,7 @@ from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.evaluate.stability import StabilityResult
 from cocluster.figures import checks, style
+from cocluster.figures.noise import LearntNoise, number_text
 from cocluster.tensor import shape_text
 from layouts import lines
 from layouts.controls import field, hint, submit, typed
@@ -35,6 +37,7 @@ def diagnostics(findings: LayerFindings) -> list[html.Section]:
             "CPV, the cumulative proportion of variance: the share of the data that the layers so far account for.",
             [_plot("cpv", checks.cpv_figure(fitted.model), "Variance explained")],
         ),
+        *_noise(LearntNoise.of(fitted.x, fitted.model, fitted.labels)),
         _panel(
             "Fit of each slice",
             "A slice is all the cells of one label. A good total (dotted) can hide a bad one; the worst are named.",
@@ -65,6 +68,27 @@ def diagnostics(findings: LayerFindings) -> list[html.Section]:
     ]
 
 
+def _noise(noise: LearntNoise | None) -> list[html.Section]:
+    if noise is None:
+        return []
+    drawn = enumerate(noise.figures().items())
+    plots = [lines.savable(f"check-noise-{n}", figure, title, html.H3(title), 200) for n, (title, figure) in drawn]
+    gross = [_frame("gross-cells", noise.gross())] if noise.scales.n_gross else []
+    return [
+        _panel("Noise", noise.words, [*plots, _frame("noisiest-samples", noise.noisiest())]),
+        _panel("Gross cells", noise.gross_words, gross),
+    ]
+
+
+def _frame(name: str, table: pd.DataFrame) -> html.Div:
+    """Return a table of a label and some numbers a row."""
+    rows = [
+        [html.Td(label, title=label), *(html.Td(number_text(value)) for value in values)]
+        for label, *values in table.itertuples(index=False)
+    ]
+    return _table(name, [*table.columns], rows)
+
+
 def stability_panel(
     findings: LayerFindings, settings: StabilitySettings, study: StabilityResult | None
 ) -> list[html.Section]:
@@ -77,7 +101,8 @@ def stability_panel(
     ]
     words = (
         f"Adds noise, refits {style.counted(len(set(settings.snr)) * settings.repeats, 'time')}, and looks for the "
-        "same co-clusters. At a signal-to-noise ratio (SNR) of 1, the noise is as large as the data."
+        "same co-clusters. At a signal-to-noise ratio (SNR) of 1, the noise is as large as the data. "
+        "This measures sensitivity, not truth: a pattern in the data's own noise comes back too."
     )
     head = _panel("Stability", words, [html.Div(form, className="study-form")])
     return [head] if study is None else [head, _agreement(study), _recurrence(findings, study)]

@@ -6,8 +6,7 @@ from typing import Any
 
 from dash import html
 
-from cocluster.analysis.settings import Recipe
-from cocluster.decompose.cp.settings import FitSettings
+from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.figures.style import counted
 from cocluster.hosting.store.workspace import Source
 from cocluster.prepare.settings import Preparation
@@ -16,9 +15,11 @@ from layouts.controls import button, field, hint, mark_changes, menu, tick, type
 _MODELS = {
     "sparse_cp": "Sparse CP",
     "sparse_cp+": "Non-negative sparse CP",
+    "thesis": "As in the thesis",
     "cp": "Plain CP",
     "cp+": "Non-negative CP",
 }
+_NOISES = {"auto": "Learnt from the data", "equal": "Equal in all cells"}
 
 
 def suggestions(steps: Preparation, source: Source) -> list[html.Div]:
@@ -30,18 +31,24 @@ def suggestions(steps: Preparation, source: Source) -> list[html.Div]:
     ]
 
 
-def form(draft: Recipe, source: Source, suggested_layers: int | None = None, fitted: Recipe | None = None) -> list[Any]:
+def form(draft: Recipe, source: Source, fitted: Recipe | None = None) -> list[Any]:
     """Return the settings. Beside a fit, those that differ from the `fitted` ones are marked, and modes are folded."""
-    fields = _fields(draft, source, suggested_layers, unfolded=fitted is None)
+    fields = _fields(draft, source, unfolded=fitted is None)
     if fitted and fitted != draft and fitted.reading == draft.reading:
-        mark_changes(fields, _fields(fitted, source, suggested_layers, unfolded=False))
+        mark_changes(fields, _fields(fitted, source, unfolded=False))
     return fields
 
 
-def applied(recipe: Recipe, names: Sequence[str]) -> list[str]:
+def applied(analysis: Analysis, names: Sequence[str]) -> list[str]:
     """Say what was done to the data and how it was fitted, given the names of the modes."""
+    recipe = analysis.recipe
     fit, is_sparse = recipe.fit, recipe.fit.decomposition == "sparse_cp"
-    words = [_MODELS[_model(fit)], counted(fit.n_layers, "layer"), *["not refined"] * (is_sparse and not fit.refine)]
+    model = "Sparse CP as in the thesis" if recipe.is_thesis else _MODELS[_model(recipe)]
+    words = [model, counted(len(analysis.layers), "layer") + " (auto)" * (fit.n_layers == "auto")]
+    if is_sparse:
+        words += ["learnt noise" if recipe.tests_layers else "equal noise", *["not refined"] * (not fit.refine)]
+    words += ["layers that fail shown"] * (recipe.tests_layers and fit.keep_failed)
+    words += ["scored on the layer"] * (analysis.layer.lines.score_on == "layer")
     words += [
         f"{name} non-negative" for n, name in enumerate(names) if fit.nonnegative is not True and fit.holds(n, name)
     ]
@@ -50,16 +57,16 @@ def applied(recipe: Recipe, names: Sequence[str]) -> list[str]:
     return [*recipe.preparation.steps(), ", ".join(words)]
 
 
-def _model(fit: FitSettings) -> str:
-    return fit.decomposition + "+" * (fit.nonnegative is True)
+def _model(recipe: Recipe) -> str:
+    return "thesis" if recipe.is_thesis else recipe.fit.decomposition + "+" * (recipe.fit.nonnegative is True)
 
 
-def _fields(draft: Recipe, source: Source, suggested_layers: int | None, unfolded: bool) -> list[Any]:
+def _fields(draft: Recipe, source: Source, unfolded: bool) -> list[Any]:
     steps = draft.preparation
     return [
         html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
         *(_mode(draft, n, name, labels, unfolded) for n, (name, labels) in enumerate(source.labels.items())),
-        _fit(draft.fit, suggested_layers),
+        _fit(draft),
     ]
 
 
@@ -68,16 +75,29 @@ def steps_list(steps: Sequence[str]) -> html.Ol | html.P:
     return html.Ol([html.Li(step) for step in steps], className="steps") if steps else hint("Values as they were read.")
 
 
-def _fit(fit: FitSettings, suggested_layers: int | None) -> html.Fieldset:
-    words = "Sparse CP holds the loadings that are only noise at zero. Plain CP keeps them all."
+def _fit(draft: Recipe) -> html.Fieldset:
+    fit = draft.fit
+    words = (
+        "Sparse CP holds the loadings that are only noise at zero. Plain CP keeps them all. "
+        "The thesis's method is sparse CP with equal noise, not refined, and scored on the layer."
+    )
+    layers = typed(None if fit.n_layers == "auto" else fit.n_layers, ["n_layers"], "auto")
+    noise = field(
+        "Noise",
+        menu(_NOISES, fit.noise, ["fit_setting", "noise"]),
+        "Learnt: each row and sample has its own, and layers are tested against chance. Equal: they are not.",
+    )
+    failed = tick(
+        "Show layers that fail", fit.keep_failed, ["fit_setting", "keep_failed"], "Those no better than chance."
+    )
     refine = tick("Refine jointly", fit.refine, ["fit_setting", "refine"], "Separates overlapping layers.")
     return html.Fieldset(
         [
             html.Legend("Fit"),
-            field("Model", menu(_MODELS, _model(fit), ["decomposition"]), words),
-            field("Layers", typed(fit.n_layers, ["fit_setting", "n_layers"]), "Patterns to find.", "inline"),
-            hint(f"The last fit suggests {suggested_layers}." if suggested_layers else ""),
-            *[refine] * (fit.decomposition == "sparse_cp"),
+            field("Model", menu(_MODELS, _model(draft), ["decomposition"]), words),
+            field("Layers", layers, "Patterns to find. Left empty, as many as the data supports.", "inline"),
+            *[noise, refine] * (fit.decomposition == "sparse_cp"),
+            *[failed] * draft.tests_layers,
         ]
     )
 

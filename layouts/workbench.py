@@ -8,6 +8,7 @@ from dash import html
 from cocluster.analysis.findings import THRESHOLDS
 from cocluster.analysis.settings import View
 from cocluster.cluster.settings import LayerSettings
+from cocluster.decompose.cp.noise import Standing
 from cocluster.figures.dendrogram import TREE_FOOT
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from layouts import ids, inspector, lines, lists, sidebar
@@ -63,6 +64,7 @@ def _results() -> list[html.Section]:
     count = html.H2([html.Span(id=ids.COUNT), html.Span(id=ids.SUMMARY)], **attributes(aria_live="polite"))
     heatmap = [
         html.Header([count, html.Div(id=ids.SHOW, className="tools")]),
+        html.Div(id=ids.STANDING),
         html.Div(id=ids.FIT_NOTICES),
         html.Div(lines.graph(ids.HEATMAP, doubleClick=False), className="plot"),
         html.Div(id=ids.ARRANGE, className="arrange"),
@@ -121,6 +123,17 @@ def _pager(name: str, setting: str, page: int, size: int, total: int) -> html.Di
     pages = {n: f"{n * size + 1:,}–{min(total, (n + 1) * size):,} of {total:,}" for n in near}
     choice = field(name, menu(pages, page, ["view", setting], searchable=False), "Sorted by loading.", "inline wide")
     return stepper(choice, f"page of {name}", page, last, ["view", setting])
+
+
+def standing(layer: int, stands: Standing | None, may_have_failed: bool) -> list[html.P]:
+    """Say how a layer stands against chance or, if it is empty and `may_have_failed`, offer those that did."""
+    if stands is None:
+        offer = ["Layers that are no better than chance are left out.", button("Show them", ["show_failed"])]
+        return [html.P(offer, className="warning offer")] * may_have_failed
+    words = "Chance is what the same fit finds in the same data with the structure destroyed."
+    caution = " Its co-clusters may be only noise." * (stands.verdict != "passed")
+    kind = "warning" if caution or stands.rests_on else "hint"
+    return [html.P(f"Layer {layer + 1}: {stands}.{caution}", className=kind, title=words)]
 
 
 def notices(messages: Sequence[str], is_msr_blind: bool) -> list[html.P]:

@@ -17,7 +17,7 @@ _REFUSALS = {
 
 def upload(tab: Tab, key: str) -> Tab:
     """Show how an uploaded file is read. One that no choice could mend does not displace an open analysis."""
-    importing = tab.with_page(draft=Recipe.of(data=key), importing=True)
+    importing = tab.with_page(draft=Recipe.start(key), importing=True)
     inspection = importing.source.inspection
     if tab.page.analysis and inspection and inspection.problem and not any(c.asked for c in inspection.choices):
         raise InputError(inspection.problem)

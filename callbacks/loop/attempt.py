@@ -18,7 +18,7 @@ NO_ROOM = "The result does not fit in the server's cache. Raise COCLUSTER_CACHE_
 OUTDATED = "The lines have moved since the study began. Undo to see it, or run it again."
 DISPLACED = "A tab runs one job at a time, so the earlier one was cancelled."
 FORKED = "This analysis was changed or deleted in another tab, so your change is saved as a separate one."
-_RUNS = ("fit", "run_stability", "run_robust")
+_RUNS = ("fit", "show_failed", "run_stability", "run_robust")
 _WAYS_OUT = ("visit", "home", "example", "saved", "upload", "leave_import", "cancel", "restore")
 
 logger = logging.getLogger("cocluster")

@@ -6,6 +6,7 @@ from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen, fixed
 from callbacks.screens.inputs import Inputs
 from cocluster.analysis.findings import LayerFindings
+from cocluster.figures.standing import stamped
 from cocluster.figures.style import counted
 from layouts import compare, ids
 
@@ -23,5 +24,7 @@ def _side(findings: LayerFindings, score: str) -> Iterator[Part]:
         ids.compared(score, "title"), {"children": f"{score.upper()}: {counted(len(side.colours), 'co-cluster')}"}
     )
     yield Part(
-        ids.compared(score, "graph"), (Inputs.of(side).result, side.analysis.view), lambda: {"figure": side.heatmap()}
+        ids.compared(score, "graph"),
+        (Inputs.of(side).result, side.analysis.view),
+        lambda: {"figure": stamped(side.heatmap(), side.fitted.model, side.layer)},
     )

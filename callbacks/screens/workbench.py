@@ -12,6 +12,7 @@ from callbacks.screens.inputs import Inputs
 from cocluster.analysis.findings import THRESHOLDS, LayerFindings
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
+from cocluster.figures.standing import stamped, standing_of
 from cocluster.figures.style import counted
 from layouts import form, ids, lines, sidebar, workbench
 from layouts.controls import Props
@@ -39,7 +40,15 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     view, found = findings.analysis.view, findings.result
     drawn = (view, inputs.result if view.show == "coclusters" else inputs.blocks)
     marked = (inputs.result, findings.selected, findings.analysis.focus.search)
-    yield Part(ids.HEATMAP, drawn, lambda: {"figure": findings.heatmap()}, (marked, lambda: _marks(findings)))
+    model, layer = findings.fitted.model, findings.layer
+    yield Part(
+        ids.HEATMAP,
+        drawn,
+        lambda: {"figure": stamped(findings.heatmap(), model, layer)},
+        (marked, lambda: _marks(findings)),
+    )
+    may_have_failed = findings.analysis.recipe.hides_failed and not model.weights[layer]
+    yield children(ids.STANDING, workbench.standing, layer, standing_of(model, layer), may_have_failed)
     n, n_blocks = len(found.coclusters), len(found.found_scores)
     n_filtered = n_blocks - int((found.block_labels > 0).sum())
     summary = f"from {counted(n_blocks, 'block')}" + f", {n_filtered:,} filtered out" * bool(n_filtered)
@@ -86,7 +95,7 @@ def _threshold(findings: LayerFindings, name: str, blocks: object) -> Iterator[P
 
 def _frame(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     fitted, analysis, draft, settings = findings.fitted, findings.analysis, tab.draft, findings.lines
-    model, recipe, view = fitted.model, analysis.recipe, analysis.view
+    recipe, view = analysis.recipe, analysis.view
     shown = [track.name for track in findings.slices.tracks]
     tracks = {name: name in shown for name, track in fitted.tracks.items() if track.mode in findings.modes[:2]}
     yield Part(ids.METHOD, (settings.method, settings.linkage), lambda: {"children": workbench.method_tools(settings)})
@@ -98,15 +107,11 @@ def _frame(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     notes, is_upload = fitted.x.attrs.get("notes", ()), recipe.data not in EXAMPLES
     is_own = is_upload and tab.workspace.owns(recipe.data)
     yield children(
-        ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, form.applied(recipe, fitted.names), is_own
+        ids.DATA_NOTES, sidebar.data_notes, _facts(findings), notes, form.applied(analysis, fitted.names), is_own
     )
     if is_upload:
         yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, tab.source)
-    yield Part(
-        ids.FIT_FORM,
-        (draft, recipe),
-        lambda: {"children": form.form(draft, tab.source, model.suggested_layers, recipe)},
-    )
+    yield Part(ids.FIT_FORM, (draft, recipe), lambda: {"children": form.form(draft, tab.source, recipe)})
     yield children(ids.FIT_BUTTON, sidebar.fit_button, draft != recipe)
 
 

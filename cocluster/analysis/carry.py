@@ -99,9 +99,12 @@ def refitted(old: Analysis, new: Analysis, moves: ModeMap, results: Results) -> 
 
 def _layers(old: Analysis, new: Analysis, moves: ModeMap, results: Results) -> tuple[list[Layer], list[int]]:
     """Return the new fit's layers with the lines that they inherit, and the old layers whose own lines find no heir."""
-    choices = old.layer.lines.model_dump(include={"method", "linkage", "score", "score_on"})
-    layers = [Layer(lines=LayerSettings.of(**choices))] * len(new.layers)
-    heirs = _same_layers(results.of(old), results.of(new), moves)
+    fresh, heirs = old.layer.fresh(), _same_layers(results.of(old), results.of(new), moves)
+    if old.recipe.is_thesis != new.recipe.is_thesis:
+        # What is scored goes with that choice, and thresholds for one kind of values mean nothing for the other.
+        fresh = fresh.replace(lines=fresh.lines.replace(score_on=(scored := new.layer.lines.score_on)))
+        heirs = {before: after for before, after in heirs.items() if old.layers[before].lines.score_on == scored}
+    layers = [fresh] * len(new.layers)
     for before, after in heirs.items():
         layer = old.layers[before]
         layers[after] = Layer.of(lines=_moved_lines(layer.lines, moves), anchors=[*map(moves.each, layer.anchors)])

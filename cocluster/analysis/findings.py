@@ -173,6 +173,11 @@ class LayerFindings:
             return "<b>Every block is filtered out.</b><br>Raise the filter line to keep some."
         if self.fitted.model.weights.any():
             return "<b>This layer is empty.</b><br>Nothing more rises above the noise."
+        if self.analysis.recipe.hides_failed:
+            return (
+                "<b>No layer does better than chance.</b><br>"
+                "The fit finds as much in these data once their structure is destroyed."
+            )
         return "<b>No pattern was found.</b><br>If the table is small, try Plain CP under Model, or Maps."
 
     def marks(self) -> list[dict[str, object]]:

@@ -9,6 +9,7 @@ from cocluster.analysis.codec import decode, encode
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.settings import Analysis, HeldResult, Name, Recipe
 from cocluster.analysis.studies.base import Study
+from cocluster.decompose.cp.model import CPModel
 
 Compute: TypeAlias = Callable[[Recipe, Study | None], Any]
 """Returns a study of a recipe or, given None, its fit."""
@@ -55,11 +56,11 @@ class Results:
 
     def holding(self, analysis: Analysis, study: Study | None, compute: Compute) -> Analysis:
         """Make an analysis hold the result of a study, or its fit. What it holds already is not computed again."""
-        if self.of(analysis, study) is not None:
-            return analysis
-        recipe = analysis.recipe.basis(study)
-        digest = self.add(compute(recipe if study else analysis.recipe, study))
-        return analysis.with_result(HeldResult.of(recipe=recipe, study=study, digest=digest))
+        if (result := self.of(analysis, study)) is None:
+            recipe = analysis.recipe.basis(study)
+            result = compute(recipe if study else analysis.recipe, study)
+            analysis = analysis.with_result(HeldResult.of(recipe=recipe, study=study, digest=self.add(result)))
+        return analysis.with_n_layers(result.n_layers) if isinstance(result, CPModel) else analysis
 
     def complete(self, analysis: Analysis, compute: Compute) -> Analysis:
         """Make an analysis hold its fit, and the result of each method that it asks for."""

@@ -12,9 +12,10 @@ from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cluster.joint import MAX_GROUPS
 from cocluster.cluster.settings import LayerSettings
 from cocluster.data.settings import ReadOptions
-from cocluster.decompose.cp.settings import FitSettings
+from cocluster.decompose.cp.settings import MAX_LAYERS, FitSettings
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.figures.slices import View
+from cocluster.figures.style import counted
 from cocluster.options import Digest, Options
 from cocluster.prepare.settings import Preparation
 
@@ -28,6 +29,27 @@ class Recipe(Options):
     reading: ReadOptions = ReadOptions()
     preparation: Preparation = Preparation()
     fit: FitSettings = FitSettings()
+
+    @classmethod
+    def start(cls, data: str) -> Self:
+        """Return the recipe with which a file opens, on the page and on the command line."""
+        return cls.of(data=data, fit={"n_layers": "auto"})
+
+    @property
+    def tests_layers(self) -> bool:
+        """Whether the fit learns the noise, and tests each layer against chance."""
+        return self.fit.decomposition == "sparse_cp" and self.fit.noise == "auto"
+
+    @property
+    def hides_failed(self) -> bool:
+        """Whether the fit leaves out the layers that fail that test."""
+        return self.tests_layers and not self.fit.keep_failed
+
+    @property
+    def is_thesis(self) -> bool:
+        """Whether the fit is the thesis's as printed."""
+        fit = self.fit
+        return fit.decomposition == "sparse_cp" and fit.noise == "equal" and not (fit.refine or fit.nonnegative)
 
     @property
     def files(self) -> list[str]:
@@ -79,6 +101,10 @@ class Layer(Options):
     lines: LayerSettings = LayerSettings()
     anchors: tuple[tuple[NonNegativeInt, ...], ...] = Field(default=(), max_length=256)
 
+    def fresh(self) -> "Layer":
+        """Return a layer that is grouped and scored as this one is, with automatic lines."""
+        return Layer.of(lines=self.lines.model_dump(include={"method", "linkage", "score", "score_on"}))
+
 
 class HeldResult(Options):
     """A stored result, and what it is the result of: a study of a recipe or, without one, its fit."""
@@ -98,12 +124,13 @@ class EarlierLines(Options):
 class Analysis(Options):
     """A fit, the lines of each of its layers, and all else that the page shows.
 
-    `gene_sets` is the key of an uploaded GMT file, and `stability` the study that was asked for.
+    Once it holds its fit, it has as many `layers` as that has. `gene_sets` is the key of an uploaded GMT file, and
+    `stability` the study that was asked for.
     """
 
     version: Literal[2] = 2
     recipe: Recipe
-    layers: tuple[Layer, ...]
+    layers: tuple[Layer, ...] = Field(min_length=1, max_length=max(MAX_LAYERS.values()))
     view: View = View()
     focus: Focus = Focus()
     title: str = Field(default="", max_length=200)
@@ -118,15 +145,23 @@ class Analysis(Options):
     _migrated = model_validator(mode="before")(staticmethod(migrated))
 
     @model_validator(mode="after")
-    def _layers_match(self) -> Self:
-        if len(self.layers) != self.recipe.fit.n_layers or self.view.layer >= len(self.layers):
-            raise ValueError(f"This analysis has {self.recipe.fit.n_layers} layers.")
+    def _has_layer_in_view(self) -> Self:
+        if self.view.layer >= len(self.layers):
+            raise ValueError(f"This analysis has {counted(len(self.layers), 'layer')}.")
         return self
 
     @classmethod
     def start(cls, recipe: Recipe, **lines: Any) -> Self:
         """Return an analysis whose layers all have the same `lines`, automatic unless given."""
-        return cls(recipe=recipe, layers=(Layer(lines=LayerSettings.of(**lines)),) * recipe.fit.n_layers)
+        n_layers = 1 if recipe.fit.n_layers == "auto" else recipe.fit.n_layers
+        return cls(recipe=recipe, layers=(Layer(lines=LayerSettings.of(**lines)),) * n_layers)
+
+    def with_n_layers(self, n_layers: int) -> Self:
+        """Drop the last layers, or add some that are grouped and scored as the last is."""
+        if n_layers == len(self.layers):
+            return self
+        shown = self if self.view.layer < n_layers else self.with_view(layer=n_layers - 1).with_focus(cell=None)
+        return shown.replace(layers=[*self.layers, *[self.layers[-1].fresh()] * n_layers][:n_layers])
 
     @property
     def layer(self) -> Layer:

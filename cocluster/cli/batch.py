@@ -22,6 +22,7 @@ from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import ExportSubject
+from cocluster.figures.standing import share_text, standing_of
 from cocluster.figures.style import counted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
@@ -59,14 +60,17 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> E
         cells = x if recipe.preparation == analysis.recipe.preparation else preprocess(raw, **dict(recipe.preparation))
         return study.run(Context(cells, recipe.fit, lambda: model, files.__getitem__, lambda *_: None, raw=lambda: raw))
 
-    analysis = results.holding(analysis, None, compute)
+    asked, analysis = analysis.layers, results.holding(analysis, None, compute)
     fitted = FittedTensor(x, model := results.of(analysis))
     analysis = results.with_members(LayerFindings(fitted, analysis))
-    for n, findings in enumerate(ExportSubject(LayerFindings(fitted, analysis), analysis.title, files).layers):
-        found = counted(len(findings.result.coclusters), "co-cluster")
-        click.echo(f"Layer {n + 1}: {found}; {model.cpv[n]:.1%} of the variance explained so far")
+    for findings in ExportSubject(LayerFindings(fitted, analysis), analysis.title, files).layers:
+        click.echo(_summary(findings))
     for notice in model.notices:
         click.echo(f"Note: {notice}")
+    if analysis.recipe.hides_failed and not model.weights.any():
+        click.echo("Note: no layer does better than chance. --keep-failed gives those that fail.")
+    if any(layer.lines.is_set for layer in asked[model.n_layers :]):
+        click.echo(f"Note: the fit has {counted(model.n_layers, 'layer')}, so the lines set for later ones are unused.")
     if analysis.stability:
         click.echo(f"Stability: {counted(len(analysis.stability.snr) * analysis.stability.repeats, 'refit')}")
         analysis = results.holding(analysis, StabilityStudy.for_analysis(analysis), compute)
@@ -74,6 +78,14 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> E
     for method, result in subject.methods:
         click.echo(method.paragraph(result))
     return subject
+
+
+def _summary(findings: LayerFindings) -> str:
+    model, n = findings.fitted.model, findings.layer
+    found = f"Layer {n + 1}: {counted(len(findings.result.coclusters), 'co-cluster')}"
+    if standing := standing_of(model, n):
+        return f"{found}; {share_text(model, n)} of the variance; {standing}"
+    return f"{found}; {model.cpv[n]:.1%} of the variance explained so far"
 
 
 def _within(analysis: Analysis, shape: tuple[int, ...]) -> Analysis:

@@ -80,13 +80,22 @@ preparation = _all(
 fit = _all(
     click.option("--decomposition", type=click.Choice(["sparse_cp", "cp"]), help="[default: sparse_cp]"),
     _list("--nonnegative", "The modes whose loadings may not be negative, or 'all'.", callback=_modes),
-    click.option("--layers", "n_layers", type=int, help="The number of layers.  [default: 3]"),
+    click.option("--layers", "n_layers", metavar="N|auto", help="The number of layers.  [default: auto]"),
+    click.option(
+        "--noise",
+        type=click.Choice(["auto", "equal"]),
+        help="Learn each row's and sample's noise and test the layers, or take one level for all.  [default: auto]",
+    ),
+    click.option(
+        "--keep-failed/--no-keep-failed", default=None, help="Also give the layers that are no better than chance."
+    ),
     click.option("--refine/--no-refine", default=None, help="Refit the layers jointly.  [default: refine]"),
     click.option("--random-state", type=int, help="The seed of the starts.  [default: 0]"),
 )
 
 lines = _all(
     click.option("--score", type=click.Choice(["msr", "msq"]), help="The score.  [default: msr]"),
+    click.option("--score-on", type=click.Choice(["data", "layer"]), help="What is scored.  [default: data]"),
     click.option("--method", type=click.Choice(["hierarchical", "sign"]), help="[default: hierarchical]"),
     click.option("--linkage", type=click.Choice(["ward", "average", "complete", "single"]), help="[default: ward]"),
 )

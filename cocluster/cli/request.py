@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cocluster.analysis.results import Results
-from cocluster.analysis.settings import Analysis, Layer, Recipe
+from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.cli.flags import given_for
 from cocluster.cluster.settings import LayerSettings
 from cocluster.errors import InputError
@@ -28,7 +28,7 @@ def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dic
             analysis = bundle.unpack(file, uploads.add, Limits(), results_of=lambda _: results)
             files = {key: uploads.path(key) for key in saved.roles(analysis)}
         else:
-            analysis, files = Analysis.start(Recipe(data="data")), {"data": file}
+            analysis, files = Analysis.start(Recipe.start("data")), {"data": file}
         analysis = analysis.replace(title=analysis.title or file.name[:200])
         sides = _side_files(flags)
         files |= {key: Path(key) for key in (sides["samples"], *sides["annotations"], sides["gene_sets"]) if key}
@@ -68,12 +68,10 @@ def _check_given(needed: dict[str, Any], given: dict[str, Any]) -> None:
 def _overridden(analysis: Analysis, flags: dict[str, Any]) -> Analysis:
     parts = {name: part for name, part in analysis.recipe if name != "data"}
     recipe = analysis.recipe.replace(**{n: part.replace(**given_for(type(part), flags)) for n, part in parts.items()})
-    n_layers, lines = recipe.fit.n_layers, given_for(LayerSettings, flags)
-    layers = [*analysis.layers, *[Layer()] * n_layers][:n_layers]
+    lines = given_for(LayerSettings, flags)
     return analysis.replace(
         recipe=recipe,
-        layers=[layer.replace(lines=layer.lines.replace(**lines)) for layer in layers],
-        view=analysis.view.replace(layer=min(analysis.view.layer, n_layers - 1)),
+        layers=[layer.replace(lines=layer.lines.replace(**lines)) for layer in analysis.layers],
         **_methods(analysis, flags),
     ).with_gene_sets(flags["gene_sets"])
 

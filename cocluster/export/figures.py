@@ -8,6 +8,7 @@ from cocluster.analysis.settings import Recipe
 from cocluster.export.catalogue import slug
 from cocluster.export.subject import ExportSubject
 from cocluster.figures import style
+from cocluster.figures.standing import layer_title
 from cocluster.figures.style import LARGE, SMALL, Figure, standalone
 from cocluster.prepare.settings import PART_NAMES
 
@@ -44,20 +45,24 @@ def part_words(recipe: Recipe) -> str:
     return f"The {PART_NAMES[part]} of a robust PCA" if part else ""
 
 
+def _layer(findings: LayerFindings) -> str:
+    return layer_title(findings.fitted.model, findings.layer)
+
+
 def _heatmap(findings: LayerFindings) -> Figure:
     shown = _SHOWN[findings.analysis.view.show]
-    title = f"Layer {findings.layer + 1}: {shown} ({findings.lines.score.upper()})"
+    title = f"{_layer(findings)}: {shown} ({findings.lines.score.upper()})"
     return standalone(findings.heatmap(), title, LARGE, part_words(findings.analysis.recipe))
 
 
 def _dendrogram(findings: LayerFindings, mode: int) -> Figure:
     clusters = style.counted(findings.n_clusters[mode], "cluster")
-    title = f"Layer {findings.layer + 1}: {findings.fitted.names[mode][:30]}, {clusters}"
+    title = f"{_layer(findings)}: {findings.fitted.names[mode][:30]}, {clusters}"
     return standalone(findings.dendrogram(mode, line=True), title, SMALL, part_words(findings.analysis.recipe))
 
 
 def _curve(findings: LayerFindings, name: str) -> Figure:
     curve, (score, step) = findings.curve(name), name.split("_")
     value = "off" if curve.threshold is None else f"at {curve.scale.rounded(curve.threshold, extra=2):g}"
-    title = f"Layer {findings.layer + 1}: {score.upper()} {step} {value}"
+    title = f"{_layer(findings)}: {score.upper()} {step} {value}"
     return standalone(curve.figure(line=True), title, SMALL, part_words(findings.analysis.recipe))

@@ -13,6 +13,7 @@ from cocluster.decompose.cp.settings import FitSettings
 from cocluster.export.saved import with_side_files
 from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import grouping
+from cocluster.figures.standing import standing_of
 from cocluster.figures.style import counted
 from cocluster.tensor import shape_text
 
@@ -37,7 +38,8 @@ def _rows(subject: ExportSubject) -> Iterator[tuple[str, str, str]]:
     yield from (("Reading", name, _plain(value)) for name, value in _reading(subject).items())
     yield from (("Preparation", name, _plain(value)) for name, value in recipe.preparation if _is_given(value))
     yield "Fit", "decomposition", recipe.fit.decomposition
-    yield from (("Fit", name, _plain(value)) for name, value in recipe.fit.arguments.items())
+    found = {"n_layers": f"{len(analysis.layers)} (automatic)"} if recipe.fit.n_layers == "auto" else {}
+    yield from (("Fit", name, _plain(value)) for name, value in (recipe.fit.arguments | found).items())
     for findings in subject.layers:
         used = {"n_clusters": findings.n_clusters} | {name: findings.curve(name).threshold for name in THRESHOLDS}
         for name, value in findings.lines:
@@ -96,11 +98,30 @@ def _fit(findings: LayerFindings) -> str:
     sign = "" if not held else "non-negative " if len(held) == len(fitted.names) else "semi-non-negative "
     kind, how = ("CP", "alternating least squares") if fit.decomposition == "cp" else ("sparse CP", _sparsity(fit))
     constraint = f"; non-negative loadings for {', '.join(held)}" if held else ""
+    layers = counted(fitted.model.n_layers, "layer") + " (automatic)" * (fit.n_layers == "auto")
     return (
-        f"A {sign}{kind} decomposition with {counted(fit.n_layers, 'layer')} was fitted ({how}{constraint}; "
+        f"A {sign}{kind} decomposition with {layers} was fitted ({how}{constraint}; "
         f"{counted(fit.starts, 'start')}; at most {counted(fit.max_iter, 'sweep')}; random state "
-        f"{fit.random_state}), and explained {fitted.model.cpv[-1]:.1%} of the variance. Co-clusters were "
-        "found in each layer as in Tabakovic (2020), Co-clustering of Tensor Data Using Sparse Tensor Factorisation."
+        f"{fit.random_state}), and explained {fitted.model.cpv[-1]:.1%} of the variance.{_noise(findings)} "
+        "Co-clusters were found in each layer as in Tabakovic (2020), Co-clustering of Tensor Data Using Sparse "
+        "Tensor Factorisation."
+    )
+
+
+def _noise(findings: LayerFindings) -> str:
+    recipe, scales = findings.analysis.recipe, findings.fitted.model.scales
+    if not recipe.tests_layers:
+        return " All cells were taken to be equally noisy, and the layers were not tested against chance."
+    learnt = (
+        f" A noise level was learnt for each {findings.fitted.names[scales.mode]} and each sample"
+        f"{', from the replicates' * bool(scales.samples)}, and {counted(scales.n_gross, 'gross cell')} did not steer "
+        "the fit."
+        if scales
+        else ""
+    )
+    return (
+        f"{learnt} Each layer was compared with what the same fit finds in the same data with the structure "
+        f"destroyed, and any that did no better was {'left out' if recipe.hides_failed else 'kept and marked'}."
     )
 
 
@@ -116,6 +137,8 @@ def _layer(findings: LayerFindings) -> str:
     if not findings.fitted.model.weights[findings.layer]:
         why = "was empty" if findings.analysis.recipe.fit.decomposition == "cp" else "did not rise above the noise"
         return f"Layer {findings.layer + 1} {why}, and has no co-clusters."
+    standing = standing_of(findings.fitted.model, findings.layer)
+    stands = f" The layer's standing: {standing}." if standing else ""
     how = "by sign" if lines.method == "sign" else f"hierarchically ({lines.linkage.replace('ward', 'Ward')} linkage)"
     cuts = ", ".join(f"{n} for {name}" for name, n in zip(findings.fitted.names, findings.n_clusters, strict=True))
     score = {"msr": "mean squared residue (MSR)", "msq": "mean squared deviation from the mean (MSQ)"}[lines.score]
@@ -125,7 +148,7 @@ def _layer(findings: LayerFindings) -> str:
     return (
         f"In layer {findings.layer + 1}, the non-zero loadings were clustered {how}, with these numbers of clusters: "
         f"{cuts}. Blocks were scored on the {lines.score_on} by {score}; {filtered}, and {merged}. "
-        f"This gave {counted(len(result.coclusters), 'co-cluster')}."
+        f"This gave {counted(len(result.coclusters), 'co-cluster')}.{stands}"
     )
 
 

@@ -9,14 +9,15 @@ import h5netcdf
 import h5py
 
 from cocluster.export.subject import ExportSubject
-from cocluster.export.tables import symbols_of
+from cocluster.export.tables import layer_column, symbols_of
+from cocluster.figures.standing import standing_of
 from cocluster.tensor import labels_of
 
 
 def write(subject: ExportSubject, path: Path) -> None:
     """Write a variable for each layer, one at a time, since each is as large as the tensor."""
     fitted = subject.findings.fitted
-    variables = [f"layer_{findings.layer + 1}" for findings in subject.layers]
+    variables = [layer_column(fitted.model, findings.layer) for findings in subject.layers]
     dims = _free_names(fitted.names, variables)
     symbols = {mode: shown for mode in range(len(dims)) if (shown := symbols_of(fitted.x, mode)) is not None}
     # The attribute that lists coordinates is split at spaces.
@@ -33,6 +34,8 @@ def write(subject: ExportSubject, path: Path) -> None:
             cells = findings.result.labels()
             layer = file.create_variable(variable, dims, data=cells, compression="gzip", compression_opts=1)
             layer.attrs["long_name"] = "The number of each cell's co-cluster; 0 outside them all"
+            if standing := standing_of(fitted.model, findings.layer):
+                layer.attrs["standing"] = str(standing)
             if symbols:
                 layer.attrs["coordinates"] = " ".join(symbol_names)
             named = {n: {"name": name.name, "note": name.note} for n, name in enumerate(findings.names, 1) if name}

@@ -24,6 +24,8 @@ from cocluster.export.tables import further_tables, grouping
 from cocluster.figures import style
 from cocluster.figures.checks import cpv_figure, stability_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
+from cocluster.figures.noise import LearntNoise, number_text
+from cocluster.figures.standing import layer_title, standing_of
 from cocluster.figures.style import standalone
 from cocluster.tensor import shape_text
 
@@ -53,8 +55,9 @@ def write(subject: ExportSubject, path: Path) -> None:
     """Write the report."""
     fitted, study, terms = subject.findings.fitted, subject.stability, _terms(subject)
     part, tables = part_words(subject.findings.analysis.recipe), further_tables(subject)
+    noise = LearntNoise.of(fitted.x, fitted.model, fitted.labels)
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    templates.filters |= {"cell": _cell, "counted": style.counted, "ink_on": style.ink_on}
+    templates.filters |= {"cell": _cell, "counted": style.counted, "ink_on": style.ink_on, "number": number_text}
     templates.policies |= {"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}}
     page = templates.get_template("report.html.jinja").render(
         title=subject.title,
@@ -66,6 +69,8 @@ def write(subject: ExportSubject, path: Path) -> None:
         data_notes=fitted.x.attrs.get("notes", ()),
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained", subtitle=part),
+        noise=noise,
+        noise_figures=[standalone(f, title, subtitle=part) for title, f in noise.figures().items()] if noise else [],
         lost_names=subject.lost_names,
         groups=_groups(subject),
         study=study,
@@ -101,6 +106,8 @@ def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
     views = [findings.analysis.with_view(page_down=row, page_across=column) for row, column in pages]
     return {
         "number": findings.layer + 1,
+        "title": layer_title(findings.fitted.model, findings.layer),
+        "standing": standing_of(findings.fitted.model, findings.layer),
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
         "heatmaps": [figures(LayerFindings(findings.fitted, view))["heatmap"]() for view in views],
         "n_pages": len(across) * len(down),

@@ -20,7 +20,7 @@ from pathlib import Path
 import pandas as pd
 
 import cocluster
-from cocluster.export.tables import groups_table, with_symbols, write_csv
+from cocluster.export.tables import groups_table, with_symbols, with_verdicts, write_csv
 
 here = Path(__file__).resolve().parent
 
@@ -31,12 +31,13 @@ model = {fit}
 layers = [
 {layers}]
 members = {{}}
-for layer, lines in enumerate(layers):
+for layer, lines in enumerate(layers[: model.n_layers]):
     result = cocluster.find_coclusters(x, model, layer, **lines)
-    print(f"Layer {{layer + 1}}: {{len(result.coclusters)}} co-clusters")
+    print(f"Layer {{layer + 1}}: {{len(result.coclusters)}} co-clusters", *model.standings[layer : layer + 1], sep="; ")
     members[layer + 1] = with_symbols(result.members(), x)
 
-write_csv(pd.concat(members, names=["layer"]).reset_index("layer"), here / {members_file!r})
+table = pd.concat(members, names=["layer"]).reset_index("layer")
+write_csv(with_verdicts(table, model), here / {members_file!r})
 
 groups = cocluster.joint_clusters(model, mode={mode}, n_clusters={n_groups!r})
 write_csv(groups_table(x, {mode}, groups), here / {groups_file!r})

@@ -7,6 +7,7 @@ from pathlib import Path
 from cocluster.analysis.findings import LayerFindings
 from cocluster.export.catalogue import slug
 from cocluster.export.subject import ExportSubject
+from cocluster.figures.standing import has_failed, layer_title
 
 _SEPARATORS = re.compile(r"[^\S ]")
 
@@ -20,10 +21,12 @@ def write(subject: ExportSubject, path: Path) -> None:
 
 
 def _lines(findings: LayerFindings, labels: list[list[str]]) -> Iterator[str]:
+    model, layer = findings.fitted.model, findings.layer
+    prefix = f"layer{layer + 1}" + "_failed" * has_failed(model, layer)
     for n, (cocluster, name) in enumerate(zip(findings.result.coclusters, findings.names, strict=True), start=1):
-        words = [f"Layer {findings.layer + 1}, co-cluster {n}", *((name.name, name.note) if name else ())]
+        words = [f"{layer_title(model, layer)}, co-cluster {n}", *((name.name, name.note) if name else ())]
         description = _SEPARATORS.sub(" ", ": ".join(filter(None, words)))
         for mode, indices in enumerate(cocluster.indices):
-            title = f"layer{findings.layer + 1}_cocluster{n}_mode{mode + 1}_{slug(findings.fitted.names[mode])}"
+            title = f"{prefix}_cocluster{n}_mode{mode + 1}_{slug(findings.fitted.names[mode])}"
             members = dict.fromkeys(labels[mode][index] for index in indices.tolist())
             yield "\t".join([title, description, *members]) + "\n"

@@ -12,7 +12,9 @@ import xarray as xr
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.settings import Name
 from cocluster.analysis.studies.recurrence import MOVED, recurrence
+from cocluster.decompose.cp.model import CPModel
 from cocluster.export.subject import ExportSubject
+from cocluster.figures.standing import has_failed
 from cocluster.tensor import annotations_of, display_labels, labels_of, mode_names
 
 if TYPE_CHECKING:
@@ -20,6 +22,32 @@ if TYPE_CHECKING:
 
 # A sign alone and a plain number are not formulas.
 _FORMULA = re.compile(r"(?![+-]((\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?)?\Z)(\s*[=+@-]|[\t\r])")
+
+
+def layers_table(subject: ExportSubject) -> pd.DataFrame:
+    """Return one row for each layer: what it explains, and how it stands against chance if that was tested."""
+    model = subject.findings.fitted.model
+    table = pd.DataFrame({"layer": np.arange(model.n_layers) + 1, "share": np.diff(model.cpv, prepend=0.0)})
+    table = table.assign(cpv=model.cpv, coclusters=[len(findings.result.coclusters) for findings in subject.layers])
+    standings = [
+        {"verdict": one.verdict, "times_chance": None if one.verdict == "untested" else one.ratio, "standing": str(one)}
+        for one in model.standings
+    ]
+    return table.join(pd.DataFrame(standings))
+
+
+def layer_column(model: CPModel, layer: int) -> str:
+    """Name a column or a variable that holds one layer."""
+    return f"layer_{layer + 1}" + "_failed" * has_failed(model, layer)
+
+
+def with_verdicts(table: pd.DataFrame, model: CPModel) -> pd.DataFrame:
+    """Put ``verdict`` after a table's column ``layer``, if any layer of the model failed the test against chance."""
+    verdicts = {n: standing.verdict for n, standing in enumerate(model.standings, start=1)}
+    if "failed" in verdicts.values():
+        table = table.copy(deep=False)
+        table.insert([*table.columns].index("layer") + 1, "verdict", table["layer"].map(verdicts))
+    return table
 
 
 def coclusters_table(subject: ExportSubject) -> pd.DataFrame:
@@ -40,7 +68,7 @@ def loadings_table(subject: ExportSubject) -> pd.DataFrame:
     """Return one row for each label of each mode, with its loading in each layer and its annotations."""
     x, model = subject.findings.fitted.x, subject.findings.fitted.model
     labels = np.concatenate([labels_of(x, mode) for mode in range(x.ndim)])
-    loadings = {f"layer_{n + 1}": np.concatenate(model.loadings(n)) for n in range(model.n_layers)}
+    loadings = {layer_column(model, n): np.concatenate(model.loadings(n)) for n in range(model.n_layers)}
     table = pd.DataFrame({"mode": np.repeat(mode_names(x), x.shape), "label": labels} | loadings)
     return _annotated(table, x, np.arange(len(table)))
 
@@ -56,7 +84,10 @@ def names_table(subject: ExportSubject) -> pd.DataFrame:
     for name, members in subject.lost_names:
         rows += _named(name, "earlier", name.layer, None, members)
     columns = ["name", "status", "layer", "cocluster", "mode", "member", "note"]
-    return pd.DataFrame(rows, columns=columns).astype({"cocluster": "Int64"})
+    table = with_verdicts(pd.DataFrame(rows, columns=columns).astype({"cocluster": "Int64"}), fitted.model)
+    if "verdict" in table:  # an earlier name's layer may be another fit's
+        table["verdict"] = table["verdict"].where(table["status"] == "current")
+    return table
 
 
 def grouping(subject: ExportSubject) -> tuple[int, int | str]:
@@ -75,10 +106,11 @@ def groups_table(x: xr.DataArray, mode: int, groups: np.ndarray) -> pd.DataFrame
 def further_tables(subject: ExportSubject) -> dict[str, pd.DataFrame]:
     """Return the tables that the catalogue of exports lacks, by names fit for a file or a sheet."""
     fitted, (mode, n_groups) = subject.findings.fitted, grouping(subject)
-    tables = {"joint-groups": groups_table(fitted.x, mode, fitted.groups(mode, n_groups))}
+    groups = groups_table(fitted.x, mode, fitted.groups(mode, n_groups))
+    tables = {"layers": layers_table(subject), "joint-groups": groups}
     if (study := subject.stability) is not None:
         notes = {f.layer + 1: MOVED if recurrence(f, study) is None else "" for f in subject.layers}
-        tables["stability-ari"] = study.table.assign(note=study.table["layer"].map(notes))
+        tables["stability-ari"] = with_verdicts(study.table, fitted.model).assign(note=study.table["layer"].map(notes))
         tables["stability-recurrence"] = _by_layer(subject, lambda findings: _recurrence(findings, study))
     return tables | {name: with_symbols(table, fitted.x) for name, table in subject.method_tables.items()}
 
@@ -120,7 +152,8 @@ def _is_formula(cell: object) -> bool:
 
 def _by_layer(subject: ExportSubject, table: Callable[[LayerFindings], pd.DataFrame]) -> pd.DataFrame:
     tables = {findings.layer + 1: table(findings) for findings in subject.layers}
-    return pd.concat(tables, names=["layer"]).reset_index("layer").reset_index(drop=True)
+    joined = pd.concat(tables, names=["layer"]).reset_index("layer").reset_index(drop=True)
+    return with_verdicts(joined, subject.findings.fitted.model)
 
 
 def _coclusters(findings: LayerFindings) -> pd.DataFrame:

@@ -12,11 +12,12 @@ from cocluster.evaluate.annotations import usable_annotations
 from cocluster.evaluate.diagnostics import SliceSquares, cluster_quality
 from cocluster.evaluate.stability import StabilityResult
 from cocluster.figures import style
+from cocluster.figures.standing import has_failed, layer_title
 from cocluster.tensor import Floats, Ints, display_labels
 
 MAX_POINTS, MAX_BARS, MAX_GROUPS = 1500, 14, 16
 
-_MARGIN = {"l": 44, "r": 12, "t": 24, "b": 36}
+MARGIN = {"l": 44, "r": 12, "t": 24, "b": 36}
 _WARM = style.PALETTE[5]
 _WARM_INK = {"color": _WARM}
 
@@ -25,10 +26,12 @@ def cpv_figure(model: CPModel) -> style.Figure:
     """Draw what each layer adds to the cumulative proportion of variance."""
     layers, gains = list(range(1, model.n_layers + 1)), np.diff(model.cpv, prepend=0.0)
     bars = {"type": "bar", "x": layers, "y": gains.tolist(), "name": "Added", "marker": {"color": style.MUTED}}
-    bars |= {"width": 0.5, "hovertemplate": "Layer %{x} adds %{y:.2%}<extra></extra>"}
-    total = _line(layers, model.cpv, "Cumulative", style.ACCENT, "Up to layer %{x}: %{y:.2%}")
-    across, legend = _titled("Layer", tickvals=layers), {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
-    return style.figure([bars, total], xaxis=across, yaxis=_shares(), showlegend=True, legend=legend, margin=_MARGIN)
+    bars |= {"width": 0.5, "hovertemplate": "%{hovertext} adds %{y:.2%}<extra></extra>"}
+    bars["hovertext"] = [layer_title(model, n - 1) for n in layers]
+    ticks = style.named(layers, (f"{n}{'<br>failed' * has_failed(model, n - 1)}" for n in layers))
+    total = line(layers, model.cpv, "Cumulative", style.ACCENT, "Up to layer %{x}: %{y:.2%}")
+    across, legend = titled("Layer", **ticks), {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+    return style.figure([bars, total], xaxis=across, yaxis=_shares(), showlegend=True, legend=legend, margin=MARGIN)
 
 
 def slice_fit_figure(squares: SliceSquares, labels: Any) -> style.Figure:
@@ -38,14 +41,14 @@ def slice_fit_figure(squares: SliceSquares, labels: Any) -> style.Figure:
     order = np.lexsort((-squares.residual, shares.round(9)))[: np.count_nonzero(~np.isnan(shares))]
     if not order.size:
         return style.message("Every slice is zero")
-    ranks = np.union1d(np.arange(min(order.size, 100)), _spread(order.size, 300))
+    ranks = first_and_spread(order.size)
     names = [style.text(label, 40) for label in labels[order[ranks]]]
     # A nearly empty slice can have a share of any size below zero, which would flatten all the others.
-    trace = _line(ranks + 1, np.maximum(shares[order[ranks]], -1), "", style.MUTED, "%{hovertext}: %{customdata:.1%}")
+    trace = line(ranks + 1, np.maximum(shares[order[ranks]], -1), "", style.MUTED, "%{hovertext}: %{customdata:.1%}")
     n_worst = 3 if order.size > MAX_BARS else 1
     colours = [_WARM if rank < n_worst else style.ACCENT for rank in ranks]
     trace |= {"hovertext": names, "customdata": shares[order[ranks]].tolist(), "marker": {"color": colours, "size": 4}}
-    across = _titled(f"{style.counted(order.size, 'slice')}, worst first", showticklabels=False)
+    across = titled(f"{style.counted(order.size, 'slice')}, worst first", showticklabels=False)
     short = [style.text(label, 14) for label in labels[order[:MAX_BARS]]]
     if order.size <= MAX_BARS:
         trace = {key: trace[key] for key in trace.keys() - {"mode", "line"}}
@@ -58,7 +61,7 @@ def slice_fit_figure(squares: SliceSquares, labels: Any) -> style.Figure:
         yaxis=_shares(),
         shapes=[style.level(float(1 - squares.residual.sum() / squares.total.sum()), style.INK, "dot")],
         annotations=[style.note(worst, 0, 1, xanchor="left", yanchor="top", yshift=20, align="left", font=_WARM_INK)],
-        margin=_MARGIN,
+        margin=MARGIN,
     )
 
 
@@ -69,22 +72,22 @@ def quality_figure(tree: Dendrogram, now: int, is_cut: bool = True) -> style.Fig
         return style.message("Too few distinct loadings to compare cuts")
     counts, dunn = table["n_clusters"], table["dunn"].replace(np.inf, np.nan)
     traces = [
-        _line(counts, table["silhouette"], "Silhouette", style.ACCENT, "%{x} clusters: silhouette %{y:.2f}"),
-        _line(counts, dunn, "Dunn index", _WARM, "%{x} clusters: Dunn index %{y:.3g}") | {"yaxis": "y2"},
+        line(counts, table["silhouette"], "Silhouette", style.ACCENT, "%{x} clusters: silhouette %{y:.2f}"),
+        line(counts, dunn, "Dunn index", _WARM, "%{x} clusters: Dunn index %{y:.3g}") | {"yaxis": "y2"},
     ]
-    across = _titled("Clusters", dtick=1 + len(table) // 15, range=[min(now, 2) - 0.5, max(now, counts.max()) + 0.5])
+    across = titled("Clusters", dtick=1 + len(table) // 15, range=[min(now, 2) - 0.5, max(now, counts.max()) + 0.5])
     up = style.axis(showgrid=True, range=[min(0.0, table["silhouette"].min()), 1.05])
     titles = [
         style.note("Silhouette", 0, 1, xanchor="left", yanchor="bottom", font={"color": style.ACCENT}),
         style.note("Dunn index", 1, 1, xanchor="right", yanchor="bottom", font=_WARM_INK),
     ]
-    figure = style.figure(traces, xaxis=across, yaxis=up, annotations=titles, margin=_MARGIN)
+    figure = style.figure(traces, xaxis=across, yaxis=up, annotations=titles, margin=MARGIN)
     figure["layout"]["yaxis2"] = style.axis(
         overlaying="y", side="right", rangemode="tozero", automargin=True, tickmode="auto", tickformat=".2~g"
     )
     if is_cut:
-        line = {"color": style.INK, "width": 1.5, "dash": "dot"}
-        mark = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": line}
+        dotted = {"color": style.INK, "width": 1.5, "dash": "dot"}
+        mark = {"type": "line", "x0": now, "x1": now, "yref": "paper", "y0": 0, "y1": 1, "line": dotted}
         words = style.note("your cut", now, 1, xref="x", xanchor="left", yanchor="top")
         figure["layout"] |= {"shapes": [mark], "annotations": [*titles, words]}
     return figure
@@ -100,14 +103,14 @@ def stability_figure(study: StabilityResult) -> style.Figure:
                 colour = style.PALETTE[n % len(style.PALETTE)]
                 hover = f"{name}, {score.upper()}: %{{y:.2f}} at SNR %{{x}}"
                 legend = {"legendgroup": name, "showlegend": all(trace["name"] != name for trace in traces)}
-                traces.append(_line(rows["snr"], ari, name, colour, hover, dash) | legend)
+                traces.append(line(rows["snr"], ari, name, colour, hover, dash) | legend)
     if not traces:
         return style.message("There are no co-clusters to find again")
-    across = _titled("Signal-to-noise ratio (higher is less noise)", tickvals=study.table["snr"].unique().tolist())
+    across = titled("Signal-to-noise ratio (higher is less noise)", tickvals=study.table["snr"].unique().tolist())
     lowest = min(0.0, study.table[["ari_msr", "ari_msq"]].min(axis=None))
-    up = _titled("Mean ARI (solid: MSR, dashed: MSQ)", showgrid=True, range=[lowest - 0.03, 1.03])
+    up = titled("Mean ARI (solid: MSR, dashed: MSQ)", showgrid=True, range=[lowest - 0.03, 1.03])
     legend_box = {"x": 1, "y": 0.03, "xanchor": "right", "yanchor": "bottom"}
-    return style.figure(traces, xaxis=across, yaxis=up, showlegend=True, legend=legend_box, margin=_MARGIN)
+    return style.figure(traces, xaxis=across, yaxis=up, showlegend=True, legend=legend_box, margin=MARGIN)
 
 
 def association_figure(x: xr.DataArray, model: CPModel, layer: int, mode: int, annotation: str) -> style.Figure:
@@ -120,9 +123,9 @@ def association_figure(x: xr.DataArray, model: CPModel, layer: int, mode: int, a
     if isinstance(values, pd.Categorical):
         traces, across = _by_group(loadings, values, labels, title)
     else:
-        traces, across = [_dots(values, loadings, labels, known)], _titled(title)
-    up = _titled(f"Loading in layer {layer + 1}", showgrid=True, zeroline=True, zerolinecolor=style.MUTED)
-    return style.figure(traces, xaxis=across, yaxis=up, margin=_MARGIN | {"t": 8})
+        traces, across = [_dots(values, loadings, labels, known)], titled(title)
+    up = titled(f"Loading in layer {layer + 1}", showgrid=True, zeroline=True, zerolinecolor=style.MUTED)
+    return style.figure(traces, xaxis=across, yaxis=up, margin=MARGIN | {"t": 8})
 
 
 def _by_group(
@@ -142,7 +145,7 @@ def _by_group(
     dots = _dots(places + jitter, loadings, labels, np.flatnonzero(places >= 0))
     # Names slant to the left, where the other axis leaves room.
     look = {"autotickangles": [0, -45, -90], "tickfont": {"size": 11 if len(names) <= MAX_GROUPS / 2 else 9}}
-    across = _titled(title, range=[-0.5, len(names) - 0.5], **style.named(range(len(names)), names), **look)
+    across = titled(title, range=[-0.5, len(names) - 0.5], **style.named(range(len(names)), names), **look)
     return [boxes | {"fillcolor": style.ZERO}, dots], across
 
 
@@ -160,11 +163,17 @@ def _dots(across: Floats, loadings: Floats, labels: Any, shown: Ints) -> dict[st
     }
 
 
+def first_and_spread(length: int) -> Ints:
+    """Return the ranks that are drawn of a sorted curve: all of the first, and some of the rest."""
+    return np.union1d(np.arange(min(length, 100)), _spread(length, 300))
+
+
 def _spread(length: int, most: int) -> Ints:
     return np.unique(np.linspace(0, length - 1, most).round().astype(int))
 
 
-def _line(x: Any, y: Any, name: str, colour: str, hover: str, dash: str = "solid") -> dict[str, Any]:
+def line(x: Any, y: Any, name: str, colour: str, hover: str, dash: str = "solid") -> dict[str, Any]:
+    """Return a line through dots."""
     return {
         "type": "scatter",
         "mode": "lines+markers",
@@ -177,7 +186,8 @@ def _line(x: Any, y: Any, name: str, colour: str, hover: str, dash: str = "solid
     }
 
 
-def _titled(words: str, **changes: Any) -> dict[str, Any]:
+def titled(words: str, **changes: Any) -> dict[str, Any]:
+    """Return an axis with a title."""
     return style.axis(title={"text": words, "font": {"size": 11}, "standoff": 6}, automargin=True, **changes)
 
 

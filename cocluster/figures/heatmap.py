@@ -15,6 +15,7 @@ from cocluster.tensor import Floats
 
 Trace = dict[str, Any]
 _LEGEND_LINE = 16
+_GROSS_GAP = 5
 COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
 
 
@@ -47,10 +48,7 @@ def swatch(colour: str, words: str) -> str:
 
 def value_traces(cells: Floats, rows: Strip, columns: Strip, name: str) -> list[Trace]:
     """Draw pooled values on a scale that is white at zero."""
-    sizes = np.abs(cells[np.isfinite(cells)])
-    # A few extreme cells would otherwise wash out the rest.
-    reach = float(np.quantile(sizes, 0.995) or sizes.max()) if sizes.any() else 1.0
-    signed = bool((cells < 0).any())
+    reach, signed = _reach(np.abs(cells[np.isfinite(cells)])), bool((cells < 0).any())
     pooled = any(strip.n_bins < len(strip.sorted.order) for strip in (rows, columns))
     heat = _heat(spread(cells), rows, columns, f"<b>{name}{', mean' * pooled}: %{{z:.3~g}}</b>") | {
         "zmin": -reach * signed,
@@ -60,6 +58,20 @@ def value_traces(cells: Floats, rows: Strip, columns: Strip, name: str) -> list[
         "colorbar": {"thickness": 8, "len": 0.6, "outlinewidth": 0, "xref": "container", "x": 1, "xanchor": "right"},
     }
     return [heat, _overlay(2)]
+
+
+def _reach(sizes: Floats) -> float:
+    """Return the end of a colour scale. A few extreme cells would wash out the rest, so they lie beyond it.
+
+    A percentile alone follows them in a small table, and where each has spoilt the mean of a whole bin.
+    """
+    largest = np.sort(sizes[sizes > 0])[::-1]
+    if not largest.size:
+        return 1.0
+    few = min(max(3, largest.size // 50), largest.size // 4)
+    gaps = np.flatnonzero(largest[:few] > _GROSS_GAP * largest[1 : few + 1])
+    top = largest[gaps.max(initial=-1) + 1]
+    return float(np.quantile(sizes[sizes <= top], 0.995) or top)
 
 
 def heatmap_figure(

@@ -119,6 +119,10 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         crawler.send("focus", "cell", None)
         expect(analyst.page.locator(".lost")).to_be_visible()
         look()
+        # These two drugs do nothing, so no layer passes.
+        crawler.send("pick_labels", "keep", "drug", ["DMSO", "d7"])
+        crawler.send("fit")
+        look()
 
         while pending or last:
             control, place = pending.pop() if pending else last.pop(0 if last[0][1]["analysis"] else -1)

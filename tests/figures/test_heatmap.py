@@ -95,3 +95,17 @@ def test_a_cocluster_keeps_its_colour_while_lines_move(covid):
         n_compared += len(now.keys() & last.keys())
         last = now
     assert n_compared > 50
+
+
+@pytest.mark.parametrize(("shape", "n_gross"), [((6, 5, 2), 1), ((10, 10, 4), 3), ((2000, 30, 4), 150)])
+@pytest.mark.parametrize("show", ["data", "residual"])
+def test_the_colour_range_does_not_follow_gross_cells(shape, n_gross, show):
+    rng = np.random.default_rng(0)
+    fitted = random_fit(shape, rng)
+    spoilt = fitted.x.copy()
+    spoilt.values.flat[rng.choice(spoilt.size, n_gross, replace=False)] = rng.choice([-99999, 2147483647], n_gross)
+    clean, found = (
+        LayerFindings(FittedTensor(x, fitted.model), START.with_view(show=show)).heatmap()["data"][0]["zmax"]
+        for x in (fitted.x, spoilt)
+    )
+    assert found == pytest.approx(clean, rel=0.2)
