@@ -47,7 +47,7 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
         lambda: {"figure": stamped(findings.heatmap(), model, layer)},
         (marked, lambda: _marks(findings)),
     )
-    may_have_failed = findings.analysis.recipe.hides_failed and not model.weights[layer]
+    may_have_failed = bool(model.scales) and not (model.weights[layer] or findings.analysis.recipe.fit.keep_failed)
     yield children(ids.STANDING, workbench.standing, layer, standing_of(model, layer), may_have_failed)
     n, n_blocks = len(found.coclusters), len(found.found_scores)
     n_filtered = n_blocks - int((found.block_labels > 0).sum())

@@ -173,7 +173,7 @@ class LayerFindings:
             return "<b>Every block is filtered out.</b><br>Raise the filter line to keep some."
         if self.fitted.model.weights.any():
             return "<b>This layer is empty.</b><br>Nothing more rises above the noise."
-        if self.analysis.recipe.hides_failed:
+        if self.fitted.model.scales:
             return (
                 "<b>No layer does better than chance.</b><br>"
                 "The fit finds as much in these data once their structure is destroyed."

@@ -41,11 +41,6 @@ class Recipe(Options):
         return self.fit.decomposition == "sparse_cp" and self.fit.noise == "auto"
 
     @property
-    def hides_failed(self) -> bool:
-        """Whether the fit leaves out the layers that fail that test."""
-        return self.tests_layers and not self.fit.keep_failed
-
-    @property
     def is_thesis(self) -> bool:
         """Whether the fit is the thesis's as printed."""
         fit = self.fit

@@ -67,7 +67,7 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> E
         click.echo(_summary(findings))
     for notice in model.notices:
         click.echo(f"Note: {notice}")
-    if analysis.recipe.hides_failed and not model.weights.any():
+    if model.scales and not (model.weights.any() or analysis.recipe.fit.keep_failed):
         click.echo("Note: no layer does better than chance. --keep-failed gives those that fail.")
     if any(layer.lines.is_set for layer in asked[model.n_layers :]):
         click.echo(f"Note: the fit has {counted(model.n_layers, 'layer')}, so the lines set for later ones are unused.")

@@ -109,19 +109,13 @@ def _fit(findings: LayerFindings) -> str:
 
 
 def _noise(findings: LayerFindings) -> str:
-    recipe, scales = findings.analysis.recipe, findings.fitted.model.scales
-    if not recipe.tests_layers:
-        return " All cells were taken to be equally noisy, and the layers were not tested against chance."
-    learnt = (
-        f" A noise level was learnt for each {findings.fitted.names[scales.mode]} and each sample"
-        f"{', from the replicates' * bool(scales.samples)}, and {counted(scales.n_gross, 'gross cell')} did not steer "
-        "the fit."
-        if scales
-        else ""
-    )
+    if (scales := findings.fitted.model.scales) is None:
+        return " All cells were taken to be equally noisy, and no layer was compared with fits to scrambled data."
     return (
-        f"{learnt} Each layer was compared with what the same fit finds in the same data with the structure "
-        f"destroyed, and any that did no better was {'left out' if recipe.hides_failed else 'kept and marked'}."
+        f" A noise level was learnt for each {findings.fitted.names[scales.mode]} and each sample"
+        f"{', from the replicates' * bool(scales.samples)}, and {counted(scales.n_gross, 'cell')} counted as gross. "
+        "Each layer was compared with what the same fit finds in the same data with the structure destroyed, and "
+        f"any that did no better was {'kept and marked' if findings.analysis.recipe.fit.keep_failed else 'left out'}."
     )
 
 
