@@ -8,13 +8,14 @@ import pandas as pd
 from dash import html
 
 from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.evaluate.stability import StabilityResult
 from cocluster.figures import checks, style
 from cocluster.figures.noise import LearntNoise, number_text
 from cocluster.tensor import shape_text
-from layouts import lines
+from layouts import ids, lines
 from layouts.controls import field, hint, submit, typed
 from layouts.tables import grid
 
@@ -27,6 +28,12 @@ _SHARE = {
 }
 
 
+def layout() -> list[html.Main]:
+    """Return the screen without the parts that change."""
+    right = html.Div([html.Div(id=ids.STABILITY), html.Div(id=ids.NOISE)])
+    return [html.Main([html.Div(id=ids.DIAGNOSTICS), right], className="checks")]
+
+
 def diagnostics(findings: LayerFindings) -> list[html.Section]:
     """Return the panels that need no refit."""
     fitted = findings.fitted
@@ -37,7 +44,6 @@ def diagnostics(findings: LayerFindings) -> list[html.Section]:
             "CPV, the cumulative proportion of variance: the share of the data that the layers so far account for.",
             [_plot("cpv", checks.cpv_figure(fitted.model), "Variance explained")],
         ),
-        *_noise(LearntNoise.of(fitted.x, fitted.model, fitted.labels)),
         _panel(
             "Fit of each slice",
             "A slice is all the cells of one label. A good total (dotted) can hide a bad one; the worst are named.",
@@ -68,10 +74,11 @@ def diagnostics(findings: LayerFindings) -> list[html.Section]:
     ]
 
 
-def _noise(noise: LearntNoise | None) -> list[html.Section]:
-    if noise is None:
+def noise_panels(fitted: FittedTensor) -> list[html.Section]:
+    """Return what the fit has learnt of the noise, if it did."""
+    if (noise := LearntNoise.of(fitted.x, fitted.model, fitted.labels)) is None:
         return []
-    drawn = enumerate(noise.figures().items())
+    drawn = enumerate(noise.figures())
     plots = [lines.savable(f"check-noise-{n}", figure, title, html.H3(title), 200) for n, (title, figure) in drawn]
     gross = [_frame("gross-cells", noise.gross())] if noise.scales.n_gross else []
     return [

@@ -55,6 +55,7 @@ EXPORTS = "exports"
 SAVED = "saved"
 FILES = "files"
 DIAGNOSTICS = "diagnostics"
+NOISE = "noise"
 STABILITY = "stability"
 
 

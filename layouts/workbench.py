@@ -128,6 +128,7 @@ def _pager(name: str, setting: str, page: int, size: int, total: int) -> html.Di
 def standing(layer: int, stands: Standing | None, may_have_failed: bool) -> list[html.P]:
     """Say how a layer stands against chance or, if it is empty and `may_have_failed`, offer those that did."""
     if stands is None:
+        offer: list[Any]
         offer = ["Layers that are no better than chance are left out.", button("Show them", ["show_failed"])]
         return [html.P(offer, className="warning offer")] * may_have_failed
     words = "Chance is what the same fit finds in the same data with the structure destroyed."

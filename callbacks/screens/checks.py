@@ -1,7 +1,5 @@
 """The parts of the screen that checks a result."""
 
-from dash import html
-
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Part, Screen
 from callbacks.screens.inputs import Inputs
@@ -21,5 +19,6 @@ def screen(tab: Tab, findings: LayerFindings) -> Screen:
             (inputs.result, wanted, tab.analysis.held_stability),
             lambda: {"children": checks.stability_panel(findings, wanted.settings, study)},
         ),
+        Part(ids.NOISE, inputs.layer, lambda: {"children": checks.noise_panels(findings.fitted)}),
     ]
-    return Screen(None, lambda: [html.Main([html.Div(id=part.id) for part in parts], className="checks")], parts)
+    return Screen(None, checks.layout, parts)

@@ -111,9 +111,10 @@ def _fit(findings: LayerFindings) -> str:
 def _noise(findings: LayerFindings) -> str:
     if (scales := findings.fitted.model.scales) is None:
         return " All cells were taken to be equally noisy, and no layer was compared with fits to scrambled data."
+    column = "replicate sample" if scales.samples else "combination of the other modes' labels"
     return (
-        f" A noise level was learnt for each {findings.fitted.names[scales.mode]} and each sample"
-        f"{', from the replicates' * bool(scales.samples)}, and {counted(scales.n_gross, 'cell')} counted as gross. "
+        f" A noise level was learnt for each {findings.fitted.names[scales.mode]} and each {column}, and "
+        f"{counted(scales.n_gross, 'cell')} counted as gross. "
         "Each layer was compared with what the same fit finds in the same data with the structure destroyed, and "
         f"any that did no better was {'kept and marked' if findings.analysis.recipe.fit.keep_failed else 'left out'}."
     )

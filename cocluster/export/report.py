@@ -70,7 +70,7 @@ def write(subject: ExportSubject, path: Path) -> None:
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained", subtitle=part),
         noise=noise,
-        noise_figures=[standalone(f, title, subtitle=part) for title, f in noise.figures().items()] if noise else [],
+        noise_figures=[standalone(f, title, subtitle=part) for title, f in noise.figures()] if noise else [],
         lost_names=subject.lost_names,
         groups=_groups(subject),
         study=study,

@@ -30,24 +30,19 @@ class LearntNoise:
         """Return the noise, if the fit learnt it."""
         return cls(x, model, model.scales, labels) if model.scales else None
 
-    def figures(self) -> dict[str, style.Figure]:
-        """Draw the rows' scales and the samples', by their titles."""
-        mode, rows = mode_names(self.x)[self.scales.mode], self.labels[self.scales.mode]
-        return {
-            f"Noise of each {mode}": _ranked(self.scales.rows, lambda at: rows[at].tolist(), "Standard deviation"),
-            "Noise of each sample": _ranked(self._samples, self._sample_names, "Times the typical"),
-        }
+    def figures(self) -> list[tuple[str, style.Figure]]:
+        """Draw the rows' scales and the samples', each with its title."""
+        (row, sample), labels = self._nouns, self.labels[self.scales.mode]
+        return [
+            (f"Noise of each {row}", _ranked(self.scales.rows, lambda at: labels[at].tolist(), "Standard deviation")),
+            (f"Noise of each {sample}", _ranked(self._samples, self._sample_names, "Times the typical")),
+        ]
 
     @property
     def words(self) -> str:
-        """Say what the scales are, and what counts as a sample."""
-        names = mode_names(self.x)
-        others = " × ".join(name for mode, name in enumerate(names) if mode != self.scales.mode)
-        sample = "one replicate" if self.scales.samples else f"one {others}"
-        return (
-            f"A cell's noise is its {names[self.scales.mode]}'s times its sample's, and the fit trusts noisy cells "
-            f"less. A sample here is {sample}."
-        )
+        """Say what the scales are."""
+        row, sample = self._nouns
+        return f"A cell's noise is that of its {row} times that of its {sample}. The fit trusts noisy cells less."
 
     @property
     def gross_words(self) -> str:
@@ -61,7 +56,8 @@ class LearntNoise:
     def noisiest(self) -> pd.DataFrame:
         """Return the noisiest samples, worst first."""
         worst = _falling(self._samples)[:N_NAMED]
-        return pd.DataFrame({"Sample": self._sample_names(worst), "Times the typical noise": self._samples[worst]})
+        names = {f"Noisiest {self._nouns[1]}": self._sample_names(worst)}
+        return pd.DataFrame(names).assign(**{"Times the typical": self._samples[worst]})
 
     def gross(self) -> pd.DataFrame:
         """Return the grossest cells, worst first, with their values, what the fit gives there, and their noise."""
@@ -76,6 +72,12 @@ class LearntNoise:
                 "Noise": [self.scales.of(tuple(cell[:, None])).item() for cell in cells],
             }
         )
+
+    @property
+    def _nouns(self) -> tuple[str, str]:
+        """What a row and a sample are called. The rows may themselves be called samples."""
+        others = [*mode_names(self.x)]
+        return others.pop(self.scales.mode), "replicate sample" if self.scales.samples else " × ".join(others)
 
     @property
     def _samples(self) -> Floats:

@@ -49,7 +49,7 @@ def test_run_writes_what_the_library_finds(covid_csv, tmp_path):
 
 def test_saved_settings_and_a_bundle_repeat_a_run_and_flags_override_them(covid_csv, tmp_path):
     first = run(covid_csv, tmp_path / "a", "--top", "sample=100", "--layers", 2, "--score", "msq")
-    assert {path.name for path in (tmp_path / "a").iterdir()} == {*EXPORTS, "joint-groups.csv", RECORD}
+    assert {path.name for path in (tmp_path / "a").iterdir()} == {*EXPORTS, "layers.csv", "joint-groups.csv", RECORD}
     settings = tmp_path / "a" / "settings.json"
     assert run(covid_csv, tmp_path / "b", "--settings", settings) == first
     assert run(tmp_path / "a" / "analysis.cocluster", tmp_path / "c") == first

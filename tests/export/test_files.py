@@ -46,7 +46,8 @@ def test_only_formulas_are_defused(tmp_path):
 
 def test_excel_keeps_labels_as_text(exported, hostile):
     book = openpyxl.load_workbook(exported / "results.xlsx")
-    assert book.sheetnames == ["coclusters", "members", "loadings", "named-coclusters", "joint-groups", "settings"]
+    sheets = ["coclusters", "members", "loadings", "named-coclusters", "layers", "joint-groups", "settings"]
+    assert book.sheetnames == sheets
     assert {(cell.value, cell.data_type) for cell in book["members"]["E"][1:12]} == {(label, "s") for label in hostile}
     assert book["members"]["F2"].data_type == "n"
     assert ("Layer 2", "msq_filter", "1.05") in book["settings"].values

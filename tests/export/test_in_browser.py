@@ -32,7 +32,7 @@ def check_report(browser, exported, hostile):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((exported / "report.html").as_uri())
     page.wait_for_selector("#checks .main-svg")
-    assert page.locator("figure.js-plotly-plot").count() == 3 * 8 + 1
+    assert page.locator("figure.js-plotly-plot").count() == 3 * 8 + 3
     words = page.inner_text("body")
     for text in ("A <i>title</i>", "=<u>named</u>", "<i>PLANTED</i>", "above 1.05 were", "Drop g28 from gene"):
         assert text in words

@@ -51,7 +51,7 @@ def test_coclusters_are_drawn_without_the_tensor(covid):
 def test_bare_arrays_and_empty_layers(shape, signal):
     x = np.random.default_rng(0).normal(size=shape)
     x[:3, :2] += signal
-    model = cocluster.sparse_cp(x, n_layers=2)
+    model = cocluster.sparse_cp(x, n_layers=2, noise="equal")  # some of these are too small to test against chance
     result = cocluster.find_coclusters(x, model)
     assert bool(result.coclusters) == bool(signal)
     assert "Layer 2: empty" in repr(model)

@@ -24,7 +24,7 @@ def test_a_refused_entry_stops_what_follows_and_is_called_by_its_label(analysed)
 @pytest.mark.parametrize(
     ("action", "rule"),
     [
-        (("fit_setting", "n_layers", "many"), "a whole number"),
+        (("fit_setting", "n_layers", "many"), "a whole number, or 'auto'"),
         (("stability_setting", "snr", ""), "a list of at least 1"),
         (("stability_setting", "repeats", "101"), "less than or equal to 100"),
         (("robust_penalty", "0"), "greater than or equal to 0.01"),
