@@ -19,6 +19,8 @@ def test_l1000_goes_from_upload_to_its_known_first_layer_through_the_menus(analy
     expect(analyst.page.locator("#outcome")).to_contain_text("978 × 60 × 7")
     analyst.choose("Subtract a control", "DMSO (pert_iname)")
     expect(analyst.page.locator("#outcome")).to_contain_text("That leaves 978 × 59 × 6")
+    analyst.choose("Noise", "Equal in all cells")
+    analyst.type("Layers", "3")
     analyst.press("Fit")
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")

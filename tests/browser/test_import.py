@@ -22,7 +22,7 @@ def test_the_l1000_plate_from_upload_to_its_known_first_layer(analyst, shared_da
     expect(analyst.page.locator("#outcome")).to_contain_text("That leaves 978 × 59 × 6")
     analyst.press("Fit")
     analyst.wait_for_heatmap()
-    expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
+    expect(analyst.page.locator("#standing")).to_contain_text("times what chance gives")
     expect(analyst.page.locator("#data-notes")).to_contain_text("Subtract the control DMSO")
     assert any({"AZD-8330", "trametinib"} <= set(r["pert_iname"].split(", ")) for r in analyst.rows("cocluster-table"))
     assert largest_loadings(analyst, "graph-cut_1", 4) == {"AZD-8330", "PD-0325901", "PD-184352", "trametinib"}

@@ -83,7 +83,11 @@ def test_figures_download_with_their_lines(analyst, tmp_path):
 
 def test_one_file_carries_an_analysis_to_another_installation(analyst, visit, tmp_path):
     cocluster.load_example("covid").to_dataframe().to_csv(tmp_path / "sérum.csv")
-    before = state(work_on(analyst.open_file(tmp_path / "sérum.csv")))
+    analyst.open().upload(tmp_path / "sérum.csv")
+    analyst.type("Layers", "3")
+    analyst.press("Fit")
+    analyst.wait_for_heatmap()
+    before = state(work_on(analyst))
     bundle = analyst.download("analysis.cocluster", tmp_path)
     with Server(tmp_path / "elsewhere") as server:
         other = visit(server).open()
