@@ -30,7 +30,7 @@ PROMISING, NARROWED = 0.97, 0.7
 """A trial that cuts the residual to the first share runs on, and is kept if it cuts the widest layer to the second."""
 
 SLIGHT = 0.03
-"""Under learnt noise, once a layer is this share of the least before it, those stay: slighter ones would only split them."""
+"""Under learnt noise, once a layer is this share of the least before it, those stay: it would only split them."""
 
 CANCELLING, CANCELLING_PRICE = 0.2, 0.05
 """Layers that cancel more than this share of what they explain must repay that much of it in a lower residual."""
@@ -45,8 +45,10 @@ def grow(
 ) -> Fit:
     """Find up to `n_layers` layers one after another, then refine them."""
     data, span = descent.data, 0.8 / max(n_layers, 1)
-    total = f" of {n_layers}" * (settings.n_layers == n_layers)
-    reports = [_reporter(progress, r * span, span, f"Fitting layer {r + 1}{total}") for r in range(n_layers)]
+    totals = [
+        f" of {settings.n_layers}" * (r < settings.most_layers and settings.n_layers != "auto") for r in range(n_layers)
+    ]
+    reports = [_reporter(progress, r * span, span, f"Fitting layer {r + 1}{totals[r]}") for r in range(n_layers)]
     fit = _extend(descent, Fit.empty(data), settings, reports, admits)
     if not settings.refine:
         return fit
@@ -71,6 +73,9 @@ def next_layer(
 def with_failures(descent: Descent, fit: Fit, settings: FitSettings, n_layers: int) -> Fit:
     """Add layers whether or not they beat anything, leaving the others as they are."""
     rng, alone = np.random.default_rng(settings.random_state), settings.replace(refine=False)
+    if n_layers and len(fit.layers):  # the starts need the residual of each slice, which a review does not leave
+        held = descent.run(fit.layers.holding(range(len(fit.layers))), ROUGH, lambda: None)
+        fit = replace(held, converged=fit.converged)
     for _ in range(n_layers * (fit.residual > descent.data.floor)):
         grown, _ = next_layer(descent, fit, alone, rng, lambda: None)
         if not grown.layers.weights.all() or grown.energies[-1] <= descent.data.floor:

@@ -15,7 +15,7 @@ from cocluster.decompose.cp.sparse.scales import Spread, Table, spread_of
 from cocluster.decompose.cp.sparse.threshold import Evidence, Rule
 from cocluster.tensor import Floats, Progress
 
-MAX_ROUNDS = 3
+MAX_ROUNDS = 4
 """The most times that the layers are found again under newly learnt noise. It ends once their number stays."""
 
 SLACK, GROWN, MAX_RELEASES = 3.0, 1.05, 12
@@ -68,7 +68,7 @@ class Learner:
         for turn in range(1, 1 + MAX_ROUNDS * bool(len(learnt.layers))):
             before = self._released(learnt)
             learnt = grown(table.whitened(before.layers, before.residual, before.spread), before.spread, turn)
-            if len(learnt.layers) <= len(before.layers):
+            if len(learnt.layers) in (0, len(before.layers)):
                 break
         if len(learnt.layers) > n_layers:
             return replace(grown(learnt.data, learnt.spread, MAX_ROUNDS + 1, n_layers), spread=learnt.spread)

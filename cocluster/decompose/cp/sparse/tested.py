@@ -27,7 +27,7 @@ FAR_OFFSET, FAINTEST = 1e3, 1e-5
 """A level this many times the cells' spread is taken off first. Noise under this share of the cells is rounding."""
 
 FAINT = 1.5
-"""Where noise rises with the signal, as in counts, a loading within this many of its layer's own errors is background."""
+"""Where noise rises with the signal, as in counts, a loading within this many of its errors is background."""
 
 N_FAILURES, MAX_GROSS = 3, 100
 """The layers that fail and are shown, where no number is asked for, and the gross cells that are listed."""

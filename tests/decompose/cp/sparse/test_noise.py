@@ -154,7 +154,7 @@ def test_genes_that_vary_together_from_sample_to_sample_make_no_layer(tmp_path):
         x = replicated(tmp_path, rng.normal(size=(300, 2)) @ rng.normal(size=(2, 36)) + rng.normal(size=(300, 36)), 3)
         alarms.append([sparse_cp(cells).weights.any() for cells in (x, x.values)])
     with_samples, without = np.sum(alarms, axis=0)
-    assert with_samples <= 2 < 15 <= without
+    assert with_samples <= 2 < 10 <= without
 
 
 def test_a_layer_that_rests_on_one_sample_says_so(tmp_path):

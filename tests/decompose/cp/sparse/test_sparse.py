@@ -1,6 +1,7 @@
 import inspect
 import math
 import tracemalloc
+import warnings
 from functools import reduce
 
 import numpy as np
@@ -196,10 +197,10 @@ def test_blocks_on_a_baseline_in_a_matrix_come_back(missing, strength, baseline,
     assert min(jaccards(sparse_cp(x + baseline, 4), truth)) >= 0.9
 
 
-@pytest.mark.parametrize(("strength", "target"), [(2, 0.9), (1.5, 0.5)])
-def test_tiny_blocks_in_a_large_tensor_are_found(strength, target):
+@pytest.mark.parametrize(("strength", "noise", "target"), [(2, "auto", 0.9), (1.5, "equal", 0.5)])
+def test_tiny_blocks_in_a_large_tensor_are_found(strength, noise, target):
     cases = (planted_blocks((4000, 123, 10), (strength,) * 3, (0.003, 0.05, 0.3), seed) for seed in range(5))
-    assert np.mean([jaccards(sparse_cp(x), truth) for x, truth in cases]) >= target
+    assert np.mean([jaccards(sparse_cp(x, noise=noise), truth) for x, truth in cases]) >= target
 
 
 def test_dense_layers_turn_where_that_explains_far_more():
@@ -236,10 +237,10 @@ def test_missing_cells_are_not_read_as_zero(missing):
     assert model.noise == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.filterwarnings("ignore::cocluster.ConvergenceWarning")
 @pytest.mark.parametrize("bandwidth", ["bic", 2])
 def test_a_layer_does_not_hide_in_the_missing_cells_of_sparse_counts(bandwidth):
-    growths = [growth(seed, bandwidth) for seed in range(300)]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        growths = [growth(seed, bandwidth) for seed in range(300)]
     assert np.mean(np.array(growths) < 1.5) > 0.95 and max(growths) < 5
 
 
