@@ -34,7 +34,7 @@ def _ward() -> Row:
 def _dense_layer() -> Iterator[Row]:
     """The hardest layer to cut: no loading is zero."""
     x, _ = planted_blocks((17_500, 123, 10))
-    model = sparse_cp(x, 1, bandwidth=0)
+    model = sparse_cp(x, 1, bandwidth=0, noise="equal")
     holed = np.where(np.random.default_rng(1).random(x.shape) < 0.1, np.nan, x)
     for values, cuts, words in ((x, (10, 10, 10), ""), (x, (50, 40, 1), ""), (holed, (10, 10, 10), ", 10% missing")):
         case = f"{' × '.join(map(str, cuts))} clusters, all loadings non-zero{words}"

@@ -1,9 +1,8 @@
-"""Sparse CP beside the dense CP of pyttb and TensorLy: three layers, default settings, random starts.
+"""Sparse CP beside the dense CP of pyttb and TensorLy: three layers, equal noise, random starts.
 
 A peer's cell Jaccard is that of its loadings cut in hindsight. It shows where a peer is quick because it stops early.
 """
 
-import math
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,10 +13,11 @@ import pyttb
 from scipy.io import loadmat
 from tensorly.decomposition import parafac
 
-from benchmarks.timing import SHARED_DATA, Row, median_time, versus
+from benchmarks.timing import SHARED_DATA, Row, median_time, spoken, versus
 from cocluster import read_tensor, sparse_cp
 from cocluster.data.simulations import planted_blocks
 from cocluster.tensor import Floats, Ints, shape_text
+from tests.noises import in_hindsight, recovery
 
 Truth = Sequence[Sequence[Ints]]
 USUAL = (17_500, 123, 10)
@@ -70,7 +70,8 @@ def _race(case: str, x: Floats) -> tuple[Row, list[Floats]]:
         peers = {"TensorLy with a mask": partial(_tensorly, np.nan_to_num(x), observed.astype(x.dtype))}
     seconds, n_runs, name, factors = min((_median_run(*peer) for peer in peers.items()), key=lambda run: run[0])
     label = name + {1: " (timed once)", 2: " (the quicker of two runs)", 3: ""}[n_runs]
-    return versus(case, median_time(partial(sparse_cp, x)), label, seconds), factors
+    default = f"with learnt noise {spoken(median_time(partial(sparse_cp, x), 1))}"
+    return versus(case, median_time(partial(sparse_cp, x, noise="equal")), label, seconds, default), factors
 
 
 def _median_run(name: str, peer: Callable[[int], list[Floats]]) -> tuple[float, int, str, list[Floats]]:
@@ -102,20 +103,8 @@ def _weak(shape: tuple[int, ...], strength: float) -> Row:
 
 
 def _recovery(x: Floats, truth: Truth) -> float:
-    return _jaccard([factor != 0 for factor in sparse_cp(x).factors], truth)
+    return recovery(sparse_cp(x), truth)
 
 
 def _in_hindsight(factors: list[Floats], truth: Truth) -> float:
-    """Cut the loadings at the share of each vector's largest that suits this tensor's truth best."""
-    shares = [np.abs(factor) / np.abs(factor).max(axis=0) for factor in factors]
-    return max(_jaccard([share > level for share in shares], truth) for level in np.arange(0.05, 1, 0.05))
-
-
-def _jaccard(supports: list[np.ndarray], truth: Truth) -> float:
-    """Return the mean over the blocks of the cell Jaccard with the closest layer, given (I_n, R) flags."""
-    found = np.prod([support.sum(axis=0) for support in supports], axis=0)
-    scores = []
-    for block in truth:
-        both = np.prod([support[i].sum(axis=0) for support, i in zip(supports, block, strict=True)], axis=0)
-        scores.append(np.max(both / (found + math.prod(map(len, block)) - both)))
-    return float(np.mean(scores))
+    return in_hindsight([[factor[:, r] for factor in factors] for r in range(3)], truth)

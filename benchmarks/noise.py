@@ -5,7 +5,7 @@ The seeds are apart from those of the tests. A peer has three components, each c
 
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from itertools import product
 from pathlib import Path
@@ -16,7 +16,7 @@ from tensorly.decomposition import parafac
 
 from benchmarks.timing import SHARED_DATA, Row
 from cocluster import sparse_cp
-from cocluster.tensor import Floats, Ints
+from cocluster.tensor import Floats
 from tests import noises
 
 SEEDS = range(1000, 1020)
@@ -66,7 +66,7 @@ def _blocks(kinds: dict[str, noises.Noise]) -> Iterator[Row]:
             x, truth = noises.with_blocks(kinds[name](rng, PLATE), rng)
             ours.append([noises.recovery(sparse_cp(x, noise=noise), truth) for noise in ("auto", "equal")])
             if seed in PEER_SEEDS:
-                theirs.append([_in_hindsight(peer(x), truth) for peer in (_tensorly, _mofa)])
+                theirs.append([noises.in_hindsight(peer(x), truth) for peer in (_tensorly, _mofa)])
         (auto, equal), (tensorly, mofa) = np.mean(ours, axis=0), np.mean(theirs, axis=0)
         beside = f"equal noise {equal:.2f}, TensorLy {tensorly:.2f}, MOFA+ {mofa:.2f}"
         yield Row(f"Planted blocks: {name}", f"{auto:.3f}", beside, "mean cell Jaccard")
@@ -127,13 +127,3 @@ def _mofa(x: Floats) -> list[list[Floats]]:
     found = fit.model.getExpectations()
     patterns = (np.linalg.svd(column.reshape(x.shape[1:])) for column in found["Z"]["E"].T)
     return [[rows, left[:, 0], right[0]] for rows, (left, _, right) in zip(found["W"][0]["E"].T, patterns, strict=True)]
-
-
-def _in_hindsight(layers: list[list[Floats]], truth: Sequence[Sequence[Ints]]) -> float:
-    """Cut each layer's loadings at the share of the largest that serves each block best."""
-    cuts = [
-        [v * (np.abs(v) > level * np.abs(v).max()) for v in layer]
-        for layer in layers
-        for level in np.arange(1, 19) / 20
-    ]
-    return float(np.mean(noises.jaccards(cuts, truth)))

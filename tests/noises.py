@@ -120,3 +120,13 @@ def mechanisms(x: xr.DataArray, model: CPModel) -> dict[str, float]:
     results = [cocluster.find_coclusters(x, model, layer) for layer in range(model.n_layers)]
     found = [set(x["pert_iname"].values[c.indices[1]]) for result in results for c in result.coclusters]
     return {name: max(2 * len(s & group) / (len(s) + len(group)) for s in found) for name, group in MECHANISMS.items()}
+
+
+def in_hindsight(layers: list[list[Floats]], truth: Sequence[Sequence[Ints]]) -> float:
+    """Cut each layer's loadings at the share of the largest that serves each block best."""
+    cuts = [
+        [v * (np.abs(v) > level * np.abs(v).max()) for v in layer]
+        for layer in layers
+        for level in np.arange(1, 19) / 20
+    ]
+    return float(np.mean(jaccards(cuts, truth)))
