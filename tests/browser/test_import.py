@@ -23,6 +23,11 @@ def test_the_l1000_plate_from_upload_to_its_known_first_layer(analyst, shared_da
     analyst.press("Fit")
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#standing")).to_contain_text("times what chance gives")
+    analyst.choose("Noise", "Equal in all cells")
+    analyst.type("Layers", "3")
+    analyst.press("Fit")
+    expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
+    analyst.settle()
     expect(analyst.page.locator("#data-notes")).to_contain_text("Subtract the control DMSO")
     assert any({"AZD-8330", "trametinib"} <= set(r["pert_iname"].split(", ")) for r in analyst.rows("cocluster-table"))
     assert largest_loadings(analyst, "graph-cut_1", 4) == {"AZD-8330", "PD-0325901", "PD-184352", "trametinib"}
