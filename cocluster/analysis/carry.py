@@ -14,7 +14,7 @@ from cocluster.errors import InputError
 from cocluster.prepare.selection import find_labels
 from cocluster.tensor import mode_index
 
-_LISTS = ("center_within", "center", "scale", "part_modes")
+_LISTS = ("center_within", "center", "scale", "part_modes", "ordered", "unordered")
 _SAME_LAYER = 0.99
 """Two layers are the same if their cosine, and the ratio of their weights, are at least this."""
 

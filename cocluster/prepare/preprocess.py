@@ -32,7 +32,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
         Called during a robust PCA, the one slow step.
     **fields
         `keep`, `drop`, `cpm`, `log2`, `clr`, `control`, `top`, `center_within`, `center`, `scale`, `part`,
-        `part_penalty` and `part_modes`, as `Preparation` defines them.
+        `part_penalty`, `part_modes`, `ordered` and `unordered`, as `Preparation` defines them.
 
     Returns
     -------
@@ -69,6 +69,9 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     if center or scale:
         values, divisors = _center_and_scale(tensor.values, center, scale)
         tensor = tensor.copy(deep=False, data=values)
+    for mark in ("ordered", "unordered"):
+        if modes := getattr(steps, mark):
+            tensor = tensor.assign_attrs({mark: [str(tensor.dims[mode_index(tensor, mode)]) for mode in modes]})
     if steps.part:
         return with_samples(_keep_part(tensor, steps.part, steps, progress), None)
     samples = samples_of(x)
@@ -77,7 +80,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
         if (samples.values < 0).any():
             return noted(with_samples(tensor, None), _NEGATIVE_SAMPLES)
         samples = replicates.transformed(samples, selected, steps)
-    if samples and tensor is not transformed:
+    if samples and tensor.values is not transformed.values:
         samples = replicates.moved(samples, transformed, tensor, divisors)
     return with_samples(tensor, samples)
 

@@ -52,6 +52,8 @@ class Preparation(Options):
         Keep only this part of a robust PCA.
     part_penalty, part_modes
         The `penalty` and `modes` of that `robust_pca`.
+    ordered, unordered : modes
+        Say that modes have an order of their own, such as time, or have none, in place of the guess. No value changes.
     """
 
     keep: LabelsByMode = ()
@@ -67,6 +69,8 @@ class Preparation(Options):
     part: RobustPart | None = None
     part_penalty: Penalty | None = None
     part_modes: SliceModes = ()
+    ordered: Modes = ()
+    unordered: Modes = ()
 
     @model_validator(mode="after")
     def _one_logarithm(self) -> Self:

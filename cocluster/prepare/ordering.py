@@ -1,0 +1,56 @@
+"""Which modes have an order of their own, such as time, dose and wavelength."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cocluster.tensor import Ints, labels_of
+
+_WORDS = r"time|dose|conc|wave|date|day|hour|min|week|month|year|age|stage|visit|temp|depth|emission|excitation"
+_NAME = re.compile(
+    rf"(?<![a-z])i?({_WORDS})(s|point|points|length|entration|ute|utes|erature)?(?![a-z])|^t$|^part \d$", re.I
+)
+_UNITS = r"s|sec|mins?|h|hrs?|hours?|d|days?|wk|weeks?|months?|years?|nm|[fpnuµμm]?(?:m|g|g/ml)"
+_LABEL = re.compile(rf"(day|week|month|year|hour|time|t)?[ _]?(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?({_UNITS})?", re.I)
+_MIN_SMOOTH, _SMOOTH, _SAMPLED = 20, 0.15, 2000
+
+
+def ordering(x: xr.DataArray, mode: int) -> Ints | None:
+    """Return the indices of a mode in their own order, or None if it has none.
+
+    `preprocess(ordered=, unordered=)` decides. Otherwise dates are ordered; so are numbers, if they have units or the
+    mode's name calls for it; and so is a long mode without labels along which the values change smoothly.
+    """
+    name, values = str(x.dims[mode]), x[x.dims[mode]].values
+    if name in x.attrs.get("unordered", ()) or len(values) < 2:
+        return None
+    labels, as_is = labels_of(x, mode).tolist(), np.arange(len(values))
+    dates = values if values.dtype.kind in "mM" else None
+    if all(re.match(r"\d{4}-\d\d", label) for label in labels):
+        dates = pd.to_datetime(labels, errors="coerce", format="ISO8601", utc=True).values
+    if dates is not None and not np.isnat(dates).any():
+        return np.argsort(dates, kind="stable")
+    is_asked = name in x.attrs.get("ordered", ())
+    if not _LABEL.fullmatch(labels[0]) or not all(found := [_LABEL.fullmatch(label) for label in labels]):
+        return as_is if is_asked else None
+    parts = [match.groups("") for match in found if match]
+    if not (is_asked or _NAME.search(name) or any(word or unit for word, _, unit in parts) or _is_smooth(x, mode)):
+        return None
+    # The reader has sorted labels of mixed units by their sizes.
+    is_alike = len({unit.lower() for *_, unit in parts}) == 1
+    return np.argsort([float(number.replace(",", ".")) for _, number, _ in parts], kind="stable") if is_alike else as_is
+
+
+def _is_smooth(x: xr.DataArray, mode: int) -> bool:
+    """Tell whether neighbours differ far less than others do, and by steps that are not just a few jumps."""
+    if not _MIN_SMOOTH <= x.shape[mode] <= _SAMPLED:
+        return False
+    rng = np.random.default_rng(0)
+    places = [slice(None) if m == mode else rng.integers(n, size=_SAMPLED // 10) for m, n in enumerate(x.shape)]
+    fibres = np.nan_to_num(np.moveaxis(x.values, mode, -1)[tuple(at for m, at in enumerate(places) if m != mode)])
+    steps = np.sum(np.diff(fibres) ** 2, axis=0)
+    return bool(
+        0 < np.median(steps) and steps.mean() < 2 * _SMOOTH * fibres.var(axis=1).sum() and steps.max() < steps.sum() / 4
+    )
