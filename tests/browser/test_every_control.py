@@ -125,7 +125,9 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         look()
 
         while pending or last:
-            control, place = pending.pop() if pending else last.pop(0 if last[0][1]["analysis"] else -1)
+            # An analysis takes its names with it, and a file its analyses.
+            last.sort(key=lambda one: (not one[1]["analysis"], "delete_file" in one[0].what))
+            control, place = pending.pop() if pending else last.pop(0)
             crawler.go(place)
             control = next((other for other in crawler.controls() if other.sort == control.sort), None)
             if control:
