@@ -130,7 +130,7 @@ def _agreement(study: StabilityResult) -> html.Section:
 
 
 def _recurrence(findings: LayerFindings, study: StabilityResult) -> html.Section:
-    title = f"How often each co-cluster comes back: layer {findings.layer + 1}, {findings.lines.score.upper()}"
+    title = f"How often each co-cluster comes back: layer {findings.layer + 1}, {findings.score.upper()}"
     if (shares := recurrence(findings, study)) is None:
         return _panel(title, f"{MOVED} Run it again.", [])
     if shares.empty:

@@ -20,9 +20,9 @@ class Inputs:
         """Gather the inputs. The result counts by its blocks' labels, so a threshold that changes none redraws none."""
         lines = findings.lines
         layer = (findings.analysis.recipe.model_dump_json(), findings.analysis.digest(), findings.layer)
-        trees = (*layer, lines.method, lines.linkage)
-        blocks = (*trees, findings.n_clusters, lines.score_on)
+        trees = (*layer, lines.method, lines.linkage, lines.detail)
+        blocks = (*trees, findings.n_clusters, lines.score_on, lines.measures)
         labels = hash(tuple(findings.result.block_labels.ravel().tolist()))
         return cls(
-            layer, trees, blocks, (*blocks, lines.score, labels, "".join(findings.colours), findings.analysis.names)
+            layer, trees, blocks, (*blocks, findings.score, labels, "".join(findings.colours), findings.analysis.names)
         )

@@ -85,7 +85,7 @@ def _threshold(findings: LayerFindings, name: str, blocks: object) -> Iterator[P
     share = line_share(curve, name)
     value = scale.value(share) if threshold is None else threshold
     limits = (min(value, scale.value(0)), max(value, scale.value(1)))
-    is_active = score == findings.lines.score
+    is_active = score == findings.score
     yield Part(ids.graph(name), (blocks, curve.reference), lambda: {"figure": curve.figure()}, live=is_active)
     yield fixed(ids.slider(name), lines.position(None if is_idle else share, value, limits, words))
     yield fixed(ids.card(name), {"className": "line" + " idle" * is_idle + " inactive" * (not is_active)})

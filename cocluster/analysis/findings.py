@@ -11,7 +11,7 @@ from cocluster.analysis.members import Members, hash_sums, identity
 from cocluster.analysis.settings import Analysis, Name
 from cocluster.cluster.dendrogram import Dendrogram
 from cocluster.cluster.result import Coclustering
-from cocluster.cluster.settings import LayerSettings
+from cocluster.cluster.settings import LayerSettings, Score
 from cocluster.figures import style
 from cocluster.figures.colours import Anchors, colours, holders, plant
 from cocluster.figures.curves import Curve
@@ -44,7 +44,7 @@ class LayerFindings:
     @cached_property
     def trees(self) -> tuple[Dendrogram, ...]:
         """A dendrogram for each mode."""
-        return self.fitted.trees(self.layer, self.lines.linkage)
+        return self.fitted.trees(self.layer, self.lines.linkage, self.lines.is_stretched)
 
     @cached_property
     def cut(self) -> CutLayer:
@@ -60,6 +60,21 @@ class LayerFindings:
     def result(self) -> Coclustering:
         """The co-clusters by the active score."""
         return self.fitted.result(self.layer, self.lines)
+
+    @property
+    def score(self) -> Score:
+        """The score in use, however it was chosen."""
+        return self.result.score
+
+    @cached_property
+    def description(self) -> str:
+        """The layer in a line."""
+        return self.fitted.wording.layer(self.fitted.model, self.layer)
+
+    @cached_property
+    def descriptions(self) -> list[str]:
+        """Each co-cluster in a line."""
+        return self.fitted.wording.coclusters(self.result)
 
     @cached_property
     def anchors(self) -> Anchors:
@@ -111,7 +126,7 @@ class LayerFindings:
         """Whether MSR is the score although most co-clusters are fibres, whose MSR is zero whatever they hold."""
         coclusters = self.result.coclusters
         n_fibres = sum(max(c.shape) == math.prod(c.shape) > 1 for c in coclusters)
-        return self.lines.score == "msr" and 2 * n_fibres > len(coclusters)
+        return self.score == "msr" and 2 * n_fibres > len(coclusters)
 
     def leaders(self, mode: int) -> list[str]:
         """Name each co-cluster's leading members in a mode."""
@@ -151,7 +166,9 @@ class LayerFindings:
         return self.slices.modes
 
     def curve(self, name: str) -> Curve:
-        """Return the curve of one of the `THRESHOLDS`."""
+        """Return the curve of one of the `THRESHOLDS`, or of "effect"."""
+        if name == "effect":
+            return Curve.of(self.result, name)
         return Curve.of(self.fitted.result(self.layer, self.lines, "msr" if "msr" in name else "msq"), name[4:])
 
     def dendrogram(self, mode: int, line: bool = False) -> style.Figure:

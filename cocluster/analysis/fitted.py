@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from cocluster.analysis.members import Hashes, cluster_hashes, label_hashes
 from cocluster.cluster.blocks import Blocks, sum_blocks
-from cocluster.cluster.find import select
+from cocluster.cluster.dendrogram import Dendrogram
+from cocluster.cluster.describe import Wording
+from cocluster.cluster.find import automatic_score, select
 from cocluster.cluster.joint import joint_clusters
-from cocluster.cluster.partition import layer_trees, partition
+from cocluster.cluster.partition import Orders, layer_trees, long_orders, partition
 from cocluster.cluster.result import Coclustering
-from cocluster.cluster.settings import Cuts, Grouping, LayerSettings, Linkage, Measures, Score, ScoreOn
+from cocluster.cluster.settings import Cuts, Detail, Grouping, LayerSettings, Linkage, Measures, Score, ScoreOn
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.evaluate.diagnostics import SliceSquares, slice_squares
@@ -44,7 +46,7 @@ class FittedTensor:
         self.x, self.model = x, model
         self.names = mode_names(x)
         self.labels = [display_labels(x, mode) for mode in range(x.ndim)]
-        self.trees = lru_cache(16)(partial(layer_trees, model))
+        self.trees = lru_cache(16)(self._trees)
         self.groups = lru_cache(16)(partial(joint_clusters, model))
         self._cut = lru_cache(24)(self._make_cut)
         self._select = lru_cache(128)(select)
@@ -76,20 +78,43 @@ class FittedTensor:
 
     def cut(self, layer: int, lines: LayerSettings) -> CutLayer:
         """Return a layer's blocks."""
-        return self._cut(layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on, lines.measures)
+        return self._cut(
+            layer, lines.method, lines.linkage, lines.n_clusters, lines.score_on, lines.measures, lines.detail
+        )
 
     def result(self, layer: int, lines: LayerSettings, score: Score | None = None) -> Coclustering:
         """Return a layer's co-clusters by one score, the active one unless given."""
-        score = score or lines.score
-        return self._select(self.cut(layer, lines).blocks, score, *lines.thresholds(score))
+        blocks = self.cut(layer, lines).blocks
+        score = score or (automatic_score(blocks) if lines.score == "auto" else lines.score)
+        return self._select(blocks, score, *lines.thresholds(score), lines.effect_threshold)
+
+    @cached_property
+    def wording(self) -> Wording:
+        """What describes its layers and co-clusters."""
+        return Wording.of(self.x)
+
+    @cached_property
+    def _orders(self) -> Orders:
+        return long_orders(self.x)
+
+    def _trees(self, layer: int, linkage: Linkage, is_stretched: bool) -> tuple[Dendrogram, ...]:
+        return layer_trees(self.model, layer, linkage, self._orders if is_stretched else ())
 
     def _missing_bins(self, rows: Strip, columns: Strip) -> NDArray[np.bool_]:
         return np.isnan(pooled_values(self.x.values, rows, columns))
 
     def _make_cut(
-        self, layer: int, method: Grouping, linkage: Linkage, n_clusters: Cuts, score_on: ScoreOn, measures: Measures
+        self,
+        layer: int,
+        method: Grouping,
+        linkage: Linkage,
+        n_clusters: Cuts,
+        score_on: ScoreOn,
+        measures: Measures,
+        detail: Detail,
     ) -> CutLayer:
-        clusters = partition(self.model, layer, self.trees(layer, linkage), method, n_clusters)
+        trees = self.trees(layer, linkage, LayerSettings(method=method, detail=detail).is_stretched)
+        clusters = partition(self.model, layer, trees, method, n_clusters, detail)
         modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
         return CutLayer(
             sum_blocks(self.x, self.model, layer, clusters, score_on, measures),

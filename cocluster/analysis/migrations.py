@@ -16,9 +16,12 @@ def migrated(fields: Any) -> Any:
 
 
 def _with_plain_measures(fields: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 measured strength against zero, and an MSR with missing cells by each index's mean."""
+    """Version 1 measured strength against zero, and an MSR with missing cells by each index's mean, on a full grid."""
     return fields | {
-        key: [one | {"lines": one.get("lines", {}) | {"measures": "plain"}} for one in fields[key]]
+        key: [
+            one | {"lines": {"score": "msr"} | one.get("lines", {}) | {"measures": "plain", "detail": "grid"}}
+            for one in fields[key]
+        ]
         for key in ("layers", "names")
         if key in fields
     }

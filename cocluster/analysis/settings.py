@@ -98,7 +98,8 @@ class Layer(Options):
 
     def fresh(self) -> "Layer":
         """Return a layer that is grouped and scored as this one is, with automatic lines."""
-        return Layer.of(lines=self.lines.model_dump(include={"method", "linkage", "score", "score_on"}))
+        kept = {"method", "linkage", "score", "score_on", "measures", "detail"}
+        return Layer.of(lines=self.lines.model_dump(include=kept))
 
 
 class HeldResult(Options):

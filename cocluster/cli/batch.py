@@ -28,6 +28,8 @@ from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
 from cocluster.tensor import labelled, shape_text
 
+_N_DESCRIBED = 6
+
 
 def inspect(file: Path, flags: dict[str, Any]) -> None:
     """Say how a file is read, and what preparation would make of it."""
@@ -65,6 +67,8 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> E
     analysis = results.with_members(LayerFindings(fitted, analysis))
     for findings in ExportSubject(LayerFindings(fitted, analysis), analysis.title, files).layers:
         click.echo(_summary(findings))
+        for n, words in enumerate(findings.descriptions[:_N_DESCRIBED], start=1):
+            click.echo(f"  {n}. {words}")
     for notice in model.notices:
         click.echo(f"Note: {notice}")
     if model.scales and not (model.weights.any() or analysis.recipe.fit.keep_failed):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
-from cocluster.cluster.boxes import Boxes
+from cocluster.cluster.boxes import Boxes, Flags
 from cocluster.cluster.effects import Effects, EffectScan
 from cocluster.cluster.moments import BoxScores, Moments, layer_moments
 from cocluster.cluster.partition import Partition, layer_errors, layer_loadings
@@ -64,6 +64,16 @@ class Blocks:
     def judged(self) -> Moments:
         """The sums by which automatic choices are made: those scored, with any learnt noise evened out."""
         return (self.scored is self.data and self.effects.evened) or self.scored
+
+    @property
+    def effect_sizes(self) -> Floats:
+        """How far each block's mean lies from its baseline; shape n_clusters."""
+        return np.abs(self.effects.mean)
+
+    def left_out(self, score: Score, filter_at: float | None, effect_at: float | None) -> Flags:
+        """Flag the blocks that score above one threshold, or whose effect is below the other; shape n_clusters."""
+        is_background = (self.effect_sizes < (effect_at or 0.0)) & (self.count > 0)
+        return (self.scores(score) > (np.inf if filter_at is None else filter_at)) | is_background
 
     def ranked(self, mode: int, indices: Ints) -> Ints:
         """Return some indices of a mode, the leading one first."""

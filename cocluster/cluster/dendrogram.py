@@ -29,11 +29,14 @@ class Dendrogram:
         Those loadings.
     heights : (n - 1,) array
         The height, on SciPy's scale, at which neighbours i and i + 1 come into one cluster; 0 for a tie.
+    is_stretched : bool
+        Whether the indices are in the mode's own order instead, so that each cluster is a stretch of it.
     """
 
     order: Ints
     values: Floats
     heights: Floats
+    is_stretched: bool = False
 
     @property
     def max_clusters(self) -> int:
@@ -92,6 +95,24 @@ def dendrogram(loadings: Floats, linkage: Linkage = "ward") -> Dendrogram:
         runs = np.array([np.diff(starts, append=len(values)), distinct, distinct, distinct])
         _join_in_rounds(runs, gaps, heights, linkage)
     return Dendrogram(order, values, heights)
+
+
+def stretches(loadings: Floats, order: Ints) -> Dendrogram:
+    """Cluster an ordered mode by Ward's linkage, joining only neighbours in that `order`. Zeros end a stretch."""
+    values = np.asarray(loadings, dtype=np.float64)[order]
+    sizes, means, gaps = np.ones(len(values)), values.copy(), np.arange(len(values) - 1)
+    heights, highest = np.zeros(len(gaps)), 0.0
+    while len(gaps):
+        distances = np.abs(np.diff(means)) * np.sqrt(2 * sizes[:-1] * sizes[1:] / (sizes[:-1] + sizes[1:]))
+        at = int(distances.argmin())
+        # A join can bring a stretch nearer to its other neighbour, and a tree's heights may not fall.
+        heights[gaps[at]] = highest = max(distances[at], highest * (1 + TIE))
+        means[at] += (means[at + 1] - means[at]) * sizes[at + 1] / (sizes[at] + sizes[at + 1])
+        sizes[at] += sizes[at + 1]
+        sizes, means, gaps = np.delete(sizes, at + 1), np.delete(means, at + 1), np.delete(gaps, at)
+    kept = np.flatnonzero(values)
+    between = np.maximum.reduceat(heights[: kept[-1]], kept[:-1]) if len(kept) > 1 else np.zeros(0)
+    return Dendrogram(order[kept], values[kept], between, is_stretched=True)
 
 
 def _distance(left: _Run, right: _Run, linkage: Linkage) -> Any:

@@ -3,14 +3,18 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
+from typing import TypeAlias
 
 import numpy as np
 
-from cocluster.cluster.dendrogram import Dendrogram, dendrogram
-from cocluster.cluster.settings import Cuts, Grouping, LayerSettings, Linkage
+from cocluster.cluster.core import core_count
+from cocluster.cluster.dendrogram import Dendrogram, dendrogram, stretches
+from cocluster.cluster.settings import Cuts, Detail, Grouping, LayerSettings, Linkage
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
-from cocluster.tensor import Floats, Ints, shape_text
+from cocluster.prepare.ordering import ordering
+from cocluster.tensor import Floats, Ints, Tensor, labelled, shape_text
 
 MAX_CLUSTERS = 50
 """The most clusters in one mode."""
@@ -20,6 +24,10 @@ MAX_BLOCKS = 2000
 _AUTO_LEVELS = 8
 _AUTO_HANDFUL = {2: 4, 3: 4, 4: 3, 5: 2, 6: 2}  # by order
 _AUTO_BLOCKS = 216
+_FEW_BLOCKS = 12
+_STRETCHED = range(13, 5001)  # the lengths of the ordered modes that are cut into stretches
+
+Orders: TypeAlias = tuple[Ints | None, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +37,16 @@ class Partition:
     Attributes
     ----------
     labels : one (I_n,) int array a mode
-        The cluster of each index, from 0 and ascending by loading; -1 for the zero cluster.
+        The cluster of each index, from 0 and ascending by loading or along the stretches; -1 for the zero cluster.
     n_clusters : tuple of int
         The number of clusters in each mode, without the zero cluster.
+    has_core : bool
+        Whether a few of the blocks carry the layer, and the rest are background.
     """
 
     labels: tuple[Ints, ...]
     n_clusters: tuple[int, ...]
+    has_core: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,9 +81,16 @@ def layer_errors(model: CPModel, layer: int) -> tuple[Floats, ...]:
     return tuple(np.fmax(error, floor) for error, floor in zip(errors, floors, strict=True))
 
 
-def layer_trees(model: CPModel, layer: int, linkage: Linkage = "ward") -> tuple[Dendrogram, ...]:
-    """Return the dendrogram of each mode of a layer."""
-    return tuple(dendrogram(vector, linkage) for vector in layer_loadings(model, layer))
+def long_orders(x: Tensor) -> Orders:
+    """Return the order of each mode that is cut into stretches, and None for the others."""
+    tensor = labelled(x)
+    return tuple(ordering(tensor, mode) if n in _STRETCHED else None for mode, n in enumerate(tensor.shape))
+
+
+def layer_trees(model: CPModel, layer: int, linkage: Linkage = "ward", orders: Orders = ()) -> tuple[Dendrogram, ...]:
+    """Return the dendrogram of each mode of a layer. A mode with one of the `orders` is cut into stretches."""
+    modes = zip_longest(layer_loadings(model, layer), orders)
+    return tuple(dendrogram(vector, linkage) if order is None else stretches(vector, order) for vector, order in modes)
 
 
 def partition(
@@ -81,6 +99,7 @@ def partition(
     trees: tuple[Dendrogram, ...],
     method: Grouping = "hierarchical",
     n_clusters: Cuts = "auto",
+    detail: Detail = "grid",
 ) -> Partition:
     """Cluster each mode of a layer.
 
@@ -94,36 +113,60 @@ def partition(
         Cut the trees (sCP-HC), or part negative from positive loadings (sCP-S).
     n_clusters : "auto", or a number or "auto" for each mode
         A mode gets no more clusters than it has distinct loadings. The sign method ignores this.
+    detail : {"core", "grid"}
+        As in `find_coclusters`.
     """
-    settings = LayerSettings.of(method=method, n_clusters=n_clusters)
+    settings, errors = LayerSettings.of(method=method, n_clusters=n_clusters, detail=detail), layer_errors(model, layer)
+    automatic = [_automatic_count(t, e[t.order], _AUTO_HANDFUL[len(trees)]) for t, e in zip(trees, errors, strict=True)]
+    has_core = detail == "core" and not _has_few_levels(trees, errors, automatic)
+    if has_core:
+        automatic = [core_count(tree) for tree in trees]
     if settings.method == "sign":
         splits = [np.flatnonzero(np.diff(tree.values > 0)) for tree in trees]
     else:
-        counts = _cluster_counts(trees, settings.n_clusters, layer_errors(model, layer))
+        counts = _cluster_counts(
+            trees, settings.n_clusters, automatic, _AUTO_BLOCKS if detail == "grid" else MAX_BLOCKS
+        )
         splits = [np.sort(tree.splits(count)) for tree, count in zip(trees, counts, strict=True)]
     labels = tuple(np.full(length, -1, dtype=np.intp) for length in model.shape)
     for mode_labels, tree, gaps in zip(labels, trees, splits, strict=True):
         mode_labels[tree.order] = np.searchsorted(gaps, np.arange(len(tree.order)))
-    return Partition(labels, tuple(int(mode_labels.max()) + 1 for mode_labels in labels))
+    return Partition(labels, tuple(int(mode_labels.max()) + 1 for mode_labels in labels), has_core)
 
 
-def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, errors: tuple[Floats, ...]) -> list[int]:
-    """Settle the number of clusters in each mode, given the standard error of each loading."""
+def _has_few_levels(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...], counts: list[int]) -> bool:
+    """Tell whether a layer is a few constant blocks, all of which then count, and not a continuum with a core."""
+    if not 0 < math.prod(counts) <= _FEW_BLOCKS or any(tree.is_stretched for tree in trees):
+        return False
+    for tree, error, count in zip(trees, errors, counts, strict=True):
+        solid = np.abs(tree.values) > 5 * error[tree.order] if count == 1 else np.ones(len(tree.values), bool)
+        if solid.any() and not all(map(_is_one_level, _levels(tree, error[tree.order], count, solid))):
+            return False
+    return 2 * sum(counts) <= sum(len(tree.values) for tree in trees)
+
+
+def _levels(tree: Dendrogram, errors: Floats, count: int, among: np.ndarray | slice = slice(None)) -> list[Floats]:
+    """Return the `_deviations` within each of some clusters."""
+    starts = np.sort(tree.splits(count)) + 1
+    return list(map(_deviations, np.split(tree.values[among], starts), np.split(errors[among], starts)))
+
+
+def _cluster_counts(trees: tuple[Dendrogram, ...], n_clusters: Cuts, automatic: list[int], most: int) -> list[int]:
+    """Settle the number of clusters in each mode. Left alone, the `automatic` ones make at `most` so many blocks."""
     cuts = ("auto",) * len(trees) if n_clusters == "auto" else n_clusters
     if len(cuts) != len(trees):
         raise InputError(f"Give one number of clusters for each of the {len(trees)} modes; there are {len(cuts)}.")
-    handful = _AUTO_HANDFUL[len(trees)]
     counts = [
-        _automatic_count(tree, error[tree.order], handful) if isinstance(cut, str) else min(cut, tree.max_clusters)
-        for tree, error, cut in zip(trees, errors, cuts, strict=True)
+        count if isinstance(cut, str) else min(cut, tree.max_clusters)
+        for tree, count, cut in zip(trees, automatic, cuts, strict=True)
     ]
     if max(counts) > MAX_CLUSTERS:
         raise InputError(f"A mode can have at most {MAX_CLUSTERS} clusters; this cut gives {max(counts):,}.")
     free = [mode for mode, cut in enumerate(cuts) if cut == "auto"]
     # Once the analyst has set a cut, the other modes give way only at the hard limit.
-    budget = _AUTO_BLOCKS if len(free) == len(cuts) else MAX_BLOCKS
+    budget = most if len(free) == len(cuts) else MAX_BLOCKS
     if len(free) < len(cuts):
-        automatic = _cluster_counts(trees, "auto", errors)
+        automatic = _cluster_counts(trees, "auto", automatic, most)
         counts = [automatic[mode] if mode in free else count for mode, count in enumerate(counts)]
     while math.prod(counts) > budget and any(counts[mode] > 1 for mode in free):
         counts[max(free, key=lambda mode: (counts[mode], -len(trees[mode].values)))] -= 1
@@ -145,8 +188,7 @@ def _automatic_count(tree: Dendrogram, errors: Floats, handful: int) -> int:
     splits = tree.splits(_AUTO_LEVELS)
     spreads: list[float] = []
     for count in range(1, len(splits) + 2):
-        starts = np.sort(splits[: count - 1]) + 1
-        clusters = list(map(_deviations, np.split(tree.values, starts), np.split(errors, starts)))
+        clusters = _levels(tree, errors, count)
         spreads.append(sum(float(cluster @ cluster) for cluster in clusters))
         if all(map(_is_one_level, clusters)):
             if count <= handful or (spreads[-1] < spreads[-2] / 4 and 2 * count <= len(tree.values)):

@@ -35,6 +35,8 @@ class Cocluster:
     strength : float
         How many standard errors it stands out from what the other layers predict: for one block in even noise,
         |mean difference| × √cells / noise. The blocks of a merged box add in squares, so opposite signs do not cancel.
+    effect : float
+        How far its mean lies above or below what the other layers predict, in the data's units.
     """
 
     clusters: tuple[tuple[int, ...], ...]
@@ -44,6 +46,7 @@ class Cocluster:
     msq: float
     mean: float
     strength: float
+    effect: float
     partition: Partition = field(repr=False)
 
     def __repr__(self) -> str:
@@ -75,16 +78,18 @@ class Coclustering:
     Attributes
     ----------
     coclusters : tuple of Cocluster
-        Disjoint boxes, strongest first.
+        Disjoint boxes: a core's by falling effect, and otherwise strongest first.
     blocks : Blocks
     block_labels : int array of shape n_clusters
-        The number of each block's co-cluster; 0 if it is filtered, or has no observed cell and was not merged.
+        The number of each block's co-cluster; 0 if it is left out, or has no observed cell and was not merged.
     score : {"msr", "msq"}
     found_scores : array
         The scores of the blocks that have an observed cell, ascending.
     merge_scores : array
         The scores of the candidate merges, ascending. They depend on the filter but not on the merge threshold.
-    filter_threshold, merge_threshold : float or None
+    effects : array
+        The sizes of the effects of the blocks that have an observed cell, ascending.
+    filter_threshold, merge_threshold, effect_threshold : float or None
         The numbers used; None where the step was skipped.
     """
 
@@ -96,6 +101,8 @@ class Coclustering:
     merge_scores: Floats = field(repr=False)
     filter_threshold: float | None
     merge_threshold: float | None
+    effects: Floats = field(repr=False)
+    effect_threshold: float | None
 
     def __repr__(self) -> str:
         n, shape, cut = len(self.coclusters), self.blocks.partition.shape, self.block_labels.shape
@@ -139,7 +146,7 @@ class Coclustering:
         for mode, name in enumerate(self.blocks.modes):
             columns[f"n_{name}"] = np.array([c.shape[mode] for c in self.coclusters], dtype=np.int64)
         columns["size"] = np.array([c.size for c in self.coclusters], dtype=np.int64)
-        for name in ("mean", "msr", "msq", "strength"):
+        for name in ("mean", "msr", "msq", "strength", "effect"):
             columns[name] = np.array([getattr(c, name) for c in self.coclusters], dtype=np.float64)
         return pd.DataFrame(columns)
 

@@ -28,7 +28,7 @@ class Example:
     simulated: bool = False
     n_layers: int = 3
     preparation: Preparation = field(default_factory=Preparation)
-    score: Literal["msr", "msq"] = "msr"
+    score: Literal["auto", "msr", "msq"] = "auto"
     screen: Literal["coclusters", "maps"] = "coclusters"
 
 

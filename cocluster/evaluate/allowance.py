@@ -26,7 +26,9 @@ def raised_lines(result: Coclustering, sigma: float) -> tuple[float | None, floa
     if filter_at is not None:
         filter_at = _raised(filter_at, found, ~np.isnan(found.score), sigma**2)
     if merge_at is not None:
-        tree = merge_tree(blocks, result.score, filtered.reshape(blocks.partition.n_clusters))
+        tree = merge_tree(
+            blocks, result.score, blocks.left_out(result.score, result.filter_threshold, result.effect_threshold)
+        )
         is_merge = np.any([mask.sum(axis=1) > 1 for mask in tree.boxes.masks], axis=0)
         merge_at = _raised(merge_at, tree.scores, is_merge & ~np.isnan(tree.scores.score), sigma**2)
     return filter_at, merge_at

@@ -12,7 +12,7 @@ import pandas as pd
 
 from cocluster.cluster.blocks import sum_blocks
 from cocluster.cluster.find import select
-from cocluster.cluster.partition import layer_trees, partition
+from cocluster.cluster.partition import Orders, layer_trees, long_orders, partition
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import LayerSettings, Score
 from cocluster.decompose.cp.fit import fit_model
@@ -67,6 +67,7 @@ class Trial:
     repeat: int
     lines: dict[int, LayerSettings]
     truths: dict[tuple[int, Score], Labelling]
+    orders: Orders = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ def stability(
         Called with the share of the work done and a few words on the step.
     **options
         `decomposition` ("sparse_cp" or "cp") and that function's arguments, of which `random_state` also seeds the
-        noise; and, for every layer, `method`, `linkage`, `n_clusters`, `score_on`, `measures`, `msr_filter`,
+        noise; and, for every layer, `method`, `linkage`, `n_clusters`, `score_on`, `measures`, `detail`,
+        `effect_threshold`, `msr_filter`,
         `msr_merge`, `msq_filter` and `msq_merge`.
 
     Returns
@@ -131,8 +133,9 @@ def study(
     values, report = values_of(x), progress or (lambda share, words: None)
     report(0.0, "Finding the co-clusters")
     # The refits see bare values, so modes go by position. Each layer needs one to be matched with.
-    fit = fit.replace(n_layers=model.n_layers, nonnegative=np.flatnonzero(fit.constrained(x)).tolist())
-    trials = plan(values, model, fit, layers, settings)
+    constrained = np.flatnonzero(fit.constrained(x)).tolist()
+    fit = fit.replace(n_layers=model.n_layers, nonnegative=constrained, keep_failed=True)
+    trials = plan(x, model, fit, layers, settings)
     outcomes: list[TrialResult] = []
     for outcome in map_(partial(run_trial, values), trials):
         outcomes.append(outcome)
@@ -147,17 +150,20 @@ def study(
 
 
 def plan(
-    values: Floats, model: CPModel, fit: FitSettings, layers: Sequence[LayerSettings], settings: StabilitySettings
+    x: Tensor, model: CPModel, fit: FitSettings, layers: Sequence[LayerSettings], settings: StabilitySettings
 ) -> list[Trial]:
     """Return the repeats, which can run in any order and in any process."""
+    values, orders = values_of(x), long_orders(x)
     squares = slice_squares(values, model)[0].total.sum()
     size = math.sqrt(squares / np.count_nonzero(values == values))
-    results = {n: _coclusters(values, model, n, lines) for n, lines in enumerate(layers) if model.weights[n]}
+    results = {n: _coclusters(values, model, n, lines, orders) for n, lines in enumerate(layers) if model.weights[n]}
     truths = {(n, score): Labelling.of(found[score]) for n, found in results.items() for score in SCORES}
     trials = []
     for snr in sorted(set(map(float, settings.snr))):
         lines = {n: _held(layers[n], found, size / snr) for n, found in results.items()}
-        trials += [Trial(model, fit, snr, size / snr, repeat, lines, truths) for repeat in range(settings.repeats)]
+        trials += [
+            Trial(model, fit, snr, size / snr, repeat, lines, truths, orders) for repeat in range(settings.repeats)
+        ]
     return trials
 
 
@@ -173,7 +179,7 @@ def run_trial(values: Floats, trial: Trial) -> TrialResult:
     outcome = TrialResult([], [], refit.converged)
     for layer, match in enumerate(match_layers(trial.model, refit).tolist()):
         ari = dict.fromkeys(SCORES, math.nan)
-        found = _coclusters(noisy, refit, match, trial.lines[layer]) if layer in trial.lines else {}
+        found = _coclusters(noisy, refit, match, trial.lines[layer], trial.orders) if layer in trial.lines else {}
         for score, result in found.items():
             table = contingency(trial.truths[layer, score], Labelling.of(result))
             if len(table) > 1:
@@ -184,10 +190,11 @@ def run_trial(values: Floats, trial: Trial) -> TrialResult:
     return outcome
 
 
-def _coclusters(values: Floats, model: CPModel, layer: int, lines: LayerSettings) -> _ByScore:
-    clusters = partition(model, layer, layer_trees(model, layer, lines.linkage), lines.method, lines.n_clusters)
+def _coclusters(values: Floats, model: CPModel, layer: int, lines: LayerSettings, orders: Orders) -> _ByScore:
+    trees = layer_trees(model, layer, lines.linkage, orders if lines.is_stretched else ())
+    clusters = partition(model, layer, trees, lines.method, lines.n_clusters, lines.detail)
     blocks = sum_blocks(values, model, layer, clusters, lines.score_on, lines.measures)
-    return {score: select(blocks, score, *lines.thresholds(score)) for score in SCORES}
+    return {score: select(blocks, score, *lines.thresholds(score), lines.effect_threshold) for score in SCORES}
 
 
 def _held(lines: LayerSettings, found: _ByScore, sigma: float) -> LayerSettings:
@@ -197,7 +204,8 @@ def _held(lines: LayerSettings, found: _ByScore, sigma: float) -> LayerSettings:
         for score, result in found.items()
         for step, line in zip(("filter", "merge"), raised_lines(result, sigma), strict=True)
     }
-    return lines.replace(n_clusters=found["msr"].blocks.partition.n_clusters, **thresholds)
+    n_clusters, effect = found["msr"].blocks.partition.n_clusters, found["msr"].effect_threshold
+    return lines.replace(n_clusters=n_clusters, effect_threshold=effect, **thresholds)
 
 
 def _means(rows: Sequence[tuple[Any, ...]], keys: list[str], measures: list[str]) -> pd.DataFrame:

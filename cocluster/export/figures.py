@@ -51,7 +51,7 @@ def _layer(findings: LayerFindings) -> str:
 
 def _heatmap(findings: LayerFindings) -> Figure:
     shown = _SHOWN[findings.analysis.view.show]
-    title = f"{_layer(findings)}: {shown} ({findings.lines.score.upper()})"
+    title = f"{_layer(findings)}: {shown} ({findings.score.upper()})"
     return standalone(findings.heatmap(), title, LARGE, part_words(findings.analysis.recipe))
 
 

@@ -41,7 +41,9 @@ def _rows(subject: ExportSubject) -> Iterator[tuple[str, str, str]]:
     found = {"n_layers": f"{len(analysis.layers)} (automatic)"} if recipe.fit.n_layers == "auto" else {}
     yield from (("Fit", name, _plain(value)) for name, value in (recipe.fit.arguments | found).items())
     for findings in subject.layers:
-        used = {"n_clusters": findings.n_clusters} | {name: findings.curve(name).threshold for name in THRESHOLDS}
+        used: dict[str, object] = {name: findings.curve(name).threshold for name in THRESHOLDS}
+        used |= {"n_clusters": findings.n_clusters, "score": findings.score}
+        used |= {"effect_threshold": findings.result.effect_threshold}
         for name, value in findings.lines:
             yield (
                 f"Layer {findings.layer + 1}",
@@ -136,13 +138,16 @@ def _layer(findings: LayerFindings) -> str:
     stands = f" The layer's standing: {standing}." if standing else ""
     how = "by sign" if lines.method == "sign" else f"hierarchically ({lines.linkage.replace('ward', 'Ward')} linkage)"
     cuts = ", ".join(f"{n} for {name}" for name, n in zip(findings.fitted.names, findings.n_clusters, strict=True))
-    score = {"msr": "mean squared residue (MSR)", "msq": "mean squared deviation from the mean (MSQ)"}[lines.score]
-    filter_at, merge_at = lines.thresholds(lines.score)
+    score = {"msr": "mean squared residue (MSR)", "msq": "mean squared deviation from the mean (MSQ)"}[result.score]
+    filter_at, merge_at = lines.thresholds(result.score)
     filtered = _step("blocks above {} were filtered out", "none was filtered out", result.filter_threshold, filter_at)
+    background = _step(
+        "Blocks with an effect under {} were background. ", "", result.effect_threshold, lines.effect_threshold
+    )
     merged = _step("blocks were merged up to {}", "none was merged", result.merge_threshold, merge_at)
     return (
         f"In layer {findings.layer + 1}, the non-zero loadings were clustered {how}, with these numbers of clusters: "
-        f"{cuts}. Blocks were scored on the {lines.score_on} by {score}; {filtered}, and {merged}. "
+        f"{cuts}. {background}Blocks were scored on the {lines.score_on} by {score}; {filtered}, and {merged}. "
         f"This gave {counted(len(result.coclusters), 'co-cluster')}.{stands}"
     )
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cocluster.cluster.settings import LayerSettings
+from cocluster.analysis.findings import LayerFindings
 from cocluster.data.examples import EXAMPLES
 from cocluster.export.saved import roles
 from cocluster.export.subject import ExportSubject
@@ -54,7 +54,7 @@ def write(subject: ExportSubject, path: Path) -> None:
         reading=_reading(subject, places),
         preparation=_preparing(recipe.preparation),
         fit=_call(recipe.fit.decomposition, "x", _literals(recipe.fit.arguments)),
-        layers="".join(f"    {_lines(layer.lines)},\n" for layer in analysis.layers),
+        layers="".join(f"    {_lines(findings)},\n" for findings in subject.layers),
         others="".join(f"\n{line}" for line in _others(subject, places)),
         mode=mode,
         n_groups=n_groups,
@@ -106,9 +106,13 @@ def _reading(subject: ExportSubject, places: dict[str, str]) -> str:
     return _call("read_tensor", paths[recipe.data], keywords)
 
 
-def _lines(lines: LayerSettings) -> str:
-    keywords = lines.model_dump(include={"method", "linkage", "n_clusters", "score", "score_on", "measures"})
-    keywords["filter_threshold"], keywords["merge_threshold"] = lines.thresholds(lines.score)
+def _lines(findings: LayerFindings) -> str:
+    lines = findings.lines
+    keywords = lines.model_dump(
+        include={"method", "linkage", "n_clusters", "score_on", "measures", "detail", "effect_threshold"}
+    )
+    keywords["score"] = findings.score
+    keywords["filter_threshold"], keywords["merge_threshold"] = lines.thresholds(findings.score)
     return "dict(\n" + "".join(f"        {name}={value!r},\n" for name, value in keywords.items()) + "    )"
 
 

@@ -159,7 +159,7 @@ def _by_layer(subject: ExportSubject, table: Callable[[LayerFindings], pd.DataFr
 def _coclusters(findings: LayerFindings) -> pd.DataFrame:
     table = findings.result.to_frame()
     table.insert(1, "name", _written(findings, "name"))
-    return table.assign(note=_written(findings, "note"))
+    return table.assign(description=findings.descriptions, note=_written(findings, "note"))
 
 
 def _members(findings: LayerFindings) -> pd.DataFrame:
@@ -176,7 +176,7 @@ def _recurrence(findings: LayerFindings, study: "StabilityResult") -> pd.DataFra
     else:
         table = shares.stack().to_frame("share").reset_index()
         names = _written(findings, "name")[table["cocluster"].to_numpy(int) - 1]
-        table = table.assign(name=names, score=findings.lines.score, note="")
+        table = table.assign(name=names, score=findings.score, note="")
     return table.reindex(columns=columns).astype({"cocluster": "Int64", "snr": float, "share": float})
 
 

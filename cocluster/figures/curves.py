@@ -100,7 +100,9 @@ class Curve:
 
     @classmethod
     def of(cls, result: Coclustering, step: str) -> "Curve":
-        """Return the curve of the step "filter" or "merge"."""
+        """Return the curve of the step "effect", "filter" or "merge"."""
+        if step == "effect":
+            return cls(result.effects, result.effect_threshold, None, "block")
         if step == "filter":
             return cls(result.found_scores, result.filter_threshold, None, "block")
         return cls(result.merge_scores, result.merge_threshold, result.filter_threshold, "candidate merge")

@@ -52,5 +52,5 @@ def _is_smooth(x: xr.DataArray, mode: int) -> bool:
     fibres = np.nan_to_num(np.moveaxis(x.values, mode, -1)[tuple(at for m, at in enumerate(places) if m != mode)])
     steps = np.sum(np.diff(fibres) ** 2, axis=0)
     return bool(
-        0 < np.median(steps) and steps.mean() < 2 * _SMOOTH * fibres.var(axis=1).sum() and steps.max() < steps.sum() / 4
+        np.median(steps) > 0 and steps.mean() < 2 * _SMOOTH * fibres.var(axis=1).sum() and steps.max() < steps.sum() / 4
     )

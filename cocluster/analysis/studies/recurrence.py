@@ -20,5 +20,5 @@ def recurrence(findings: LayerFindings, study: "StabilityResult") -> pd.DataFram
     lines, every = findings.lines, study.recurrence
     if study.layers[findings.layer].replace(score=lines.score) != lines:
         return None
-    mine = every[(every["layer"] == findings.layer + 1) & (every["score"] == lines.score)]
+    mine = every[(every["layer"] == findings.layer + 1) & (every["score"] == findings.score)]
     return mine.pivot(index="cocluster", columns="snr", values="share")

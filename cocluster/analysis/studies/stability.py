@@ -54,7 +54,7 @@ class StabilityStudy(Study):
 
     def _run_part(self, context: Context, part: int) -> dict[int, TrialResult]:
         values, outcomes = values_of(context.x), {}
-        trials = plan(values, context.model(), _refit(context), self.layers, self.settings)
+        trials = plan(context.x, context.model(), _refit(context), self.layers, self.settings)
         for n in range(part, len(trials), N_PARTS):
             context.progress(n / len(trials), "Refitting")
             outcomes[n] = run_trial(values, trials[n])

@@ -40,8 +40,8 @@ class Weighted(Unfolding):
         columns = khatri_rao(others[1:]) * self.root.reshape(-1, 1)
         if mode == 0:
             return np.broadcast_to(columns.T @ columns, (self.shape[0], *[columns.shape[1]] * 2))
-        by_index = columns.reshape(math.prod(self.shape[1:mode]), self.shape[mode], -1, columns.shape[1])
-        by_index = by_index.swapaxes(0, 1).reshape(self.shape[mode], -1, columns.shape[1])
+        split = columns.reshape(math.prod(self.shape[1:mode]), self.shape[mode], -1, columns.shape[1])
+        by_index = split.swapaxes(0, 1).reshape(self.shape[mode], -1, columns.shape[1])
         return (by_index.mT @ by_index) * (factors[0].T @ factors[0])
 
     def _of_slices(self, indices: Ints) -> "Weighted":

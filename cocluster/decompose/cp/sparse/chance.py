@@ -112,7 +112,7 @@ def _mean(cells: Floats, axes: tuple[int, ...]) -> Floats:
 def _centrings(table: Table) -> list[tuple[int, ...]]:
     """Find the modes over which the data sum to zero. That ties cells together, and must tie the scrambled ones too."""
     some = table.cells[:: max(len(table.cells) // 200, 1)].reshape(-1, *table.shape[1:])
-    modes = [(mode,) for mode in range(1, some.ndim) if some.shape[mode] > 1]
+    modes: list[tuple[int, ...]] = [(mode,) for mode in range(1, some.ndim) if some.shape[mode] > 1]
     typical = np.quantile(np.abs(sampled(table.cells)), 0.9)
     found = [axes for axes in modes if np.abs(_mean(some, axes)).max() < 1e-3 * typical]
     every = tuple(range(1, some.ndim))

@@ -29,9 +29,6 @@ TRIAL_SWEEPS = 10
 PROMISING, NARROWED = 0.97, 0.7
 """A trial that cuts the residual to the first share runs on, and is kept if it cuts the widest layer to the second."""
 
-SLIGHT = 0.03
-"""Under learnt noise, once a layer is this share of the least before it, those stay: it would only split them."""
-
 CANCELLING, CANCELLING_PRICE = 0.2, 0.05
 """Layers that cancel more than this share of what they explain must repay that much of it in a lower residual."""
 
@@ -108,7 +105,7 @@ def _extend(
     descent: Descent, fit: Fit, settings: FitSettings, reports: Sequence[Callable[[], None]], admits: Admits
 ) -> Fit:
     """Add a layer for each reporter, or until the next one does not beat the empty layer."""
-    data, rng, n_pinned = descent.data, np.random.default_rng(settings.random_state), descent.n_pinned
+    data, rng = descent.data, np.random.default_rng(settings.random_state)
     for report in reports:
         if fit.residual <= data.floor:
             break
@@ -118,10 +115,6 @@ def _extend(
         fit = replace(grown, converged=grown.converged and fit.converged)
         if settings.refine and descent.automatic:
             fit = _unmix(descent, fit, report)
-        if data.units and len(fit.layers) > 2 and fit.energies[-1] < SLIGHT * fit.energies[:-1].min():
-            descent = replace(descent, n_pinned=len(fit.layers) - 1)
-    if descent.n_pinned > n_pinned:
-        fit = replace(fit, layers=fit.layers.holding({*fit.layers.held, *range(descent.n_pinned)}))
     return fit
 
 

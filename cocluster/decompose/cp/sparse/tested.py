@@ -71,7 +71,7 @@ def _table(matrix: Floats, shape: tuple[int, ...], samples: Samples | None, offs
         cells[rows] = np.clip((matrix[rows] - np.float64(offset)) / unit, -1e15, 1e15)  # its square must fit too
     if samples is None:
         return Table(cells, shape)
-    replicates = Replicates((samples.values / unit).astype(np.float32), samples.columns, cells.shape[1])
+    replicates = Replicates((samples.values / unit).astype(np.float32), samples.columns, matrix.shape[-1])
     if np.count_nonzero(replicates.counts > 1) < np.count_nonzero(replicates.counts) / 2:
         return Table(cells, shape)  # such as controls alone, which cannot speak for the rest
     if len(samples.columns) - np.count_nonzero(replicates.counts) < 2:

@@ -1,0 +1,103 @@
+"""A layer or a co-cluster in one line, from its leading members in each mode."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from cocluster.cluster.core import leading
+from cocluster.cluster.partition import layer_errors, layer_loadings
+from cocluster.cluster.result import Coclustering
+from cocluster.decompose.cp.model import CPModel
+from cocluster.prepare.ordering import ordering
+from cocluster.tensor import Ints, display_labels
+
+_N_NAMED, _LONGEST = 2, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """A tensor's labels as they are drawn, its modes' names, and their orders."""
+
+    labels: Sequence[np.ndarray]
+    modes: Sequence[str]
+    orders: Sequence[Ints | None]
+
+    @classmethod
+    def of(cls, x: xr.DataArray) -> "Wording":
+        """Gather what describing takes."""
+        modes = range(x.ndim)
+        return cls([display_labels(x, m) for m in modes], [*map(str, x.dims)], [ordering(x, m) for m in modes])
+
+    def coclusters(self, result: Coclustering) -> list[str]:
+        """Describe each co-cluster, as in "PLK1, CCNA2 and 37 more: down under trametinib, from 1.11 um"."""
+        ranked = ([result.blocks.ranked(m, at) for m, at in enumerate(c.indices)] for c in result.coclusters)
+        return [
+            f"{self._named(self._subject, members[self._subject])}: {_way(c.effect)}{self._where(members)}"
+            for c, members in zip(result.coclusters, ranked, strict=True)
+        ]
+
+    def layer(self, model: CPModel, layer: int) -> str:
+        """Describe a layer by its leading loadings, without cutting it."""
+        if not model.weights[layer]:
+            return "Empty"
+        loadings, subject, sides = layer_loadings(model, layer), self._subject, []
+        for vector, errors in zip(loadings, layer_errors(model, layer), strict=True):
+            core = np.flatnonzero(leading(vector))
+            core = core[np.argsort(-np.abs(vector[core]) / errors[core], kind="stable")]
+            is_like_first = vector[core] * vector[core[0]] > 0
+            sides.append((core[is_like_first], core[~is_like_first]))
+        first = [like for like, _ in sides]
+        sign = np.prod([np.sign(vector[at[0]]) for vector, at in zip(loadings, first, strict=True)])
+        ways = zip(sides[subject], (sign, -sign), strict=True)
+        words = "; ".join(f"{self._named(subject, at)}: {_way(way)}" for at, way in ways if len(at))
+        others = [self._place(m, unlike, "in") for m, (_, unlike) in enumerate(sides) if m != subject and len(unlike)]
+        return words + self._where(first) + (f"; the reverse {' or '.join(others)}" if others else "")
+
+    @property
+    def _subject(self) -> int:
+        """The mode that is spoken of: the longest that has no order, if there is one."""
+        return max(range(len(self.modes)), key=lambda m: (self.orders[m] is None, len(self.labels[m])))
+
+    def _where(self, members: Sequence[Ints]) -> str:
+        modes = [m for m, at in enumerate(members) if m != self._subject and len(at) < len(self.labels[m])]
+        modes.sort(key=lambda m: self.orders[m] is not None)
+        places = [
+            self._place(m, members[m], "under" if len(self.labels[m]) > 2 and not n else "in")
+            for n, m in enumerate(modes)
+        ]
+        return " " + (", ".join(places) or "throughout")
+
+    def _place(self, mode: int, members: Ints, word: str) -> str:
+        if (order := self.orders[mode]) is None:
+            return f"{word} {self._named(mode, members)}"
+        at = np.flatnonzero(np.isin(order, members))
+        first, last = (self._named(mode, order[[end]]) for end in (at[0], at[-1]))
+        if len(at) == 1 or at[-1] - at[0] >= 1.25 * len(at):
+            return f"at {self._named(mode, members)}"
+        if at[0] == 0 or at[-1] == len(order) - 1:
+            return f"up to {last}" if at[0] == 0 else f"from {first}"
+        return f"from {first} to {self.labels[mode][order[at[-1]]]}"
+
+    def _named(self, mode: int, members: Ints) -> str:
+        """Name the first members and count the rest. A bare number needs its mode's name."""
+        n_named = len(members) if len(members) <= _N_NAMED + 1 else _N_NAMED
+        names = [str(label)[:_LONGEST] for label in self.labels[mode][members[:n_named]]]
+        start = f"{self.modes[mode]} " * all(name.replace(".", "").isdigit() for name in names)
+        names += [f"{len(members) - n_named:,} more"] * (n_named < len(members))
+        return start + (f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0])
+
+
+def _way(effect: float) -> str:
+    return "up" if effect > 0 else "down"
+
+
+def describe_coclusters(x: xr.DataArray, result: Coclustering) -> list[str]:
+    """Describe each co-cluster of a layer."""
+    return Wording.of(x).coclusters(result)
+
+
+def describe_layer(x: xr.DataArray, model: CPModel, layer: int) -> str:
+    """Describe a layer."""
+    return Wording.of(x).layer(model, layer)
