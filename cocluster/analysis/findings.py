@@ -44,7 +44,7 @@ class LayerFindings:
     @cached_property
     def trees(self) -> tuple[Dendrogram, ...]:
         """A dendrogram for each mode."""
-        return self.fitted.trees(self.layer, self.lines.linkage, self.lines.is_stretched)
+        return self.fitted.trees(self.layer, self.lines.linkage, self.lines.detail, self.lines.is_stretched)
 
     @cached_property
     def cut(self) -> CutLayer:

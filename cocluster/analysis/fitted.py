@@ -97,8 +97,8 @@ class FittedTensor:
     def _orders(self) -> Orders:
         return long_orders(self.x)
 
-    def _trees(self, layer: int, linkage: Linkage, is_stretched: bool) -> tuple[Dendrogram, ...]:
-        return layer_trees(self.model, layer, linkage, self._orders if is_stretched else ())
+    def _trees(self, layer: int, linkage: Linkage, detail: Detail, is_stretched: bool) -> tuple[Dendrogram, ...]:
+        return layer_trees(self.model, layer, linkage, detail, self._orders if is_stretched else ())
 
     def _missing_bins(self, rows: Strip, columns: Strip) -> NDArray[np.bool_]:
         return np.isnan(pooled_values(self.x.values, rows, columns))
@@ -113,8 +113,8 @@ class FittedTensor:
         measures: Measures,
         detail: Detail,
     ) -> CutLayer:
-        trees = self.trees(layer, linkage, LayerSettings(method=method, detail=detail).is_stretched)
-        clusters = partition(self.model, layer, trees, method, n_clusters, detail)
+        trees = self.trees(layer, linkage, detail, LayerSettings(method=method, detail=detail).is_stretched)
+        clusters = partition(self.model, layer, trees, method, n_clusters)
         modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
         return CutLayer(
             sum_blocks(self.x, self.model, layer, clusters, score_on, measures),

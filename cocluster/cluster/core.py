@@ -1,5 +1,7 @@
 """The few labels and blocks that carry a layer: `detail="core"`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cocluster.cluster.dendrogram import Dendrogram
@@ -8,49 +10,47 @@ from cocluster.tensor import Floats
 EVEN = 2.5
 """Sizes whose largest is under this many times the smallest are nearly equal."""
 
-MAX_CLUSTERS, NEARLY_AS_GOOD = 8, 0.05
-"""A mode is cut into at most this many clusters, and into fewer where they match its core within that Jaccard."""
+HANDFUL, LEAST_SQUARE = 8, 1 / 3
+"""Of more than a handful of leaders, those stay whose square is at least that share of a top one's."""
 
 MAX_BLOCKS, FAINTEST = 6, 1 / 3
 """A layer opens with at most this many blocks, none with under that share of the largest effect."""
 
 
 def leading(loadings: Floats) -> np.ndarray:
-    """Flag the loadings on the larger side of a two-means split of their sizes, again while those still differ widely.
+    """Flag the loadings on the larger side of a two-means split of their sizes, less the tail of a long such side.
 
     >>> leading(np.array([9.0, -8, 1, 0, 2])).tolist()
     [True, True, False, False, False]
     """
     sizes = np.sort(np.abs(loadings[loadings != 0]))
-    for _ in range(2):
-        if len(sizes) < 2 or sizes[-1] < EVEN * sizes[0]:
-            break
-        below, sums = np.arange(1, len(sizes)), np.cumsum(sizes)[:-1]
-        split = int(np.argmax(sums**2 / below + (sizes.sum() - sums) ** 2 / below[::-1]))
-        if len(sizes) < np.count_nonzero(loadings) and len(sizes) - split <= 3:
-            break  # a few outliers among the leaders are no core of their own
-        sizes = sizes[split + 1 :]
-    return np.abs(loadings) >= sizes[0] if len(sizes) else loadings != 0
+    if len(sizes) < 2 or sizes[-1] < EVEN * sizes[0]:
+        return loadings != 0
+    split = _two_means(sizes)
+    if split > HANDFUL and np.sum(sizes[split:] ** 2) < np.sum(sizes**2) / 3:  # outliers, which carry too little
+        split = _two_means(sizes[:split])
+    sizes = sizes[split:]
+    top = sizes[-1 - len(sizes) // 25]  # not the very largest of many, which may be an outlier
+    return np.abs(loadings) >= max(sizes[0], top * LEAST_SQUARE**0.5 * (len(sizes) > HANDFUL))
 
 
-def core_count(tree: Dendrogram) -> int:
-    """Return the fewest clusters among which the leading loadings stand alone, one cluster for each sign.
+def _two_means(sizes: Floats) -> int:
+    """Return how many of some sorted numbers fall in the lower of two groups."""
+    below, sums = np.arange(1, len(sizes)), np.cumsum(sizes)[:-1]
+    return 1 + int(np.argmax(sums**2 / below + (sizes.sum() - sums) ** 2 / below[::-1]))
 
-    Stretches are not sorted by loading, so any number of them may lead.
-    """
-    if not len(tree.values):
-        return 0
-    core, splits, fits = leading(tree.values), tree.splits(MAX_CLUSTERS), []
-    wanted = np.sign(tree.values) * core
-    for count in range(1, len(splits) + 2):
-        clusters = np.searchsorted(np.sort(splits[: count - 1]), np.arange(len(core)))
-        means = np.bincount(clusters, tree.values) / np.bincount(clusters)
-        leads = np.bincount(clusters, core) > np.bincount(clusters) / 2
-        if not tree.is_stretched:
-            leads &= ((np.arange(count) == 0) & (means < 0)) | ((np.arange(count) == count - 1) & (means > 0))
-        found = (np.sign(means) * leads)[clusters]
-        fits.append(np.count_nonzero(found * wanted > 0) / np.count_nonzero((found != 0) | core))
-    return 1 + int(np.argmax(np.array(fits) >= max(fits) - NEARLY_AS_GOOD))
+
+def with_core(tree: Dendrogram) -> Dendrogram:
+    """Return a tree whose highest joins are those between its leading loadings, of each sign, and the rest."""
+    sides = np.sign(tree.values) * leading(tree.values)
+    if np.count_nonzero(np.diff(sides)) >= HANDFUL:  # a jagged curve: each of its main stretches goes by its majority
+        stretch = np.searchsorted(np.sort(tree.splits(HANDFUL)), np.arange(len(sides)))
+        sides = np.round(np.bincount(stretch, sides) / np.bincount(stretch))[stretch]
+    edges, heights = np.flatnonzero(np.diff(sides)), tree.heights.copy()
+    inner = np.delete(heights, edges).max(initial=0.0)
+    if len(edges):
+        heights[edges] += max(1.25 * inner - heights[edges].min(), 0.0)
+    return replace(tree, heights=heights, n_parts=len(edges) + 1)
 
 
 def automatic_effect(sizes: Floats) -> float:

@@ -31,12 +31,15 @@ class Dendrogram:
         The height, on SciPy's scale, at which neighbours i and i + 1 come into one cluster; 0 for a tie.
     is_stretched : bool
         Whether the indices are in the mode's own order instead, so that each cluster is a stretch of it.
+    n_parts : int
+        The number of clusters that sets its core apart; 0 if it has none.
     """
 
     order: Ints
     values: Floats
     heights: Floats
     is_stretched: bool = False
+    n_parts: int = 0
 
     @property
     def max_clusters(self) -> int:

@@ -84,7 +84,8 @@ class Wording:
         """Name the first members and count the rest. A bare number needs its mode's name."""
         n_named = len(members) if len(members) <= _N_NAMED + 1 else _N_NAMED
         names = [str(label)[:_LONGEST] for label in self.labels[mode][members[:n_named]]]
-        start = f"{self.modes[mode]} " * all(name.replace(".", "").isdigit() for name in names)
+        start = f"{self.modes[mode]}{' =' * self.modes[mode][-1:].isdigit()} "
+        start *= all(name.replace(".", "").isdigit() for name in names)
         names += [f"{len(members) - n_named:,} more"] * (n_named < len(members))
         return start + (f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0])
 

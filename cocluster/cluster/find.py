@@ -95,9 +95,9 @@ def find_coclusters(
         merge_threshold=merge_threshold,
         effect_threshold=effect_threshold,
     )
-    trees = layer_trees(model, layer, linkage, long_orders(x) if settings.is_stretched else ())
+    trees = layer_trees(model, layer, linkage, detail, long_orders(x) if settings.is_stretched else ())
     blocks = sum_blocks(
-        x, model, layer, partition(model, layer, trees, method, settings.n_clusters, detail), score_on, measures
+        x, model, layer, partition(model, layer, trees, method, settings.n_clusters), score_on, measures
     )
     return select(
         blocks,

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cocluster.cluster.core import core_count
+from cocluster.cluster.core import with_core
 from cocluster.cluster.dendrogram import Dendrogram, dendrogram, stretches
 from cocluster.cluster.settings import Cuts, Detail, Grouping, LayerSettings, Linkage
 from cocluster.decompose.cp.model import CPModel
@@ -24,7 +24,7 @@ MAX_BLOCKS = 2000
 _AUTO_LEVELS = 8
 _AUTO_HANDFUL = {2: 4, 3: 4, 4: 3, 5: 2, 6: 2}  # by order
 _AUTO_BLOCKS = 216
-_FEW_BLOCKS = 12
+_FEW_BLOCKS = 8
 _STRETCHED = range(13, 5001)  # the lengths of the ordered modes that are cut into stretches
 
 Orders: TypeAlias = tuple[Ints | None, ...]
@@ -87,10 +87,15 @@ def long_orders(x: Tensor) -> Orders:
     return tuple(ordering(tensor, mode) if n in _STRETCHED else None for mode, n in enumerate(tensor.shape))
 
 
-def layer_trees(model: CPModel, layer: int, linkage: Linkage = "ward", orders: Orders = ()) -> tuple[Dendrogram, ...]:
+def layer_trees(
+    model: CPModel, layer: int, linkage: Linkage = "ward", detail: Detail = "grid", orders: Orders = ()
+) -> tuple[Dendrogram, ...]:
     """Return the dendrogram of each mode of a layer. A mode with one of the `orders` is cut into stretches."""
     modes = zip_longest(layer_loadings(model, layer), orders)
-    return tuple(dendrogram(vector, linkage) if order is None else stretches(vector, order) for vector, order in modes)
+    trees = tuple(dendrogram(vector, linkage) if order is None else stretches(vector, order) for vector, order in modes)
+    if detail == "grid" or _has_few_levels(trees, layer_errors(model, layer)):
+        return trees
+    return tuple(map(with_core, trees))
 
 
 def partition(
@@ -99,7 +104,6 @@ def partition(
     trees: tuple[Dendrogram, ...],
     method: Grouping = "hierarchical",
     n_clusters: Cuts = "auto",
-    detail: Detail = "grid",
 ) -> Partition:
     """Cluster each mode of a layer.
 
@@ -113,20 +117,16 @@ def partition(
         Cut the trees (sCP-HC), or part negative from positive loadings (sCP-S).
     n_clusters : "auto", or a number or "auto" for each mode
         A mode gets no more clusters than it has distinct loadings. The sign method ignores this.
-    detail : {"core", "grid"}
-        As in `find_coclusters`.
     """
-    settings, errors = LayerSettings.of(method=method, n_clusters=n_clusters, detail=detail), layer_errors(model, layer)
-    automatic = [_automatic_count(t, e[t.order], _AUTO_HANDFUL[len(trees)]) for t, e in zip(trees, errors, strict=True)]
-    has_core = detail == "core" and not _has_few_levels(trees, errors, automatic)
-    if has_core:
-        automatic = [core_count(tree) for tree in trees]
+    settings, has_core = LayerSettings.of(method=method, n_clusters=n_clusters), any(tree.n_parts for tree in trees)
     if settings.method == "sign":
         splits = [np.flatnonzero(np.diff(tree.values > 0)) for tree in trees]
     else:
-        counts = _cluster_counts(
-            trees, settings.n_clusters, automatic, _AUTO_BLOCKS if detail == "grid" else MAX_BLOCKS
-        )
+        if has_core:
+            automatic, most = [min(tree.n_parts, tree.max_clusters) for tree in trees], MAX_BLOCKS
+        else:
+            automatic, most = _automatic_counts(trees, layer_errors(model, layer)), _AUTO_BLOCKS
+        counts = _cluster_counts(trees, settings.n_clusters, automatic, most)
         splits = [np.sort(tree.splits(count)) for tree, count in zip(trees, counts, strict=True)]
     labels = tuple(np.full(length, -1, dtype=np.intp) for length in model.shape)
     for mode_labels, tree, gaps in zip(labels, trees, splits, strict=True):
@@ -134,15 +134,21 @@ def partition(
     return Partition(labels, tuple(int(mode_labels.max()) + 1 for mode_labels in labels), has_core)
 
 
-def _has_few_levels(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...], counts: list[int]) -> bool:
+def _has_few_levels(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...]) -> bool:
     """Tell whether a layer is a few constant blocks, all of which then count, and not a continuum with a core."""
+    counts = _automatic_counts(trees, errors)
     if not 0 < math.prod(counts) <= _FEW_BLOCKS or any(tree.is_stretched for tree in trees):
         return False
     for tree, error, count in zip(trees, errors, counts, strict=True):
         solid = np.abs(tree.values) > 5 * error[tree.order] if count == 1 else np.ones(len(tree.values), bool)
-        if solid.any() and not all(map(_is_one_level, _levels(tree, error[tree.order], count, solid))):
+        levels = _levels(tree, error[tree.order], count, solid) if solid.any() else []
+        if not all(_is_one_level(level) and (count == 1 or len(level) > 1) for level in levels):
             return False
-    return 2 * sum(counts) <= sum(len(tree.values) for tree in trees)
+    return True
+
+
+def _automatic_counts(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...]) -> list[int]:
+    return [_automatic_count(t, e[t.order], _AUTO_HANDFUL[len(trees)]) for t, e in zip(trees, errors, strict=True)]
 
 
 def _levels(tree: Dendrogram, errors: Floats, count: int, among: np.ndarray | slice = slice(None)) -> list[Floats]:

@@ -191,8 +191,8 @@ def run_trial(values: Floats, trial: Trial) -> TrialResult:
 
 
 def _coclusters(values: Floats, model: CPModel, layer: int, lines: LayerSettings, orders: Orders) -> _ByScore:
-    trees = layer_trees(model, layer, lines.linkage, orders if lines.is_stretched else ())
-    clusters = partition(model, layer, trees, lines.method, lines.n_clusters, lines.detail)
+    trees = layer_trees(model, layer, lines.linkage, lines.detail, orders if lines.is_stretched else ())
+    clusters = partition(model, layer, trees, lines.method, lines.n_clusters)
     blocks = sum_blocks(values, model, layer, clusters, lines.score_on, lines.measures)
     return {score: select(blocks, score, *lines.thresholds(score), lines.effect_threshold) for score in SCORES}
 

@@ -14,7 +14,7 @@ _NAME = re.compile(
 )
 _UNITS = r"s|sec|mins?|h|hrs?|hours?|d|days?|wk|weeks?|months?|years?|nm|[fpnuµμm]?(?:m|g|g/ml)"
 _LABEL = re.compile(rf"(day|week|month|year|hour|time|t)?[ _]?(-?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?({_UNITS})?", re.I)
-_MIN_SMOOTH, _SMOOTH, _SAMPLED = 20, 0.15, 2000
+_MIN_SMOOTH, _SMOOTH, _SAMPLED = 20, 0.25, 2000
 
 
 def ordering(x: xr.DataArray, mode: int) -> Ints | None:

@@ -54,11 +54,8 @@ class CPModel:
         lines = [f"CPModel of {shape_text(self.shape)}: {self.cpv[-1]:.1%} explained"]
         for layer, gain in enumerate(np.diff(self.cpv, prepend=0.0)):
             held = shape_text(tuple(int(np.count_nonzero(vector)) for vector in self.loadings(layer)))
-            words = (
-                f"{gain:{'' if self.standings else '+'}.1%}, {held} non-zero loadings"
-                if self.weights[layer]
-                else "empty"
-            )
+            share = f"{gain:.1%}" if self.standings else f"+{gain:.1%}"
+            words = f"{share}, {held} non-zero loadings" if self.weights[layer] else "empty"
             lines.append("; ".join([f"Layer {layer + 1}: {words}", *map(str, self.standings[layer : layer + 1])]))
         return "\n".join([*lines, *self.notices])
 
