@@ -208,7 +208,7 @@ class Workspace:
         x = self.cache.get_tensor(_raw_key(recipe))
         if x is None or x.size > _MAX_PREVIEW_CELLS or recipe.preparation.part:
             return None
-        return preprocess(x, **dict(recipe.preparation))
+        return preprocess(x.drop_encoding(), **dict(recipe.preparation))  # without its samples
 
     def _prepared(self, recipe: Recipe) -> xr.DataArray:
         if (x := self.cache.get_tensor(_tensor_key(recipe))) is None:
