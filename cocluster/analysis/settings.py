@@ -54,7 +54,10 @@ class Recipe(Options):
     def basis(self, study: Study | None = None) -> Self:
         """Leave out what makes no difference to a study or, without one, to the fit."""
         if study is None:
-            return self.replace(reading=self.reading.replace(annotations=())) if self.reading.annotations else self
+            if not (self.reading.annotations or self.preparation.ordered or self.preparation.unordered):
+                return self
+            preparation = self.preparation.replace(ordered=(), unordered=())
+            return self.replace(reading=self.reading.replace(annotations=()), preparation=preparation)
         return self.replace(preparation=study.prepared(self.preparation), fit=self.fit if study.needs_fit else {})
 
 
