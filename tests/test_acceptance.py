@@ -50,7 +50,7 @@ def test_the_thesis_fit_and_cuts(kind, percent, cuts, n_blocks):
     x = thesis_simulation(kind)
     model = sparse_cp(x, n_layers=1)
     assert 100 * model.cpv[0] >= percent
-    assert len(find_coclusters(x, model, n_clusters=cuts, merge_threshold=None).coclusters) == n_blocks
+    assert len(find_coclusters(x, model, n_clusters=cuts, merge_threshold=None, detail="grid").coclusters) == n_blocks
 
 
 def test_signs_find_one_cocluster_in_the_constant_data():
@@ -87,13 +87,15 @@ def rich(request):
 
 
 @pytest.mark.parametrize("score", ["msr", "msq"])
-def test_units_and_the_order_of_indices_do_not_matter(rich, score):
-    (expected,) = analyse(rich, score=score)
-    assert len(expected.coclusters) > 1
+@pytest.mark.parametrize("detail", ["core", "grid"])
+def test_units_and_the_order_of_indices_do_not_matter(rich, score, detail):
+    options = {"score": score, "detail": detail}
+    (expected,) = analyse(rich, **options)
+    assert len(expected.coclusters) > (detail == "grid")
     for unit in (1e-6, 1e6):
-        np.testing.assert_array_equal(analyse(rich * unit, score=score)[0].labels(), expected.labels())
+        np.testing.assert_array_equal(analyse(rich * unit, **options)[0].labels(), expected.labels())
     shuffle = np.ix_(*(np.random.default_rng(1).permutation(n) for n in rich.shape))
-    np.testing.assert_array_equal(analyse(rich[shuffle], score=score)[0].labels(), expected.labels()[shuffle])
+    np.testing.assert_array_equal(analyse(rich[shuffle], **options)[0].labels(), expected.labels()[shuffle])
 
 
 def test_constant_input_is_one_cocluster():

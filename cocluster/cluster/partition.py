@@ -142,9 +142,9 @@ def _has_few_levels(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...]) -
     for tree, error, count in zip(trees, errors, counts, strict=True):
         solid = np.abs(tree.values) > 5 * error[tree.order] if count == 1 else np.ones(len(tree.values), bool)
         levels = _levels(tree, error[tree.order], count, solid) if solid.any() else []
-        if not all(_is_one_level(level) and (count == 1 or len(level) > 1) for level in levels):
+        if not all(map(_is_one_level, levels)):
             return False
-    return True
+    return 2 * sum(counts) <= sum(len(tree.values) for tree in trees)  # single labels are levels of nothing
 
 
 def _automatic_counts(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...]) -> list[int]:

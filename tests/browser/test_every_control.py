@@ -119,6 +119,11 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         crawler.send("focus", "cell", None)
         expect(analyst.page.locator(".lost")).to_be_visible()
         look()
+        # A notice is no part of a place, so its button is tried while it is there.
+        crawler.send("type_line", "cut_0", "many")
+        (dismiss,) = (control for control in crawler.controls() if control.what == '["dismiss"]')
+        assert crawler.changes(dismiss, 0)
+        proven.add(dismiss.sort)
         # These two drugs do nothing, so no layer passes.
         crawler.send("pick_labels", "keep", "drug", ["DMSO", "d7"])
         crawler.send("fit")

@@ -42,7 +42,7 @@ def test_an_additive_block_scores_zero_and_stays_whole(one_layer, shape, missing
     x = sum(np.ix_(*effects)).astype(dtype)
     x[rng.random(shape) < missing] = np.nan
     assert msr(x) == 0
-    result = find_coclusters(x, one_layer(effects)[1], n_clusters=[2] * len(shape))
+    result = find_coclusters(x, one_layer(effects)[1], n_clusters=[2] * len(shape), detail="grid")
     assert [(c.shape, c.msr) for c in result.coclusters] == [(shape, 0)]
 
 

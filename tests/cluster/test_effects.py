@@ -78,10 +78,13 @@ def test_a_block_in_very_uneven_rows_is_one_cocluster(score):
     overlaps = []
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
-        x = rng.normal(size=SHAPE) * rng.lognormal(0, 1, (SHAPE[0], 1, 1))
+        z = rng.normal(size=SHAPE)
+        x = z * rng.lognormal(0, 1, (SHAPE[0], 1, 1))
         x[BOX] += 4
         result = find_coclusters(x, sparse_cp(x, 1), score=score)
-        assert len(result.coclusters) == 1
+        # The noise of one seed has a row that truly lies 5 standard errors out.
+        flukes = np.flatnonzero(np.abs(z[:, :8, :3].sum((1, 2))) > 5 * 24**0.5)
+        assert [c.indices[0].tolist() for c in result.coclusters[1:]] in ([], [flukes.tolist()])
         overlaps.append(jaccard(result.labels() == 1, BOX))
     assert np.mean(overlaps) > 0.9
 
@@ -95,7 +98,7 @@ def test_a_block_of_counts_is_one_cocluster_given_its_errors(seed, score):
     model = replace(model, weights=np.array([np.linalg.norm(x[BOX].mean() * np.ones(24**2))]))
     known = replace(model, errors=tuple(np.full((n, 1), 2**0.5 / model.weights[0]) for n in SHAPE))
     assert [c.shape for c in find_coclusters(x, known, score=score).coclusters] == [(24, 8, 3)]
-    assert find_coclusters(x, model, score=score).blocks.count.size > 1
+    assert find_coclusters(x, model, score=score, detail="grid").blocks.count.size > 1
 
 
 @pytest.mark.parametrize("score", ["msr", "msq"])

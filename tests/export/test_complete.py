@@ -127,6 +127,7 @@ def studied():
     x = cocluster.preprocess(values + rng.normal(size=values.shape))
     recipe = Recipe.of(data="constant", fit={"n_layers": 2, "decomposition": "cp", "max_iter": 2000})
     analysis = Analysis.start(recipe).with_lines(n_clusters=(15, 10, 1), msr_filter=None, msr_merge=None)
+    analysis = analysis.with_lines(detail="grid")
     analysis = analysis.replace(stability={"snr": (5, 50), "repeats": 1})
     results, model = Results(), cocluster.cp(x, 2, max_iter=2000)
     context = ExportSubject(LayerFindings(fitted := FittedTensor(x, model), analysis), "", {}).context

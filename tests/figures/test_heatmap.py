@@ -84,7 +84,7 @@ def test_zooming_in_reaches_single_cells(covid):
 
 
 def test_a_cocluster_keeps_its_colour_while_lines_move(covid):
-    analysis, last, n_compared = START, {}, 0
+    analysis, last, n_compared = START.with_lines(detail="grid"), {}, 0
     moves = [{"msr_merge": t} for t in np.geomspace(0.2, 1, 9)] + [{"msr_filter": t} for t in (1, 0.6, 0.3)]
     for move in [*moves, {"msr_merge": None}, {"n_clusters": (5, "auto", "auto")}]:
         findings = LayerFindings(covid, analysis := analysis.with_lines(**move))
