@@ -1,5 +1,7 @@
 // Downloads, the clipboard, and the menus that offer them.
 (() => {
+  const [MM_PER_INCH, DPI] = [25.4, 300];
+
   async function post(path) {
     await window.cocluster.idle();
     const body = JSON.stringify(window.cocluster.page.analysis);
@@ -8,28 +10,56 @@
     throw new Error((await response.json().catch(() => ({}))).problem ?? "the server could not make it.");
   }
 
+  function save(blob, download) {
+    const href = URL.createObjectURL(blob);
+    Object.assign(document.createElement("a"), { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
   async function saveFile(name) {
     const response = await post(`export/${name}`);
     const header = response.headers.get("Content-Disposition");
     const encoded = header.match(/filename\*=UTF-8''(.*)/);
-    const download = encoded ? decodeURIComponent(encoded[1]) : header.match(/filename="?([^"]*)/)[1];
-    const href = URL.createObjectURL(await response.blob());
-    Object.assign(document.createElement("a"), { href, download }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    save(await response.blob(), encoded ? decodeURIComponent(encoded[1]) : header.match(/filename="?([^"]*)/)[1]);
   }
 
   // A figure that the server does not export is taken from the page, and given a title and a background.
   function onPage({ plot, title }) {
     const { data, layout } = document.getElementById(plot).querySelector(".js-plotly-plot");
     const margin = { ...layout.margin, t: layout.margin.t + 44, b: layout.margin.b + 10 };
-    const frame = { title: { text: title, font: { size: 13 }, y: 0.97 }, margin, paper_bgcolor: "#fff", width: 640, height: 440 };
+    // The size is that of cocluster/figures/paper.py.
+    const { width_mm, font_size } = window.cocluster.page.analysis.view.paper;
+    const width = Math.round(((width_mm / MM_PER_INCH) * 72 * 10) / font_size);
+    const size = { width, height: Math.max(300, Math.round(0.65 * width)), meta: { width_mm } };
+    const frame = { title: { text: title, font: { size: 13 }, y: 0.97 }, margin, paper_bgcolor: "#fff", ...size };
     return { figure: structuredClone({ data, layout: { ...layout, ...frame } }), filename: plot };
   }
 
   async function saveFigure({ figure: name, format, ...shown }) {
     const { figure, filename } = name ? await (await post(`figure/${encodeURIComponent(name)}`)).json() : onPage(shown);
-    const { width, height } = figure.layout;
-    await window.Plotly.downloadImage(figure, { format, filename, width, height, scale: format === "png" ? 3 : 1 });
+    const { width, height, meta } = figure.layout;
+    const mm = meta.width_mm / width;
+    if (format === "png") return window.Plotly.downloadImage(figure, { format, filename, width, height, scale: (mm / MM_PER_INCH) * DPI });
+    const drawn = await window.Plotly.toImage(figure, { format: "svg", width, height, imageDataOnly: true });
+    const svg = new DOMParser().parseFromString(drawn, "image/svg+xml").documentElement;
+    const size = [width, height].map((pixels) => `${+(pixels * mm).toFixed(3)}mm`);
+    svg.setAttribute("width", size[0]);
+    svg.setAttribute("height", size[1]);
+    if (format === "pdf") return print(svg, size, filename);
+    save(new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" }), `${filename}.svg`);
+  }
+
+  // The browser's own "Save as PDF" keeps text as text, on a page of the figure's size.
+  function print(svg, size, title) {
+    document.getElementById("printed")?.remove();
+    const frame = Object.assign(document.createElement("iframe"), { id: "printed", title, tabIndex: -1, ariaHidden: "true" });
+    frame.style.cssText = "position: fixed; width: 0; height: 0; border: 0";
+    const { contentDocument: sheet, contentWindow } = document.body.appendChild(frame);
+    const rules = `@page { size: ${size.join(" ")}; margin: 0 } body { margin: 0 } body > svg { position: fixed }`;
+    sheet.title = title;
+    sheet.head.append(Object.assign(sheet.createElement("style"), { textContent: rules }));
+    sheet.body.append(svg);
+    setTimeout(() => contentWindow.print(), 100); // its embedded pictures load first
   }
 
   // `navigator.clipboard` is absent on plain HTTP, which a lab's own server often is.

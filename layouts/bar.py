@@ -7,6 +7,7 @@ from dash import html
 
 from cocluster.decompose.cp.model import CPModel
 from cocluster.export.catalogue import EXPORTS
+from cocluster.figures.paper import Paper
 from cocluster.figures.standing import has_failed, share_text, standing_of
 from cocluster.prepare.settings import PART_NAMES
 from cocluster.tensor import shape_text
@@ -21,6 +22,7 @@ from layouts.controls import (
     menu,
     segments,
     stepper,
+    typed,
     upload_button,
 )
 from layouts.shell import brand, theme_switch
@@ -107,7 +109,7 @@ def links(found: Sequence[tuple[str, str, str]], is_current: bool) -> list[Any]:
     return [hint("A link opens a snapshot. Others can explore it without changing your analysis."), *another, *rows]
 
 
-def exports(figures: Sequence[str]) -> list[Any]:
+def exports(figures: Sequence[str], paper: Paper) -> list[Any]:
     """Return the files, and the figures in view, that can be saved."""
     files = [
         html.Button(
@@ -116,4 +118,15 @@ def exports(figures: Sequence[str]) -> list[Any]:
         for name, export in EXPORTS.items()
     ]
     images = [html.Div([html.Span(name), *image_buttons(name, data_figure=name)], className="row") for name in figures]
-    return [html.Div(files, className="files"), html.H2("Figures"), html.Div(images, className="images")]
+    ends = paper.colour_range and "{:g} to {:g}".format(*paper.colour_range)
+    settings = [
+        field("Width (mm)", typed(f"{paper.width_mm:g}", ["paper", "width_mm"]), "A column is about 85, a page 180."),
+        field("Font size (pt)", typed(f"{paper.font_size:g}", ["paper", "font_size"]), "The size of the labels."),
+        field("Colour range", typed(ends, ["paper", "colour_range"], "automatic"), "Such as -2 to 2, or just 2."),
+    ]
+    return [
+        html.Div(files, className="files"),
+        html.H2("Figures"),
+        html.Div(settings, className="paper"),
+        html.Div(images, className="images"),
+    ]

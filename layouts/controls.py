@@ -45,7 +45,7 @@ def image_buttons(name: str, **source: str) -> list[html.Button]:
             className="button",
             **attributes(data_format=kind, aria_label=f"{name} as {kind.upper()}", **source),
         )
-        for kind in ("svg", "png")
+        for kind in ("svg", "png", "pdf")
     ]
 
 

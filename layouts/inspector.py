@@ -8,11 +8,21 @@ from dash import html
 
 from cocluster.analysis.settings import Focus, Name
 from cocluster.cluster.result import Cocluster
-from cocluster.figures.profiles import ROW_HEIGHT
 from cocluster.figures.samples import HEIGHT, MAX_DOTS
 from cocluster.figures.style import Figure
 from layouts import ids, lines
-from layouts.controls import attributes, button, copy_button, field, hint, segments, typed, upload_button
+from layouts.controls import (
+    attributes,
+    button,
+    copy_button,
+    field,
+    hint,
+    image_buttons,
+    menu,
+    segments,
+    typed,
+    upload_button,
+)
 from layouts.tables import contents, grid
 
 MAX_ROWS = 2000
@@ -79,12 +89,30 @@ def samples(number: int, dots: Figure, mode: str, n_samples: int) -> list[Any]:
     ]
 
 
-def plots(number: int, values: Figure, profiles: Figure, n_modes: int, is_whole: bool) -> list[Any]:
-    """Return the co-cluster's own heatmap and its profiles."""
-    data = html.H2("Its data" if is_whole else "Its data, in its strongest slices")
-    along = html.H2("Its profile along each mode")
+def plots(
+    number: int,
+    values: tuple[Figure, float],
+    profiles: tuple[Figure, float],
+    is_whole: bool,
+    groupings: Sequence[str],
+    course_by: str,
+) -> list[Any]:
+    """Return the co-cluster's own heatmap and its profiles, each given with the height of its plot area."""
+
+    def plot(name: str, kind: str, heading: str, figure: Figure, height: float) -> html.Div:
+        buttons = image_buttons(f"Co-cluster {number}: {kind}", data_figure=f"cocluster-{number}-{kind}")
+        margin = figure["layout"]["margin"]
+        box = html.Div(
+            lines.graph(name, figure), className="plot", style={"height": height + margin["t"] + margin["b"]}
+        )
+        return html.Div([html.Div([html.H2(heading), *buttons], className="caption"), box])
+
+    options = {"": "all members"} | {name: name for name in groupings}
+    choice = menu(options, course_by if course_by in options else "", ["course_by"])
+    by = field("Course by", choice, "Along an ordered mode, draw a curve for each group of the members.", "inline wide")
     return [
-        lines.savable(ids.OWN_HEATMAP, values, f"Co-cluster {number}: data", data, 250),
-        lines.savable(ids.PROFILES, profiles, f"Co-cluster {number}: profiles", along, ROW_HEIGHT * n_modes),
+        plot(ids.OWN_HEATMAP, "data", "Its data" if is_whole else "Its data, in its strongest slices", *values),
+        plot(ids.PROFILES, "profiles", "Its profile along each mode", *profiles),
+        *[by] * bool(groupings),
         hint("Each label's mean over the other modes' members. Members are coloured."),
     ]

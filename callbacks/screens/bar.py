@@ -21,8 +21,8 @@ def parts(tab: Tab, findings: LayerFindings, screens: dict[str, list[str]]) -> I
     yield children(ids.SCREENS, bar.screen_tabs, screens, analysis.focus.screen)
     yield Part(
         ids.EXPORTS,
-        (layer, analysis.methods, analysis.focus.screen),
-        lambda: {"children": bar.exports(_figure_names(tab))},
+        (layer, analysis.methods, analysis.focus.screen, analysis.view.paper),
+        lambda: {"children": bar.exports(_figure_names(tab), analysis.view.paper)},
     )
     yield Part(ids.LINKS, (tab.page.as_saved, tab.page.n_link_changes), lambda: {"children": _links(tab)}, live=False)
 

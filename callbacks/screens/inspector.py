@@ -24,7 +24,8 @@ def parts(tab: Tab, findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     yield Part(ids.INSPECTOR_HEAD, head, lambda: {"children": inspector.head(*head)}, live=False)
     listed = (members, focus.mode, findings.analysis.gene_sets)
     yield Part(ids.INSPECTOR_LIST, listed, lambda: {"children": _list(tab, chosen)}, live=False)
-    drawn = (members, number, colour, findings.modes)
+    view = findings.analysis.view
+    drawn = (members, number, colour, findings.modes, findings.n_clusters, view.course_by, view.paper.colour_range)
     yield Part(ids.INSPECTOR_PLOTS, drawn, lambda: {"children": _plots(chosen)}, live=False)
 
 
@@ -39,8 +40,8 @@ def _list(tab: Tab, chosen: Inspector) -> list[Any]:
 def _plots(chosen: Inspector) -> list[Any]:
     if chosen.findings.analysis.focus.detail != "members":
         return []
-    n_modes = len(chosen.cocluster.shape)
-    plots = inspector.plots(chosen.number, chosen.values(), chosen.profiles(), n_modes, chosen.is_drawn_whole)
+    course = ([*chosen.groupings], chosen.findings.analysis.view.course_by)
+    plots = inspector.plots(chosen.number, chosen.values(), chosen.profiles(), chosen.is_drawn_whole, *course)
     if (samples := chosen.samples) and (dots := chosen.sample_dots()):
         rows = chosen.findings.fitted.names[samples.mode]
         return [*inspector.samples(chosen.number, dots, rows, len(samples.names)), *plots]

@@ -12,6 +12,7 @@ from callbacks.screens.inputs import Inputs
 from cocluster.analysis.findings import THRESHOLDS, LayerFindings
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
+from cocluster.figures.heatmap import NUMBERS
 from cocluster.figures.standing import stamped, standing_of
 from cocluster.figures.style import counted
 from layouts import form, ids, lines, sidebar, workbench
@@ -64,6 +65,7 @@ def _notices(findings: LayerFindings) -> Props:
 def _marks(findings: LayerFindings) -> Props:
     figure = Patch()
     figure["layout"]["shapes"] = findings.marks()
+    figure["data"][NUMBERS] = findings.slices.numbers(findings.colours)
     return {"figure": figure}
 
 

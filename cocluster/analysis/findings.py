@@ -177,17 +177,17 @@ class LayerFindings:
         line = line and self.lines.method == "hierarchical"
         return dendrogram_figure(self.trees[mode], clusters, self.fitted.labels[mode], line)
 
-    def heatmap(self) -> style.Figure:
-        """Draw the slices."""
-        fitted, names = self.fitted, [name.name if name else "" for name in self.names]
-        missing = fitted.missing_bins(*self.slices.strips) if fitted.n_missing else None
-        return self.slices.figure(
-            self.colours, missing, self._why_none(), self.marks(), names, (fitted.model, self.layer)
-        )
+    def heatmap(self, slices: Slices | None = None) -> style.Figure:
+        """Draw the slices as the page lays them out, or as given."""
+        fitted, names, slices = self.fitted, [name.name if name else "" for name in self.names], slices or self.slices
+        missing = fitted.missing_bins(*slices.strips) if fitted.n_missing else None
+        return slices.figure(self.colours, missing, self.marks(slices), names, (fitted.model, self.layer))
 
     def _why_none(self) -> str:
         if self.fitted.model.weights[self.layer]:
-            return "<b>Every block is filtered out.</b><br>Raise the filter line to keep some."
+            return (
+                "<b>Every block is filtered out.</b><br>Raise the filter line, or lower the effect line, to keep some."
+            )
         if self.fitted.model.weights.any():
             return "<b>This layer is empty.</b><br>Nothing more rises above the noise."
         if self.fitted.model.scales:
@@ -197,7 +197,9 @@ class LayerFindings:
             )
         return "<b>No pattern was found.</b><br>If the table is small, try Plain CP under Model, or Maps."
 
-    def marks(self) -> list[dict[str, object]]:
+    def marks(self, slices: Slices | None = None) -> list[dict[str, object]]:
         """Return the shapes over the heatmap: the co-clusters' edges, the selected one's, and the labels found."""
         search = self.analysis.focus.search
-        return self.slices.marks(self.selected, self.fitted.find(search).hits if search else ())
+        return (slices or self.slices).marks(
+            self._why_none(), self.selected, self.fitted.find(search).hits if search else ()
+        )

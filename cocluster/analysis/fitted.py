@@ -22,7 +22,9 @@ from cocluster.evaluate.diagnostics import SliceSquares, slice_squares
 from cocluster.figures.colours import cluster_peaks
 from cocluster.figures.grid import SortedMode, Strip
 from cocluster.figures.pooling import pooled_values
+from cocluster.figures.slices import sorted_modes
 from cocluster.figures.tracks import Track, tracks_of
+from cocluster.prepare.ordering import ordering
 from cocluster.prepare.search import LabelIndex
 from cocluster.tensor import Ints, display_labels, labels_of, mode_names
 
@@ -65,6 +67,11 @@ class FittedTensor:
     @cached_property
     def _hashes(self) -> list[Hashes]:
         return [label_hashes(labels_of(self.x, mode)) for mode in range(self.x.ndim)]
+
+    @cached_property
+    def own_orders(self) -> Orders:
+        """The order of each mode that has one of its own, and None for the others."""
+        return tuple(ordering(self.x, mode) for mode in range(self.x.ndim))
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
@@ -117,8 +124,8 @@ class FittedTensor:
         clusters = partition(self.model, layer, trees, method, n_clusters)
         modes = list(zip(self.model.loadings(layer), clusters.labels, strict=True))
         return CutLayer(
-            sum_blocks(self.x, self.model, layer, clusters, score_on, measures),
-            [SortedMode.of(loadings, labels) for loadings, labels in modes],
+            blocks := sum_blocks(self.x, self.model, layer, clusters, score_on, measures),
+            sorted_modes(blocks, self.own_orders),
             [cluster_peaks(labels, loadings) for loadings, labels in modes],
             [cluster_hashes(hashes, labels) for hashes, labels in zip(self._hashes, clusters.labels, strict=True)],
         )

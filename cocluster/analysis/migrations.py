@@ -33,6 +33,7 @@ def _from_1(fields: dict[str, Any]) -> dict[str, Any]:
     if steps.get("part"):  # It showed the split that gave a part without asking for it.
         split = {"penalty": steps.get("part_penalty") or 1, "modes": steps.get("part_modes", ())}
         robust = robust | {"asked": True, "settings": split}
+    view = {"show": "coclusters"} | fields.get("view", {})
     # Its fit had one noise level for all cells.
     recipe = fields["recipe"] | {"fit": fields["recipe"].get("fit", {}) | {"noise": "equal"}}
-    return fields | {"version": 2, "robust": robust, "recipe": recipe}
+    return fields | {"version": 2, "robust": robust, "recipe": recipe, "view": view}

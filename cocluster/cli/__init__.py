@@ -73,6 +73,7 @@ def inspect(file: Path, **given: Any) -> None:
 @flags.preparation
 @flags.fit
 @flags.lines
+@flags.paper
 @flags.studies
 def run(file: Path, out: Path, images: bool, **given: Any) -> None:
     """Co-cluster FILE, a data file or a .cocluster bundle, and write the results."""

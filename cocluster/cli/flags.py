@@ -15,6 +15,10 @@ def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tup
     return tuple(name.strip() for names in given for name in names.split(","))
 
 
+def _numbers(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> tuple[float, ...]:
+    return tuple(click.FLOAT.convert(words, flag, context) for words in _names(context, flag, given))
+
+
 def _modes(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> bool | tuple[str, ...]:
     return given == ("all",) or _names(context, flag, given)
 
@@ -100,6 +104,11 @@ lines = _all(
     click.option("--linkage", type=click.Choice(["ward", "average", "complete", "single"]), help="[default: ward]"),
 )
 
+paper = _all(
+    click.option("--width-mm", type=float, help="The width of the figures.  [default: 180]"),
+    click.option("--font-size", type=float, help="The size of their labels, in points.  [default: 7]"),
+    _list("--colour-range", "The ends of the heatmaps' colour scale, or one number for ± it.", "LOW,HIGH", _numbers),
+)
 
 studies = _all(
     click.option("--stability", is_flag=True, help="Add the stability study."),

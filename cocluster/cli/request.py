@@ -13,6 +13,7 @@ from cocluster.cluster.settings import LayerSettings
 from cocluster.errors import InputError
 from cocluster.export import bundle, saved
 from cocluster.export.catalogue import BUNDLE_ENDING
+from cocluster.figures.paper import Paper
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.uploads import Uploads
 from cocluster.limits import Limits
@@ -72,6 +73,7 @@ def _overridden(analysis: Analysis, flags: dict[str, Any]) -> Analysis:
     return analysis.replace(
         recipe=recipe,
         layers=[layer.replace(lines=layer.lines.replace(**lines)) for layer in analysis.layers],
+        view=analysis.view.replace(paper=analysis.view.paper.replace(**given_for(Paper, flags))),
         **_methods(analysis, flags),
     ).with_gene_sets(flags["gene_sets"])
 

@@ -1,6 +1,7 @@
-"""Every figure as SVG and PNG, drawn by the machine's Chromium."""
+"""Every figure as SVG and PNG, and the heatmaps as PDF too, drawn by the machine's Chromium."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,8 +11,12 @@ import kaleido
 from choreographer.browsers import Chromium
 from kaleido import errors
 
-from cocluster.export.figures import figures, method_figures
+from cocluster.export.figures import cocluster_figures, figures, method_figures
 from cocluster.export.subject import ExportSubject
+from cocluster.figures.style import Figure
+
+_DRAWN_COCLUSTERS = 3
+_MM_PER_INCH, _DPI, _CSS_DPI = 25.4, 300, 96
 
 
 class NoBrowserError(Exception):
@@ -40,9 +45,25 @@ def write_images(subject: ExportSubject, folder: Path) -> None:
 async def _draw(subject: ExportSubject, folder: Path) -> None:
     async with kaleido.Kaleido(mathjax=False, browser_cls=_Offline) as browser:
         folder.mkdir(exist_ok=True)
-        drawn = {f"layer-{f.layer + 1}-{name}": draw for f in subject.layers for name, draw in figures(f).items()}
+        drawn = {
+            f"layer-{findings.layer + 1}-{name}": draw
+            for findings in subject.layers
+            for name, draw in (figures(findings) | cocluster_figures(findings, _DRAWN_COCLUSTERS)).items()
+        }
         for name, draw in (drawn | method_figures(subject)).items():
             figure = draw()
-            for ending, scale in (("svg", 1), ("png", 2)):
-                options: Any = {"format": ending, "scale": scale}
-                (folder / f"{name}.{ending}").write_bytes(await browser.calc_fig(figure, opts=options))
+            for ending in ("svg", "png", "pdf") if name.endswith(("-heatmap", "-data")) else ("svg", "png"):
+                (folder / f"{name}.{ending}").write_bytes(await _image(browser, figure, ending))
+
+
+async def _image(browser: kaleido.Kaleido, figure: Figure, ending: str) -> bytes:
+    """Draw a figure at its width on paper."""
+    layout = figure["layout"]
+    mm = layout["meta"]["width_mm"] / layout["width"]
+    scale = {"svg": 1, "png": mm / _MM_PER_INCH * _DPI, "pdf": mm / _MM_PER_INCH * _CSS_DPI}[ending]
+    options: Any = {"format": ending, "scale": scale}
+    image: bytes = await browser.calc_fig(figure, opts=options)
+    if ending != "svg":
+        return image
+    size = f'width="{layout["width"] * mm:g}mm" height="{layout["height"] * mm:g}mm"'
+    return re.sub(rb'width="[\d.]+" height="[\d.]+"', size.encode(), image, count=1)

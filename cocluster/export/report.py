@@ -17,7 +17,7 @@ from cocluster.data.examples import EXAMPLES
 from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
-from cocluster.export.figures import figures, method_figures, part_words
+from cocluster.export.figures import figures, heatmap_page, method_figures, part_words
 from cocluster.export.methods import methods, settings_table
 from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables, grouping
@@ -109,7 +109,7 @@ def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
         "title": layer_title(findings.fitted.model, findings.layer),
         "standing": standing_of(findings.fitted.model, findings.layer),
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
-        "heatmaps": [figures(LayerFindings(findings.fitted, view))["heatmap"]() for view in views],
+        "heatmaps": [heatmap_page(LayerFindings(findings.fitted, view)) for view in views],
         "n_pages": len(across) * len(down),
         "lines": [*drawn.values()],
         "coclusters": [*_coclusters(findings, terms)],

@@ -1,12 +1,12 @@
 """Where each index of the tensor falls on the slicewise heatmap.
 
-Along either direction, a strip repeats one mode once for each panel. The mode is sorted by loading, so that its
-clusters are bands and a block is a rectangle, and is drawn in bins: runs of indices that never cross a band's edge.
+Along either direction, a strip repeats one mode once for each panel. The mode falls into bands, which are runs of one
+cluster, and is drawn in bins: runs of indices within a band. Nothing here depends on a threshold.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,45 +14,105 @@ import numpy as np
 
 from cocluster.tensor import Floats, Ints
 
-EVEN_UP_TO = 50
-"""A mode this short gives every index the same room."""
-MAX_ZERO_SHARE = 0.18
-MIN_BAND_SHARE = 0.03
 PANELS_ACROSS, PANELS_DOWN = 12, 4
+MAX_ZERO_SHARE = 0.14
+MIN_BAND_SHARE = 0.04
+_UNNAMED_SHARE = 0.3
+_MAX_RUNS = 240
+
+
+@dataclass(frozen=True)
+class Room:
+    """What a heatmap is laid out for. Where the page has fewer pixels, it thins the labels (assets/labels.js).
+
+    Attributes
+    ----------
+    width, height, line
+        The pixels of the plot area, and the fewest that a label needs.
+    letters
+        The length to which labels are cut.
+    across, down
+        The panels on a page.
+    """
+
+    width: float = 600
+    height: float = 330
+    line: float = 10
+    letters: int = 20
+    across: int = PANELS_ACROSS
+    down: int = PANELS_DOWN
 
 
 @dataclass(frozen=True, eq=False)
 class SortedMode:
-    """A mode's indices by falling loading, with the zero cluster last.
+    """A mode's indices as they are drawn: in its own order, or by cluster with the leading members first.
 
     Attributes
     ----------
-    order, clusters : (n,) arrays
-        The index at each rank, and its cluster (-1 for zero).
-    bands : (k + 1,) array
-        The ranks at which the clusters begin, and n.
-    edges : (n + 1,) array
-        Where each rank begins, from 0 to 1. A small band is widened until it shows, and a large zero band is narrowed.
+    order, clusters, sizes : (n,) arrays
+        The index at each rank, its cluster (-1 for zero), and the size of its loading.
+    is_ordered : bool
+        Whether the order is the mode's own, so that a cluster may fall into several bands.
+    lines : float
+        How many labels fit along it.
     """
 
     order: Ints
     clusters: Ints
-    bands: Ints
-    edges: Floats
+    sizes: Floats
+    is_ordered: bool = False
+    lines: float = math.inf
+    _spaced: dict[float, "SortedMode"] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, loadings: Floats, clusters: Ints) -> Self:
-        """Sort a mode, given each index's loading and cluster."""
-        n = len(loadings)
-        order = np.lexsort((-loadings, -clusters))
-        ranked = clusters[order]
-        bands = np.r_[0, np.flatnonzero(np.diff(ranked)) + 1, n]
-        widths = np.diff(bands).astype(float)
-        if n > EVEN_UP_TO:
-            if ranked[-1] < 0 <= ranked[0]:
-                widths[-1] = min(widths[-1], widths[:-1].sum() * MAX_ZERO_SHARE / (1 - MAX_ZERO_SHARE))
-            widths = np.maximum(widths, MIN_BAND_SHARE * widths.sum())
-        return cls(order, ranked, bands, np.interp(np.arange(n + 1), bands, np.r_[0, widths.cumsum()] / widths.sum()))
+    def of(cls, loadings: Floats, clusters: Ints, ranking: Floats, own_order: Ints | None = None) -> Self:
+        """Sort a mode, given each index's loading, its cluster, and how far it leads."""
+        order = np.lexsort((-ranking, -clusters)) if own_order is None else own_order
+        return cls(order, clusters[order], np.abs(loadings[order]), own_order is not None)
+
+    def spaced(self, lines: float) -> "SortedMode":
+        """Return the mode with room for so many labels: the same object each time, since caches go by identity."""
+        return self._spaced.setdefault(lines, replace(self, lines=lines))
+
+    def among(self, indices: Ints, ranking: Floats) -> "SortedMode":
+        """Return only some indices, as one band."""
+        order = self.order[np.isin(self.order, indices)]
+        if not self.is_ordered:
+            order = order[np.argsort(-ranking[order], kind="stable")]
+        return SortedMode(order, np.zeros(len(order), int), np.ones(len(order)), self.is_ordered)
+
+    @cached_property
+    def bands(self) -> Ints:
+        """The ranks at which the bands begin, and n."""
+        return np.r_[0, np.flatnonzero(np.diff(self.clusters)) + 1, len(self.order)]
+
+    @cached_property
+    def edges(self) -> Floats:
+        """Where each rank begins, from 0 to 1.
+
+        Unless the mode is ordered or all its labels fit, room goes to large loadings, and within a band to the leading
+        members, each of which gets enough for its name.
+        """
+        n = len(self.order)
+        if self.is_ordered or n <= self.lines:
+            return np.linspace(0, 1, n + 1)
+        widths = []
+        for first, count, share in zip(self.bands[:-1], np.diff(self.bands), self._shares(), strict=True):
+            lines = share * self.lines
+            is_plain = count <= lines or self.clusters[first] < 0
+            named = 0 if is_plain else max(0, int(lines - max(1, _UNNAMED_SHARE * lines * (1 - lines / count))))
+            widths += [np.ones(named), np.full(count - named, (lines - named) / (count - named))]
+        ends = np.concatenate(widths).cumsum()
+        return np.r_[0, ends / ends[-1]]
+
+    def _shares(self) -> Floats:
+        counts, is_zero = np.diff(self.bands), self.clusters[self.bands[:-1]] < 0
+        weights = (np.add.reduceat(self.sizes, self.bands[:-1]) / counts) ** 2 * np.sqrt(counts) * ~is_zero
+        if not weights.any():
+            return counts / counts.sum()
+        zero = np.minimum(counts / counts.sum(), MAX_ZERO_SHARE) * is_zero
+        shares = np.maximum(zero + (1 - zero.sum()) * weights / weights.sum(), MIN_BAND_SHARE)
+        return shares / shares.sum()
 
     def ranks_within(self, low: float, high: float) -> tuple[int, int]:
         """Return the ranks that begin and end the stretch from `low` to `high`."""
@@ -97,12 +157,17 @@ class Strip:
         zoom: tuple[float, float] | None,
         budget: int,
         pooled: bool,
+        lines: float,
     ) -> Self:
-        """Run the first of `modes` within one page of the others' panels. `ranked` has every mode of the tensor."""
+        """Run the first of `modes` within one page of the others' panels, with room for so many `lines` in all.
+
+        `ranked` has every mode of the tensor.
+        """
         others = [ranked[mode] for mode in modes[1:]]
         total = math.prod(len(mode.order) for mode in others)
         panels, where = page_of_panels(others, page, size), (_page(total, page, size), total) if total > size else None
-        return cls(modes[0], ranked[modes[0]], tuple(modes[1:]), panels, zoom, budget, pooled, where)
+        spaced = ranked[modes[0]].spaced(lines / len(panels) * _fill(len(panels)))
+        return cls(modes[0], spaced, tuple(modes[1:]), panels, zoom, budget, pooled, where)
 
     @property
     def window(self) -> tuple[float, float]:
@@ -116,11 +181,16 @@ class Strip:
         in_view = max(1, math.ceil(high) - math.floor(low))
         local = ((low % 1) / fill, (high - math.floor(low)) / fill) if in_view == 1 else (0.0, 1.0)
         first, last = self.sorted.ranks_within(*local)
-        n_bins = self.budget // in_view
+        n_bins, bands = self.budget // in_view, self.sorted.bands
+        if self.sorted.is_ordered and len(bands) > (most := max(_MAX_RUNS // in_view, 30)):
+            # Runs that are finer than the picture are sampled, until a zoom brings them apart.
+            inner = bands[(first < bands) & (bands < last)]
+            inner = inner if len(inner) <= most else np.linspace(first, last, most).astype(int)
+            bands = np.unique(np.r_[0, first, inner, last, bands[-1]])
         if last - first <= n_bins:
-            return np.union1d(self.sorted.bands, np.arange(first, last + 1))
+            return np.union1d(bands, np.arange(first, last + 1))
         places = np.linspace(edges[first], edges[last], n_bins + 1 if self.pooled else 0)
-        return np.union1d(self.sorted.bands, np.searchsorted(edges, places).clip(first, last))
+        return np.union1d(bands, np.searchsorted(edges, places).clip(first, last))
 
     def banded(self) -> Self:
         """Return the strip with one bin a band."""
@@ -139,8 +209,11 @@ class Strip:
     @cached_property
     def edges(self) -> Floats:
         """The edges of every panel's bins; the gap between two panels counts as one more bin."""
-        within = self.sorted.edges[self.bins] * _fill(len(self.panels))
-        return (np.arange(len(self.panels))[:, None] + within).ravel()
+        return self.starts(self.bins).ravel()
+
+    def starts(self, ranks: Ints) -> Floats:
+        """Return where some ranks begin, as (panel, rank)."""
+        return np.arange(len(self.panels))[:, None] + self.sorted.edges[ranks] * _fill(len(self.panels))
 
     @cached_property
     def centres(self) -> Floats:
@@ -149,8 +222,7 @@ class Strip:
 
     def places(self, ranks: Ints) -> Floats:
         """Return the middle of some ranks in every panel."""
-        within = (self.sorted.edges[ranks] + self.sorted.edges[ranks + 1]) / 2 * _fill(len(self.panels))
-        return (np.arange(len(self.panels))[:, None] + within).ravel()
+        return (self.starts(ranks) + self.starts(ranks + 1)).ravel() / 2
 
     def indices_at(self, place: float) -> dict[int, int]:
         """Return the index, in the mode and in each panel mode, that is drawn at a place."""
@@ -169,7 +241,7 @@ class Strip:
 
 def _fill(n_panels: int) -> float:
     """Return the share of its unit that a panel fills."""
-    return 1.0 if n_panels == 1 else 1 - 0.008 * (n_panels + 1)
+    return 1.0 if n_panels == 1 else max(0.88, 1 - 0.008 * (n_panels + 1))
 
 
 def _page(total: int, page: int, size: int) -> range:

@@ -5,34 +5,37 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from cocluster.cluster.result import Coclustering
 from cocluster.figures import style
-from cocluster.figures.grid import Strip, spread
-from cocluster.figures.heatmap_axes import HEIGHT, WIDTH
+from cocluster.figures.grid import Room, Strip, spread
 from cocluster.figures.pooling import FILTERED, ZERO, pooled_labels
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, Ints
 
 Trace = dict[str, Any]
 _LEGEND_LINE = 16
 _GROSS_GAP = 5
+_MARK = "#14171f"
+_BADGE = 13
+SCALE_ROOM = 52
+NUMBERS = 1
+"""Which trace holds the co-clusters' numbers."""
 COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
 
 
-def cocluster_traces(
+def cocluster_trace(
     result: Coclustering, colours: Sequence[str], names: Sequence[str], rows: Strip, columns: Strip
-) -> list[Trace]:
-    """Draw each co-cluster in its colour, with its number where there is room, and any name on hover."""
+) -> Trace:
+    """Draw each co-cluster in its colour, with any name on hover."""
     codes = spread(pooled_labels(result, rows, columns) - float(ZERO))
     fills = [style.ZERO, style.FILTERED, *style.PALETTE]
     slots = np.array([0, 1, *(fills.index(colour) for colour in colours), np.nan])
     titles = [f"Co-cluster {n}" + (name and f": {style.text(name)}") for n, name in enumerate(names, 1)]
     words = np.array(["Zero in this layer", "Filtered out", *titles, ""])
     lookup = np.nan_to_num(codes, nan=-1).astype(int)
-    heat = (
-        _heat(slots[lookup], rows, columns, "<b>%{text}</b>") | {"text": words[lookup].tolist()} | colour_steps(fills)
-    )
-    return [heat, _numbers(result, colours, rows.banded(), columns.banded())]
+    heat = _heat(slots[lookup], rows, columns, "<b>%{text}</b>")
+    return heat | {"text": words[lookup].tolist()} | colour_steps(fills)
 
 
 def colour_steps(fills: Sequence[str]) -> Trace:
@@ -46,18 +49,32 @@ def swatch(colour: str, words: str) -> str:
     return f'<span style="color:{colour};font-size:15px">■</span> {words}'
 
 
-def value_traces(cells: Floats, rows: Strip, columns: Strip, name: str) -> list[Trace]:
-    """Draw pooled values on a scale that is white at zero."""
-    reach, signed = _reach(np.abs(cells[np.isfinite(cells)])), bool((cells < 0).any())
+def value_trace(cells: Floats, rows: Strip, columns: Strip, name: str, ends: tuple[float, float] | None) -> Trace:
+    """Draw pooled values on a scale that is white at zero, between the given `ends` or ones that suit them."""
+    reach = _reach(np.abs(cells[np.isfinite(cells)]))
+    low, high = ends or (-reach * bool((cells < 0).any()), reach)
     pooled = any(strip.n_bins < len(strip.sorted.order) for strip in (rows, columns))
-    heat = _heat(spread(cells), rows, columns, f"<b>{name}{', mean' * pooled}: %{{z:.3~g}}</b>") | {
-        "zmin": -reach * signed,
-        "zmax": reach,
-        "colorscale": style.DIVERGING if signed else style.SEQUENTIAL,
+    bar = {"thickness": 8, "len": 0.6, "outlinewidth": 0, "xref": "container", "x": 1, "xanchor": "right", "xpad": 6}
+    return _heat(spread(cells), rows, columns, f"<b>{name}{', mean' * pooled}: %{{z:.3~g}}</b>") | {
+        "zmin": low,
+        "zmax": high,
+        "colorscale": _scale(low, high),
         "showscale": True,
-        "colorbar": {"thickness": 8, "len": 0.6, "outlinewidth": 0, "xref": "container", "x": 1, "xanchor": "right"},
+        "colorbar": bar
+        | {
+            "tickfont": {"size": 10},
+            "tickformat": ".3~g" if max(-low, high) < 1 else "~s" if max(-low, high) >= 1e4 else "",
+        },
     }
-    return [heat, _overlay(2)]
+
+
+def _scale(low: float, high: float) -> list[list[Any]]:
+    if low >= 0:
+        return style.SEQUENTIAL
+    if high <= 0:
+        return [[2 * at, colour] for at, colour in style.DIVERGING[:3]]
+    stops = (0, -low / (high - low), 1)
+    return [[float(np.interp(at, (0, 0.5, 1), stops)), colour] for at, colour in style.DIVERGING]  # type: ignore[call-overload]
 
 
 def _reach(sizes: Floats) -> float:
@@ -81,6 +98,7 @@ def heatmap_figure(
     columns: Strip,
     missing: NDArray[np.bool_] | None,
     legend: dict[str, str],
+    room: Room,
 ) -> style.Figure:
     """Put the traces on their axes, with the `missing` bins, a legend, and which slices these are if not all."""
     is_values = traces[0]["showscale"]
@@ -88,22 +106,39 @@ def heatmap_figure(
         legend = legend | {"missing": style.MISSING}
         cover = _heat(spread(np.where(missing, 1.0, np.nan)), rows, columns, "<b>Missing</b>")
         base = traces[0] | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, traces[0]["z"])}
-        traces = [base, cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}, *traces[1:]]
-    margin = axes["margin"] | {"r": axes["margin"]["r"] + 48 * is_values}
+        traces = [base, *traces[1:], cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}]
+    margin = axes["margin"] | {"r": axes["margin"]["r"] + SCALE_ROOM * is_values}
     traces = [trace | {"z": style.packed(trace["z"])} if "z" in trace else trace for trace in traces]
-    figure = style.figure([*traces, _overlay(3)], **axes | {"margin": margin}, annotations=[])
+    figure = style.figure([*traces, _overlay(2), _overlay(3)], **axes | {"margin": margin}, annotations=[])
     if pages := [_page_words(*strip.page, way) for strip, way in ((columns, "across"), (rows, "down")) if strip.page]:
         add_footnote(figure, f"<b>Slices {', and '.join(pages)}</b>")
-    add_footnote(figure, "    ".join(swatch(colour, words) for words, colour in legend.items()))
+    add_keys(figure, "", legend, room)
     return figure
 
 
-def add_footnote(figure: style.Figure, words: str) -> None:
-    """Write a line under all that the figure holds."""
+def add_keys(figure: style.Figure, heading: str, keys: dict[str, str], room: Room) -> None:
+    """Write a legend, given each key's colour, on as many lines as it takes."""
+    line, used = heading, style.width_of(heading, 11)
+    for words, colour in keys.items():
+        needed = style.width_of(words, 11) + 24
+        if line and used + needed > room.width + 40:
+            add_footnote(figure, line)
+            line, used = "", 0
+        line, used = f"{line}  {swatch(colour, words)}", used + needed
+    if line:
+        add_footnote(figure, line)
+
+
+def add_footnote(figure: style.Figure, words: str, indent: float | None = None) -> None:
+    """Write a line under all that the figure holds: at the right, or from `indent` pixels within the left margin."""
     layout = figure["layout"]
     layout["margin"]["b"] += _LEGEND_LINE
-    shift = -layout["margin"]["b"]
-    layout["annotations"].append(style.note(words, 1, 0, xanchor="right", yanchor="bottom", yshift=shift))
+    place = (
+        {"x": 1, "xanchor": "right"}
+        if indent is None
+        else {"x": 0, "xanchor": "left", "xshift": indent - layout["margin"]["l"]}
+    )
+    layout["annotations"].append(style.note(words, y=0, yanchor="bottom", yshift=-layout["margin"]["b"]) | place)
 
 
 def _page_words(shown: range, total: int, way: str) -> str:
@@ -116,10 +151,23 @@ def outlines(result: Coclustering, rows: Strip, columns: Strip, only: int | None
     numbers = np.nan_to_num(spread(pooled_labels(result, rows, columns).astype(float))).clip(FILTERED)
     numbers = np.pad(numbers if only is None else numbers == only, 1)
     x, y = columns.edges.round(6).tolist(), rows.edges.round(6).tolist()
-    level = [f"M{x[j]},{y[i]}H{x[j + 1]}" for i, j in np.argwhere(numbers[1:, 1:-1] != numbers[:-1, 1:-1]).tolist()]
-    upright = [f"M{x[j]},{y[i]}V{y[i + 1]}" for i, j in np.argwhere(numbers[1:-1, 1:] != numbers[1:-1, :-1]).tolist()]
-    line = {"color": "#14171f", "width": 0.75 if only is None else 2.5}
+    level = [f"M{x[a]},{y[i]}H{x[b]}" for i, a, b in _runs(numbers[1:, 1:-1] != numbers[:-1, 1:-1])]
+    upright = [f"M{x[j]},{y[a]}V{y[b]}" for j, a, b in _runs((numbers[1:-1, 1:] != numbers[1:-1, :-1]).T)]
+    line = {"color": _MARK, "width": 1 if only is None else 2.5}
     return {"type": "path", "path": "".join(level + upright) or "M0,0", "line": line}
+
+
+def _runs(flags: NDArray[np.bool_]) -> list[list[int]]:
+    """Return the row, the start and the end of each run of True."""
+    row, at = np.nonzero(np.diff(flags, prepend=False, append=False))
+    return np.c_[row[::2], at[::2], at[1::2]].tolist()
+
+
+def notice(words: str) -> dict[str, Any]:
+    """Return a shape that says something across the middle of the heatmap."""
+    box = {"type": "rect", "xref": "paper", "yref": "paper", "x0": 0, "x1": 1, "y0": 0.41, "y1": 0.59}
+    label = {"text": words, "font": {"size": 13, "color": _MARK}}
+    return box | {"fillcolor": "rgba(255,255,255,0.88)", "line": {"width": 0}, "label": label}
 
 
 def pointers(strip: Strip, indices: Sequence[int], is_rows: bool) -> dict[str, Any]:
@@ -127,7 +175,7 @@ def pointers(strip: Strip, indices: Sequence[int], is_rows: bool) -> dict[str, A
     ranks = np.flatnonzero(np.isin(strip.sorted.order, indices))
     places = strip.places(ranks).round(6).tolist()
     path = "".join(f"M0,{at}H1" if is_rows else f"M{at},0V1" for at in places) or "M0,0"
-    line = {"color": "#14171f", "width": 1, "dash": "dot"}
+    line = {"color": _MARK, "width": 1, "dash": "dot"}
     return {
         "type": "path",
         "path": path,
@@ -153,20 +201,31 @@ def _overlay(axes: int) -> Trace:
     return {"type": "scatter", "mode": "text", "xaxis": f"x{axes}", "yaxis": f"y{axes}", "hoverinfo": "skip"}
 
 
-def _numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip) -> Trace:
-    """Write each co-cluster's number once in each panel, on its largest block, since colours repeat."""
-    numbers = spread(pooled_labels(result, rows, columns).astype(float))
-    heights, widths = np.diff(rows.edges) / rows.span * HEIGHT, np.diff(columns.edges) / columns.span * WIDTH
-    i, j = np.nonzero((numbers > 0) & (heights[:, None] >= 11) & (widths >= np.where(numbers > 9, 14, 9)))
+def numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip, room: Room) -> Trace:
+    """Put a badge on each separate piece of each co-cluster, in the corner of its largest block, if that has room."""
+    rows, columns = rows.banded(), columns.banded()
+    labels = np.nan_to_num(spread(pooled_labels(result, rows, columns).astype(float))).astype(int)
+    y, x = (strip.edges.clip(*strip.window) for strip in (rows, columns))
+    down, across = rows.span / room.height, columns.span / room.width
+    heights, widths = np.diff(y) / down, np.diff(x) / across
+    i, j = np.nonzero((labels > 0) & (heights[:, None] >= _BADGE - 2) & (widths >= _BADGE - 2))
     largest = np.argsort(-heights[i] * widths[j], kind="stable")
-    i, j = i[largest], j[largest]
-    places = np.c_[numbers[i, j], i // (rows.n_bins + 1), j // (columns.n_bins + 1)]
-    first = np.unique(places, axis=0, return_index=True)[1]
+    first = largest[np.unique(_pieces(labels)[i, j][largest], return_index=True)[1]]
     i, j = i[first], j[first]
-    shown = numbers[i, j].astype(int).tolist()
+    shown = labels[i, j].tolist()
     return _overlay(2) | {
-        "x": columns.centres[j].tolist(),
-        "y": rows.centres[i].tolist(),
+        "mode": "markers+text",
+        "x": (x[j] + np.minimum(widths[j], _BADGE + 4) / 2 * across).round(6).tolist(),
+        "y": (y[i] + np.minimum(heights[i], _BADGE + 4) / 2 * down).round(6).tolist(),
         "text": [str(n) for n in shown],
+        "marker": {"size": _BADGE, "color": [colours[n - 1] for n in shown], "line": {"color": "#fefefe", "width": 1}},
         "textfont": {"size": 10, "color": [style.ink_on(colours[n - 1]) for n in shown]},
     }
+
+
+def _pieces(labels: Ints) -> Ints:
+    """Number the connected regions of equal labels, on a grid that has a cell for each link between neighbours."""
+    linked = np.zeros((2 * labels.shape[0] - 1, 2 * labels.shape[1] - 1), bool)
+    linked[::2, ::2] = True
+    linked[1::2, ::2], linked[::2, 1::2] = labels[1:] == labels[:-1], labels[:, 1:] == labels[:, :-1]
+    return ndimage.label(linked)[0][::2, ::2]

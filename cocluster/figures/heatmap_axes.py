@@ -1,5 +1,6 @@
 """The labels around the slicewise heatmap and in its hover boxes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,27 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocluster.figures import style
-from cocluster.figures.grid import Strip
+from cocluster.figures.grid import Room, Strip
 
-# The room that labels are laid out for, in pixels. Where the page has less, it thins them (assets/labels.js).
-WIDTH, HEIGHT, LINE, LETTER = 560, 380, 11, 6.2
+LINE = 11
+_LEFT, _RIGHT = 32, 12
+BESIDE = _LEFT + _RIGHT
+"""The pixels beside the plot area that hold no label."""
 
 Labels = Sequence[NDArray[np.str_]]
 
 
-def heatmap_axes(
-    rows: Strip, columns: Strip, names: Sequence[str], labels: Labels, pixels: tuple[int, int] = (WIDTH, HEIGHT)
-) -> dict[str, Any]:
-    """Return the axes and margins for a plot area of about these `pixels`, across and down.
+def heatmap_axes(rows: Strip, columns: Strip, names: Sequence[str], labels: Labels, room: Room) -> dict[str, Any]:
+    """Return the axes and margins.
 
     The first pair of axes is hidden and has a tick on every bin, since Plotly's hover shows a tick's text in place of
     the number. The second pair names the bins, and the third the panels.
     """
-    width, height = pixels
-    row_ticks, column_ticks = _bin_ticks(rows, labels, height), _bin_ticks(columns, labels, width, counts=False)
-    across, down = _panel_ticks(columns, labels, 16), _panel_ticks(rows, labels, 14)
-    slanted = _room(across) + LETTER > width / max(columns.span, 1)
-    upright = _room(column_ticks) * len(column_ticks["tickvals"]) > width * 0.8
+    row_ticks = member_ticks(rows, labels, room.height, room)
+    column_ticks = member_ticks(columns, labels, room.width, room)
+    across, down = _panel_ticks(columns, labels, room.width, room), _panel_ticks(rows, labels, room.height, room)
+    panel = room.width / max(columns.span, 1)
+    # A slanted name reaches past its panel, and the last must stay within the figure.
+    may_slant = panel >= 2 * LINE and 0.9 * longest(across) <= panel / 2 + _RIGHT
+    slant = 0 if longest(across) * 1.1 + 4 <= panel else 35 if may_slant else 90
+    upright = is_crowded(column_ticks, room.width / columns.span)
     x = style.axis(range=list(columns.window), fixedrange=False, minallowed=0, maxallowed=float(columns.edges[-1]))
     y = style.axis(range=list(rows.window[::-1]), fixedrange=False, minallowed=0, maxallowed=float(rows.edges[-1]))
     x_over, y_over = x | {"overlaying": "x", "matches": "x"}, y | {"overlaying": "y", "matches": "y"}
@@ -36,13 +40,13 @@ def heatmap_axes(
         "yaxis": y | _hover_ticks(rows, names, labels),
         "xaxis2": x_over | column_ticks | {"tickangle": -90 * upright, "title": _title(columns, names)},
         "yaxis2": y_over | row_ticks | {"title": _title(rows, names)},
-        "xaxis3": x_over | across | {"side": "top", "tickangle": -35 * slanted},
+        "xaxis3": x_over | across | {"side": "top", "tickangle": -slant},
         "yaxis3": y_over | down | {"side": "right"},
         "margin": {
-            "l": 24 + _room(row_ticks),
-            "r": 12 + max(_room(down), 24 * slanted),
-            "t": 18 + 0.58 * _room(across) if slanted else 22,
-            "b": 29 + (0.85 * _room(column_ticks) if upright else LINE),
+            "l": _LEFT + longest(row_ticks),
+            "r": _RIGHT + 1.1 * longest(down),
+            "t": 22 + 1.1 * longest(across) * math.sin(math.radians(slant)),
+            "b": 32 + (longest(column_ticks) if upright else LINE),
         },
     }
 
@@ -54,8 +58,15 @@ def _title(strip: Strip, names: Sequence[str]) -> dict[str, Any]:
     return {"text": words, "font": {"size": 11}, "standoff": 10}
 
 
-def _room(ticks: dict[str, Any]) -> float:
-    return LETTER * max((len(line) for words in ticks["ticktext"] for line in words.split("<br>")), default=0)
+def longest(ticks: dict[str, Any]) -> float:
+    """Return the pixels of the longest label."""
+    return max(map(style.width_of, set(ticks["ticktext"])), default=0)
+
+
+def is_crowded(ticks: dict[str, Any], scale: float) -> bool:
+    """Tell whether level labels would touch, on an axis of so many pixels a unit."""
+    widths = np.array([style.width_of(words) for words in ticks["ticktext"]])
+    return bool((np.diff(ticks["tickvals"]) * scale < (widths[1:] + widths[:-1]) / 2 + 3).any())
 
 
 def bin_names(strip: Strip, names: Sequence[str], labels: Labels) -> list[str]:
@@ -77,34 +88,44 @@ def _hover_ticks(strip: Strip, names: Sequence[str], labels: Labels) -> dict[str
     return {"showticklabels": False, "tickvals": strip.centres.tolist(), "ticktext": texts[:-1]}
 
 
-def _bin_ticks(strip: Strip, labels: Labels, pixels: int, counts: bool = True) -> dict[str, Any]:
-    """Name single indices where there is room for all in view; otherwise give the size of each band."""
-    for candidate in (strip, strip.banded()):
-        n_panels = len(candidate.panels)
-        sizes = np.tile(np.r_[np.diff(candidate.bins), 0], n_panels)[:-1]
-        ranks = np.tile(candidate.bins, n_panels)[:-1]
-        low, high = candidate.window
-        in_view = (sizes > 0) & (candidate.edges[1:] > low) & (candidate.edges[:-1] < high)
-        roomy = np.diff(candidate.edges) / candidate.span * pixels >= 0.72 * LINE
-        if ((sizes == 1) & roomy)[in_view].all():
-            break
-    shown = np.flatnonzero(in_view & roomy & ((sizes == 1) | counts))
-    if not counts and len(shown) < in_view.sum():
-        shown = shown[:0]
-    texts = [
-        style.text(labels[strip.mode][strip.sorted.order[rank]], 14)
-        if size == 1
-        else f"{size:,}" + (" zero" if strip.sorted.clusters[rank] < 0 else "")
-        for rank, size in zip(ranks[shown], sizes[shown], strict=True)
-    ]
-    size = np.diff(candidate.edges)[shown].min(initial=np.inf) / candidate.span * pixels
-    font = {"size": float(min(10, size))}
-    return style.named(candidate.centres[shown].tolist(), texts) | {"tickfont": font, "ticklabelstandoff": 3}
+def member_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dict[str, Any]:
+    """Name each index that has room, and count the rest of its band. An ordered mode is named at even steps."""
+    mode, scale = strip.sorted, pixels / strip.span
+    n, least = len(mode.order), 0.999 * room.line
+    sizes = np.diff(strip.starts(np.arange(n + 1))[0]) * scale
+    if mode.is_ordered:
+        step = _step(sizes[0], least, 2.5)
+        # The last label of a panel keeps clear of the first of the next.
+        firsts = np.arange(0, n if len(strip.panels) == 1 else max(1, n - step // 2), step)
+        lasts = firsts + 1
+    else:
+        named = np.flatnonzero(sizes >= least)
+        cuts = np.unique(np.r_[mode.bands, named, named + 1])
+        fits = np.add.reduceat(sizes, cuts[:-1]) >= least
+        firsts, lasts = cuts[:-1][fits], cuts[1:][fits]
+
+    def words(first: int, last: int) -> str:
+        if last - first == 1:
+            return style.short(labels[strip.mode][mode.order[first]], room.letters)
+        return f"{last - first:,} " + (
+            "others" if mode.clusters[first] < 0 else "more" if first not in mode.bands else ""
+        )
+
+    places = (strip.starts(firsts) + strip.starts(lasts)) / 2
+    panels, shown = np.nonzero((strip.window[0] <= places) & (places <= strip.window[1]))
+    texts = [words(firsts[k], lasts[k]).strip() for k in shown]
+    return style.named(places[panels, shown].tolist(), texts) | {"tickfont": {"size": 10}, "ticklabelstandoff": 3}
 
 
-def _panel_ticks(strip: Strip, labels: Labels, limit: int) -> dict[str, Any]:
+def _step(each: float, needed: float, airy: float = 1) -> int:
+    """Return 1 if places so far apart can all be named, and otherwise every how many."""
+    return 1 if each >= needed else math.ceil(airy * needed / each)
+
+
+def _panel_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dict[str, Any]:
+    step = _step(pixels / strip.span, (LINE + 2) * len(strip.panel_modes))
     texts = [
-        "<br>".join(style.text(labels[mode][i], limit) for mode, i in zip(strip.panel_modes, panel, strict=True))
-        for panel in strip.panels
+        "<br>".join(style.short(labels[m][i], room.letters) for m, i in zip(strip.panel_modes, panel, strict=True))
+        for panel in strip.panels[::step]
     ]
-    return style.named(strip.panel_centres.tolist(), texts)
+    return style.named(strip.panel_centres[::step].tolist(), texts)

@@ -23,11 +23,12 @@ from cocluster.figures.curves import Curve
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode
 from cocluster.figures.map_axes import axis_position, correspondence_map, offered_axes, shown_axes, tucker_map
 from cocluster.figures.pooling import pooled_values
-from cocluster.figures.profiles import profiles_figure
-from cocluster.figures.slices import Slices, View
+from cocluster.figures.profiles import profile, profiles_figure
+from cocluster.figures.slices import Slices, View, sorted_modes
 from cocluster.figures.style import LARGE, standalone
 from cocluster.figures.tracks import tracks_of
-from cocluster.tensor import Tensor, display_labels, labelled, mode_names, shape_text
+from cocluster.prepare.ordering import ordering
+from cocluster.tensor import Ints, Tensor, display_labels, labelled, mode_names, shape_text
 
 _CONFIG = {"showSendToCloud": False}
 _MEDIUM = (640, 400)
@@ -53,23 +54,31 @@ def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: i
     if show in ("filter", "merge"):
         return _figure(Curve.of(result, show).figure(line=True), f"{score} {show}", _MEDIUM)
     modes = list(zip(blocks.loadings, blocks.partition.labels, strict=True))
-    ranked, peaks = [SortedMode.of(*mode) for mode in modes], [cluster_peaks(c, v) for v, c in modes]
+    ranked, peaks = sorted_modes(blocks, _orders(tensor)), [cluster_peaks(c, v) for v, c in modes]
     labels = [display_labels(tensor, mode) for mode in range(tensor.ndim)]
     slices = Slices(tensor, result, View.of(show=show), ranked, labels, tracks_of(tensor))
     slices = replace(slices, view=slices.view.replace(**_pages(page, slices.n_panels)))
     missing = np.isnan(pooled_values(tensor.values, *slices.strips)) if np.isnan(tensor.values.sum()) else None
     painted, n = colours(result, peaks, plant(result, peaks)), len(result.coclusters)
-    drawn = slices.figure(painted, missing, "<b>There is no co-cluster.</b>", slices.marks(), [""] * n)
+    drawn = slices.figure(painted, missing, slices.marks("<b>There is no co-cluster.</b>"), [""] * n)
     return _figure(drawn, f"{style.counted(n, 'co-cluster')} ({score})")
 
 
 def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:
     """Draw for `Cocluster.plot`."""
     tensor = _tensor(x, cocluster.partition.shape)
-    ranked = [SortedMode.of(clusters + 1.0, clusters) for clusters in cocluster.partition.labels]
-    labels = [display_labels(tensor, mode) for mode in range(tensor.ndim)]
-    drawn = profiles_figure(tensor.values, cocluster.indices, ranked, mode_names(tensor), labels, style.ACCENT)
-    return _figure(drawn, "Each label's mean over the other modes' members", _MEDIUM)
+    ranked = []
+    for mode, (clusters, order) in enumerate(zip(cocluster.partition.labels, _orders(tensor), strict=True)):
+        sums, counts = profile(tensor.values, cocluster.indices, mode)
+        sizes = np.abs(sums) / np.maximum(counts, 1)
+        ranked.append(SortedMode.of(sizes, np.isin(clusters, cocluster.clusters[mode]) - 1, sizes, order))
+    labels, names = [display_labels(tensor, mode) for mode in range(tensor.ndim)], mode_names(tensor)
+    drawn, height = profiles_figure(tensor.values, cocluster.indices, ranked, names, labels, style.ACCENT, width=560)
+    return _figure(drawn, "Each label's mean over the other modes' members", (_MEDIUM[0], round(height) + 56))
+
+
+def _orders(x: xr.DataArray) -> list[Ints | None]:
+    return [ordering(x, mode) for mode in range(x.ndim)]
 
 
 def plot_cp(model: CPModel) -> Figure:

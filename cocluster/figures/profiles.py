@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocluster.figures import style
-from cocluster.figures.grid import SortedMode, Strip
-from cocluster.figures.heatmap_axes import bin_names
+from cocluster.figures.grid import Room, SortedMode, Strip
+from cocluster.figures.heatmap_axes import bin_names, is_crowded, longest, member_ticks
 from cocluster.figures.pooling import CHUNK_CELLS
+from cocluster.figures.tracks import Track
 from cocluster.tensor import Floats, Ints
 
-ROW_HEIGHT = 84
-_BARS = 90
+_PLOT_HEIGHT, _BELOW, _LEGEND = 66, 30, 20
+_BARS, _POINTS = 90, 400
 
 
 def profile(values: Floats, members: Sequence[Ints], mode: int) -> tuple[Floats, Floats]:
@@ -39,26 +40,82 @@ def profiles_figure(
     names: Sequence[str],
     labels: Sequence[NDArray[np.str_]],
     colour: str,
-) -> style.Figure:
-    """Draw each mode's means in the heatmap's order, the members in `colour` and the other labels in grey."""
-    traces, axes, n = [], {}, values.ndim
+    groups: Track | None = None,
+    width: float = 290,
+) -> tuple[style.Figure, float]:
+    """Draw each mode's means in the heatmap's order, with the members in `colour`; and return the plot area's height.
+
+    Along an ordered mode they are a curve, or one for each of the `groups` into which another mode's members fall.
+    """
+    traces, axes, tops, height, room = [], {}, [], 0.0, Room(line=11, letters=16)
     for mode, name in enumerate(names):
-        strip = Strip(mode, ranked[mode], (), ((),), None, _BARS, True)
-        sums, counts = (np.add.reduceat(a[strip.sorted.order], strip.bins[:-1]) for a in profile(values, members, mode))
-        is_member = np.isin(strip.sorted.order[strip.bins[:-1]], members[mode])
-        suffix = str(mode + 1) if mode else ""
-        trace: dict[str, Any] = {
-            "type": "bar",
+        spaced, suffix = ranked[mode].spaced(width / room.line), str(mode + 1) if mode else ""
+        strip = Strip(mode, spaced, (), ((),), None, _POINTS if spaced.is_ordered else _BARS, True)
+        is_member = np.isin(spaced.order[strip.bins[:-1]], members[mode])
+        if not spaced.is_ordered:
+            drawn = [_bars(strip, _means(values, members, strip), is_member, colour)]
+        elif groups and groups.mode != mode:
+            drawn = _curves(values, members, strip, groups, is_listed=not any("name" in trace for trace in traces))
+        else:
+            marker = {"color": colour, "size": np.where(is_member, 7 if strip.n_bins < 40 else 4, 0).tolist()}
+            drawn = [
+                _curve(_means(values, members, strip), style.MUTED)
+                | {"marker": marker | {"opacity": 1, "line": {"width": 0}}}
+            ]
+        shared = {
             "x": strip.centres.tolist(),
-            "width": (np.diff(strip.edges) * (0.85 if strip.n_bins < 40 else 1)).tolist(),
-            "y": np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0).tolist(),
             "hovertext": bin_names(strip, names, labels),
-            "marker": {"color": np.where(is_member, colour, style.FILTERED).tolist(), "line": {"width": 0}},
             "hovertemplate": "<b>Mean %{y:.3g}</b><br>%{hovertext}<extra></extra>",
+            "showlegend": False,
         }
-        traces.append(trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"})
-        title = {"text": style.text(name, 30), "font": {"size": 11}, "standoff": 2}
-        axes[f"xaxis{suffix}"] = style.axis(anchor=f"y{suffix}", range=[0, 1], showticklabels=False, title=title)
-        domain = [1 - (mode + 1) / n + 0.28 / n, 1 - mode / n]
-        axes[f"yaxis{suffix}"] = style.axis(anchor=f"x{suffix}", domain=domain, showgrid=True, nticks=3)
-    return style.figure(traces, **axes, margin={"l": 40, "r": 4, "t": 6, "b": 0})
+        traces += [shared | trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in drawn]
+        ticks = member_ticks(strip, labels, width, room)
+        upright = is_crowded(ticks, width)
+        title = {"text": style.text(name, 30), "font": {"size": 11}, "standoff": 4}
+        axes[f"xaxis{suffix}"] = (
+            style.axis(anchor=f"y{suffix}", range=[0, 1], title=title, tickangle=-90 * upright) | ticks
+        )
+        tops.append((suffix, height))
+        height += _PLOT_HEIGHT + _BELOW + (longest(ticks) if upright else 12)
+    for suffix, top in tops:
+        domain = [1 - (top + _PLOT_HEIGHT) / height, 1 - top / height]
+        axes[f"yaxis{suffix}"] = style.axis(
+            anchor=f"x{suffix}", domain=domain, showgrid=True, zeroline=True, zerolinecolor=style.GRID, nticks=4
+        )
+    keys = sum(style.width_of(trace["name"], 11) + 50 for trace in traces if trace["showlegend"])
+    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+    margin = {"l": 40, "r": 12, "t": 6 + _LEGEND * math.ceil(keys / width), "b": 0}
+    return style.figure(traces, **axes, margin=margin, showlegend=bool(keys), legend=legend), height
+
+
+def _means(values: Floats, members: Sequence[Ints], strip: Strip) -> list[float]:
+    whole = profile(values, members, strip.mode)
+    sums, counts = (np.add.reduceat(a[strip.sorted.order], strip.bins[:-1]) for a in whole)
+    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0).tolist()
+
+
+def _bars(strip: Strip, means: list[float], is_member: NDArray[np.bool_], colour: str) -> dict[str, Any]:
+    widths = np.diff(strip.edges)
+    return {
+        "type": "bar",
+        "width": (widths * np.where(widths > 2 / _BARS, 0.85, 1)).tolist(),
+        "y": means,
+        "marker": {"color": np.where(is_member, colour, style.FILTERED).tolist(), "line": {"width": 0}},
+    }
+
+
+def _curve(means: list[float], colour: str) -> dict[str, Any]:
+    line = {"color": colour, "width": 2}
+    return {"type": "scatter", "mode": "lines+markers", "y": means, "line": line, "marker": {"size": 4}}
+
+
+def _curves(
+    values: Floats, members: Sequence[Ints], strip: Strip, groups: Track, is_listed: bool
+) -> list[dict[str, Any]]:
+    curves, own = [], members[groups.mode]
+    for code, (group, colour) in enumerate(zip(groups.groups, groups.colours, strict=True)):
+        if len(part := own[groups.codes[own] == code]):
+            means = _means(values, [part if m == groups.mode else at for m, at in enumerate(members)], strip)
+            name = f"{style.short(group, 24)} ({len(part):,})"
+            curves.append(_curve(means, colour) | {"name": name, "legendgroup": name, "showlegend": is_listed})
+    return curves

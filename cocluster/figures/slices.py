@@ -1,28 +1,33 @@
 """The slicewise heatmap of one layer."""
 
+import heapq
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import xarray as xr
 from pydantic import Field, NonNegativeInt, model_validator
 
+from cocluster.cluster.blocks import Blocks
 from cocluster.cluster.result import Coclustering
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.figures import heatmap, style
-from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode, Strip
-from cocluster.figures.heatmap_axes import heatmap_axes
+from cocluster.figures.grid import Room, SortedMode, Strip
+from cocluster.figures.heatmap_axes import BESIDE, heatmap_axes
+from cocluster.figures.paper import Paper
 from cocluster.figures.pooling import pooled_layer, pooled_values
-from cocluster.figures.tracks import Track, add_tracks
+from cocluster.figures.tracks import Track, add_tracks, share_left
 from cocluster.options import Options
-from cocluster.tensor import mode_names
+from cocluster.tensor import Ints, mode_names
 
 # The bins down and across. Co-clusters are redrawn at every step of a drag, so they get fewer than values.
 _BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
 _MAX_POINTERS = 60
+# The panels that a printed figure can hold.
+_MOST_ACROSS, _MOST_DOWN = 200, 60
 
 
 class View(Options):
@@ -30,16 +35,19 @@ class View(Options):
 
     `modes` holds the modes drawn as rows, columns and slices, then any others; empty means longest first.
     The pages count panels, and the ranges are the zoom. `tracks` names annotations; None leaves them to a guess.
+    `course_by` names the annotation by whose groups the inspector draws a course along an ordered mode.
     """
 
     layer: NonNegativeInt = 0
-    show: Literal["coclusters", "data", "layer", "residual"] = "coclusters"
+    show: Literal["coclusters", "data", "layer", "residual"] = "data"
     modes: tuple[NonNegativeInt, ...] = ()
     page_across: NonNegativeInt = 0
     page_down: NonNegativeInt = 0
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
     tracks: tuple[str, ...] | None = Field(default=None, max_length=6)
+    course_by: str = Field(default="", max_length=200)
+    paper: Paper = Paper()
 
     @model_validator(mode="after")
     def _is_drawable(self) -> Self:
@@ -48,6 +56,27 @@ class View(Options):
         if any(window and not 0 <= window[0] < window[1] for window in (self.x_range, self.y_range)):
             raise ValueError("A zoom must run from a lower to a higher position.")
         return self
+
+
+def sorted_modes(blocks: Blocks, orders: Sequence[Ints | None]) -> list[SortedMode]:
+    """Return each mode as it is drawn, given the own order of those that have one."""
+    return [
+        SortedMode.of(*mode)
+        for mode in zip(blocks.loadings, blocks.partition.labels, blocks.ranking, orders, strict=True)
+    ]
+
+
+def printed_room(paper: Paper, labels: Sequence[Any], modes: Sequence[int]) -> Room:
+    """Return the room that the paper's width leaves a heatmap, whichever labels come to be written beside it."""
+    letters = min(40, paper.pixels // 22)
+
+    def longest(among: Sequence[int]) -> float:
+        tops = (label for mode in among for label in heapq.nlargest(50, labels[mode].tolist(), key=len))
+        return max((style.width_of(style.short(label, letters)) for label in tops), default=0)
+
+    beside = max(longest(modes[:1]), style.width_of(f"{len(labels[modes[0]]):,} others")) + 1.1 * longest(modes[3:])
+    width = paper.pixels - beside - BESIDE - heatmap.SCALE_ROOM - 2 * style.EDGE
+    return Room(max(width, paper.pixels / 5), line=10, letters=letters, across=_MOST_ACROSS, down=_MOST_DOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +89,25 @@ class Slices:
     ranked: Sequence[SortedMode]
     labels: Sequence[Any]
     offered: Mapping[str, Track]
+    room: Room = field(default_factory=Room)
+    spacing: Room | None = None
+    """The room by which the indices are spaced, if not that in which they are drawn."""
+
+    def printed(self) -> Self:
+        """Lay the slices out for the paper's width, all on one page. A zoom keeps the page on which it was made."""
+        paper, down = self.view.paper, min(self.n_panels[1], _MOST_DOWN)
+        each = min(14 * self.x.shape[self.modes[0]], 140)
+        height = max(min(max(0.62 * paper.pixels, 300), 700), each * min(down, 8), 40 * down)
+        room = replace(printed_room(paper, self.labels, self.modes), height=height)
+        if self.view.x_range or self.view.y_range:
+            return replace(self, room=room, spacing=self.plot)
+        return replace(self, view=self.view.replace(page_across=0, page_down=0), room=room)
+
+    @cached_property
+    def plot(self) -> Room:
+        """The room that the tracks leave."""
+        room, (across, down) = self.room, (share_left(self.tracks, mode) for mode in self.modes[:2])
+        return replace(room, width=room.width * across, height=room.height * down)
 
     @cached_property
     def modes(self) -> tuple[int, ...]:
@@ -80,10 +128,10 @@ class Slices:
         """The rows and the columns."""
         view, modes, ranked, pooled = self.view, self.modes, self.ranked, self.view.show != "coclusters"
         n_down, n_across = _VALUE_BINS if pooled else _BLOCK_BINS
-        return (
-            Strip.paged((modes[0], *modes[3:]), ranked, view.page_down, PANELS_DOWN, view.y_range, n_down, pooled),
-            Strip.paged(modes[1:3], ranked, view.page_across, PANELS_ACROSS, view.x_range, n_across, pooled),
-        )
+        room = self.spacing or self.plot
+        down = (view.page_down, room.down, view.y_range, n_down, pooled, room.height / room.line)
+        across = (view.page_across, room.across, view.x_range, n_across, pooled, room.width / room.line)
+        return Strip.paged((modes[0], *modes[3:]), ranked, *down), Strip.paged(modes[1:3], ranked, *across)
 
     @property
     def tracks(self) -> list[Track]:
@@ -93,39 +141,44 @@ class Slices:
         of_rows = [track for track in self.offered.values() if track.mode == self.modes[0]]
         return of_rows if len(of_rows) == 1 else []
 
-    def marks(self, selected: int = 0, hits: Sequence[tuple[int, int]] = ()) -> list[dict[str, object]]:
-        """Return the co-clusters' edges, the selected one's, and pointers to `hits`, each a mode and an index."""
+    def numbers(self, colours: Sequence[str]) -> heatmap.Trace:
+        """Return the trace that numbers the co-clusters."""
+        return heatmap.numbers(self.result, colours, *self.strips, self.plot)
+
+    def marks(self, why_none: str, selected: int = 0, hits: Sequence[tuple[int, int]] = ()) -> list[dict[str, object]]:
+        """Return the co-clusters' edges, the selected one's, and pointers to `hits`, each a mode and an index.
+
+        With the `numbers`, they are all that a threshold changes in a picture of values.
+        """
         shapes = [] if self.view.show == "coclusters" else [heatmap.outlines(self.result, *self.strips)]
         if selected:
             shapes.append(heatmap.outlines(self.result, *self.strips, only=selected))
         for strip in self.strips:
             if 0 < len(found := [index for mode, index in hits if mode == strip.mode]) <= _MAX_POINTERS:
                 shapes.append(heatmap.pointers(strip, found, strip.mode == self.modes[0]))
-        return shapes
+        return shapes if self.result.coclusters else [*shapes, heatmap.notice(why_none)]
 
     def figure(
         self,
         colours: list[str],
         missing: Any,
-        why_none: str,
         marks: list[dict[str, object]],
         names: list[str],
         layer: tuple[CPModel, int] | None = None,
     ) -> style.Figure:
         """Draw the slices. `missing` flags the bins with no value. Fitted values and residuals need `layer`."""
         show, (rows, columns) = self.view.show, self.strips
+        ends = self.view.paper.colour_range
         if show == "coclusters":
-            traces = heatmap.cocluster_traces(self.result, colours, names, rows, columns)
+            heat = heatmap.cocluster_trace(self.result, colours, names, rows, columns)
         elif show == "layer" and layer:
-            traces = heatmap.value_traces(pooled_layer(*layer, rows, columns), rows, columns, "Layer")
+            heat = heatmap.value_trace(pooled_layer(*layer, rows, columns), rows, columns, "Layer", ends)
         else:
             cells = pooled_values(self.x.values, rows, columns, layer[0] if layer and show == "residual" else None)
-            traces = heatmap.value_traces(cells, rows, columns, show.capitalize())
-        axes = heatmap_axes(rows, columns, mode_names(self.x), self.labels)
+            heat = heatmap.value_trace(cells, rows, columns, show.capitalize(), ends)
+        axes = heatmap_axes(rows, columns, mode_names(self.x), self.labels, self.plot)
         legend = heatmap.COCLUSTER_KEYS if show == "coclusters" else {}
-        figure = heatmap.heatmap_figure(traces, axes, rows, columns, missing, legend)
+        figure = heatmap.heatmap_figure([heat, self.numbers(colours)], axes, rows, columns, missing, legend, self.room)
         figure["layout"]["shapes"] = marks
-        add_tracks(figure, self.tracks, rows, columns)
-        if show == "coclusters" and not self.result.coclusters:
-            figure["layout"]["annotations"].append(style.note(why_none, font={"size": 13}))
+        add_tracks(figure, self.tracks, rows, columns, self.room)
         return figure

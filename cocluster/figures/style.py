@@ -2,6 +2,7 @@
 
 import base64
 import html
+import textwrap
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -33,18 +34,20 @@ LINE_MARGIN = {"l": 44, "r": 8, "t": 6, "b": 18}
 
 CONFIG: Any = {"displayModeBar": False, "showSendToCloud": False, "doubleClick": "autosize", "showTips": False}
 LARGE, SMALL = (960, 620), (440, 280)
-_TITLE_ROOM, _SUBTITLE_ROOM, _EDGE = 34, 24, 8
+EDGE = 8
 
 
 def standalone(figure: Figure, title: str, size: tuple[int, int] = SMALL, subtitle: str = "") -> Figure:
     """Give a figure of the page what the page around it would: a title, a white background and a size."""
     layout = figure["layout"]
-    margin = {side: layout.get("margin", {}).get(side, 40) + _EDGE for side in "lrtb"}
-    place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top", "pad": {"l": 12, "t": 14}}
-    below = {"subtitle": {"text": text(subtitle), "font": {"size": 11}}} if subtitle else {}
+    margin = {side: layout.get("margin", {}).get(side, 40) + EDGE for side in "lrtb"}
+    heading, below = wrapped(title[:200], size[0] - 24, 14), wrapped(subtitle, size[0] - 24, 11)
+    # Plotly hangs a title by its top only if it has one line.
+    place = {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top", "pad": {"l": 12, "t": 14 + 10 * (len(heading) > 1)}}
+    under = {"subtitle": {"text": "<br>".join(below), "font": {"size": 11}}} if below else {}
     changes = {
-        "title": {"text": text(title, 120), "font": {"size": 13, "weight": 600}} | place | below,
-        "margin": margin | {"t": margin["t"] + _TITLE_ROOM + _SUBTITLE_ROOM * bool(subtitle)},
+        "title": {"text": "<br>".join(heading), "font": {"size": 13, "weight": 600}} | place | under,
+        "margin": margin | {"t": margin["t"] + 17 * (len(heading) + 1) + 15 * len(below) + 9 * bool(below)},
         "paper_bgcolor": "#ffffff",
         "width": size[0],
         "height": size[1],
@@ -104,6 +107,36 @@ def text(label: object, limit: int = 80) -> str:
     """
     words = str(label)
     return html.escape(words if len(words) <= limit else words[: limit - 1] + "…", quote=False)
+
+
+def short(label: object, limit: int) -> str:
+    """Write a label as `text` does, but shorten it in the middle, since labels that begin alike differ at the end.
+
+    >>> short("Thelper IL2Ra high", 12)
+    'Thelpe… high'
+    """
+    words = str(label)
+    return text(words if len(words) <= limit else f"{words[: limit // 2]}…{words[limit // 2 + 1 - limit :]}")
+
+
+def width_of(words: str, size: float = 10) -> float:
+    """Return about the most pixels that the longest line of some Plotly text takes in a sans-serif font."""
+
+    def ems(letter: str) -> float:
+        if letter in "MWmw@%…■" or letter >= "\u2e80":
+            return 1.0
+        return 0.34 if letter in " .,:;ijlIft()" else 0.74 if letter.isupper() else 0.6
+
+    return size * max(sum(map(ems, html.unescape(line))) for line in words.split("<br>"))
+
+
+def wrapped(words: str, pixels: float, size: float) -> list[str]:
+    """Break a user's text into lines of at most so many pixels."""
+    for letters in range(max(1, min(len(words), int(2.5 * pixels / size))), 0, -1):
+        lines = [text(line, letters) for line in textwrap.wrap(words, letters, break_on_hyphens=False)]
+        if all(width_of(line, size) <= pixels for line in lines):
+            break
+    return lines
 
 
 def counted(n: int, noun: str) -> str:

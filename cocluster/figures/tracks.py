@@ -11,8 +11,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from cocluster.figures import style
-from cocluster.figures.grid import Strip
-from cocluster.figures.heatmap import add_footnote, colour_steps, swatch
+from cocluster.figures.grid import Room, Strip
+from cocluster.figures.heatmap import add_keys, colour_steps
 from cocluster.tensor import Ints, annotations_of
 
 MAX_GROUPS = 9
@@ -51,7 +51,13 @@ def tracks_of(x: xr.DataArray) -> dict[str, Track]:
     return {track.name: track for annotation in annotations if (track := Track.of(*annotation))}
 
 
-def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, columns: Strip) -> None:
+def share_left(tracks: Sequence[Track], mode: int) -> float:
+    """Return the share of the plot area that the tracks of a mode leave to the heatmap."""
+    n = sum(track.mode == mode for track in tracks)
+    return 1 - _WIDTH * n - 0.01 * bool(n)
+
+
+def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, columns: Strip, room: Room) -> None:
     """Draw the tracks of the rows to the left of the heatmap and those of the columns below, each with a legend."""
     layout = figure["layout"]
     for strip, along, across in ((rows, "y", "x"), (columns, "x", "y")):
@@ -59,12 +65,12 @@ def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, colum
         if not own:
             continue
         layout[f"{across}axis4"] = style.axis(domain=[0, _WIDTH * len(own)], range=[0, len(own)], visible=False)
-        layout[f"{across}axis"]["domain"] = [_WIDTH * len(own) + 0.01, 1]
+        layout[f"{across}axis"]["domain"] = [1 - share_left(own, strip.mode), 1]
         layout[f"{along}axis2"] |= {"anchor": "free", "position": 0}
         for place, track in enumerate(own):
             figure["data"].append(_trace(track, replace(strip, budget=_BINS, pooled=True), place, along, across))
-            keys = [swatch(c, style.text(group, 14)) for group, c in zip(track.groups, track.colours, strict=True)]
-            add_footnote(figure, f"{style.text(track.name, 20)}:  " + "  ".join(keys))
+            keys = {style.short(g, room.letters): c for g, c in zip(track.groups, track.colours, strict=True)}
+            add_keys(figure, f"{style.short(track.name, room.letters)}:", keys, room)
 
 
 def _trace(track: Track, strip: Strip, place: int, along: str, across: str) -> dict[str, Any]:
