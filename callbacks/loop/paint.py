@@ -27,6 +27,8 @@ class Part:
         A cheaper update, for when only these further inputs have changed.
     live : bool
         False for a part that can wait until a drag ends.
+    sketch : callable, optional
+        Stands in for a slow `build` until a drag ends.
     """
 
     id: str
@@ -34,6 +36,7 @@ class Part:
     build: Callable[[], Props]
     patch: tuple[object, Callable[[], Props]] | None = None
     live: bool = True
+    sketch: Callable[[], Props] | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,11 @@ def paint(screen: Screen, shown: dict[str, str], dragging: bool) -> tuple[dict[s
             continue
         main, detail = _digest(part.inputs), _digest(part.patch[0]) if part.patch else ""
         before = digests.get(part.id, "")
-        if not before.startswith(main):
+        if dragging and part.sketch and not before.startswith(main):
+            main = f"~{main}"
+            if before != main + detail:
+                updates[part.id] = part.sketch()
+        elif not before.startswith(main):
             updates[part.id] = part.build()
         elif part.patch and before != main + detail:
             updates[part.id] = part.patch[1]()

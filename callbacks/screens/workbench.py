@@ -47,6 +47,7 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
         drawn,
         lambda: {"figure": stamped(findings.heatmap(), model, layer)},
         (marked, lambda: _marks(findings)),
+        sketch=(lambda: {"figure": stamped(findings.sketch(), model, layer)}) if findings.is_slow_to_draw else None,
     )
     may_have_failed = bool(model.scales) and not (model.weights[layer] or findings.analysis.recipe.fit.keep_failed)
     yield children(ids.STANDING, workbench.standing, layer, standing_of(model, layer), may_have_failed)

@@ -1,7 +1,7 @@
 """What an analysis shows for the layer in view: its co-clusters and their figures."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ from cocluster.tensor import labels_of
 THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
 
 _N_LEADERS = 8
+_QUICK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +183,16 @@ class LayerFindings:
         fitted, names, slices = self.fitted, [name.name if name else "" for name in self.names], slices or self.slices
         missing = fitted.missing_bins(*slices.strips) if fitted.n_missing else None
         return slices.figure(self.colours, missing, self.marks(slices), names, (fitted.model, self.layer))
+
+    @property
+    def is_slow_to_draw(self) -> bool:
+        """Whether the heatmap takes a pass over a tensor that is too large for each step of a drag."""
+        return self.analysis.view.show in ("data", "residual") and self.fitted.x.size > _QUICK_CELLS
+
+    def sketch(self) -> style.Figure:
+        """Draw the layer's fitted values coarsely, which reads no cell."""
+        slices = replace(self.slices, view=self.analysis.view.replace(show="layer"), is_coarse=True)
+        return slices.figure(self.colours, None, self.marks(slices), [], (self.fitted.model, self.layer))
 
     def _why_none(self) -> str:
         if self.fitted.model.weights[self.layer]:

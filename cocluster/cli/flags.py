@@ -16,7 +16,10 @@ def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tup
 
 
 def _numbers(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> tuple[float, ...]:
-    return tuple(click.FLOAT.convert(words, flag, context) for words in _names(context, flag, given))
+    try:
+        return tuple(map(float, _names(context, flag, given)))
+    except ValueError:
+        raise click.BadParameter("write numbers, as in -2,2.") from None
 
 
 def _modes(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> bool | tuple[str, ...]:

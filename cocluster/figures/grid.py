@@ -17,6 +17,7 @@ from cocluster.tensor import Floats, Ints
 PANELS_ACROSS, PANELS_DOWN = 12, 4
 MAX_ZERO_SHARE = 0.14
 MIN_BAND_SHARE = 0.04
+_MAX_INDEX_SHARE = 0.15
 _UNNAMED_SHARE = 0.3
 _MAX_RUNS = 240
 
@@ -112,7 +113,11 @@ class SortedMode:
             return counts / counts.sum()
         zero = np.minimum(counts / counts.sum(), MAX_ZERO_SHARE) * is_zero
         shares = np.maximum(zero + (1 - zero.sum()) * weights / weights.sum(), MIN_BAND_SHARE)
-        return shares / shares.sum()
+        shares /= shares.sum()
+        # A few indices would be drawn as slabs, so they give up what they do not need.
+        kept = np.minimum(shares, counts * max(_MAX_INDEX_SHARE, 1.01 / self.lines))
+        takers = shares * (kept == shares) if (kept == shares).any() else shares
+        return kept + (1 - kept.sum()) * takers / takers.sum()
 
     def ranks_within(self, low: float, high: float) -> tuple[int, int]:
         """Return the ranks that begin and end the stretch from `low` to `high`."""

@@ -10,15 +10,16 @@ from scipy import ndimage
 from cocluster.cluster.result import Coclustering
 from cocluster.figures import style
 from cocluster.figures.grid import Room, Strip, spread
+from cocluster.figures.heatmap_axes import SCALE_ROOM
 from cocluster.figures.pooling import FILTERED, ZERO, pooled_labels
 from cocluster.tensor import Floats, Ints
 
 Trace = dict[str, Any]
 _LEGEND_LINE = 16
 _GROSS_GAP = 5
+_FAINT = 0.03  # of the colour scale: a value that would look white anyway
 _MARK = "#14171f"
 _BADGE = 13
-SCALE_ROOM = 52
 NUMBERS = 1
 """Which trace holds the co-clusters' numbers."""
 COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
@@ -52,29 +53,27 @@ def swatch(colour: str, words: str) -> str:
 def value_trace(cells: Floats, rows: Strip, columns: Strip, name: str, ends: tuple[float, float] | None) -> Trace:
     """Draw pooled values on a scale that is white at zero, between the given `ends` or ones that suit them."""
     reach = _reach(np.abs(cells[np.isfinite(cells)]))
-    low, high = ends or (-reach * bool((cells < 0).any()), reach)
+    low, high = ends or (-reach * bool((cells < -_FAINT * reach).any()), reach)
     pooled = any(strip.n_bins < len(strip.sorted.order) for strip in (rows, columns))
-    bar = {"thickness": 8, "len": 0.6, "outlinewidth": 0, "xref": "container", "x": 1, "xanchor": "right", "xpad": 6}
+    bar = {"thickness": 8, "len": 0.7, "outlinewidth": 0, "xref": "container", "x": 1, "xanchor": "right", "xpad": 6}
     return _heat(spread(cells), rows, columns, f"<b>{name}{', mean' * pooled}: %{{z:.3~g}}</b>") | {
         "zmin": low,
         "zmax": high,
         "colorscale": _scale(low, high),
         "showscale": True,
         "colorbar": bar
-        | {
-            "tickfont": {"size": 10},
-            "tickformat": ".3~g" if max(-low, high) < 1 else "~s" if max(-low, high) >= 1e4 else "",
-        },
+        | {"tickfont": {"size": 10}, "title": {"text": name, "font": {"size": 10}}, "exponentformat": "SI"},
     }
 
 
 def _scale(low: float, high: float) -> list[list[Any]]:
     if low >= 0:
         return style.SEQUENTIAL
+    blues_to_reds: Any = style.DIVERGING
     if high <= 0:
-        return [[2 * at, colour] for at, colour in style.DIVERGING[:3]]
+        return [[2 * at, colour] for at, colour in blues_to_reds[:3]]
     stops = (0, -low / (high - low), 1)
-    return [[float(np.interp(at, (0, 0.5, 1), stops)), colour] for at, colour in style.DIVERGING]  # type: ignore[call-overload]
+    return [[float(np.interp(at, (0, 0.5, 1), stops)), colour] for at, colour in blues_to_reds]
 
 
 def _reach(sizes: Floats) -> float:
@@ -107,7 +106,9 @@ def heatmap_figure(
         cover = _heat(spread(np.where(missing, 1.0, np.nan)), rows, columns, "<b>Missing</b>")
         base = traces[0] | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, traces[0]["z"])}
         traces = [base, *traces[1:], cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}]
-    margin = axes["margin"] | {"r": axes["margin"]["r"] + SCALE_ROOM * is_values}
+    margin = axes["margin"] | {
+        "r": axes["margin"]["r"] + SCALE_ROOM * (is_values or axes["xaxis3"]["tickangle"] % 90 != 0)
+    }
     traces = [trace | {"z": style.packed(trace["z"])} if "z" in trace else trace for trace in traces]
     figure = style.figure([*traces, _overlay(2), _overlay(3)], **axes | {"margin": margin}, annotations=[])
     if pages := [_page_words(*strip.page, way) for strip, way in ((columns, "across"), (rows, "down")) if strip.page]:
@@ -153,7 +154,7 @@ def outlines(result: Coclustering, rows: Strip, columns: Strip, only: int | None
     x, y = columns.edges.round(6).tolist(), rows.edges.round(6).tolist()
     level = [f"M{x[a]},{y[i]}H{x[b]}" for i, a, b in _runs(numbers[1:, 1:-1] != numbers[:-1, 1:-1])]
     upright = [f"M{x[j]},{y[a]}V{y[b]}" for j, a, b in _runs((numbers[1:-1, 1:] != numbers[1:-1, :-1]).T)]
-    line = {"color": _MARK, "width": 1 if only is None else 2.5}
+    line = {"color": _MARK, "width": 1.25 if only is None else 2.5}
     return {"type": "path", "path": "".join(level + upright) or "M0,0", "line": line}
 
 
@@ -212,6 +213,9 @@ def numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: 
     largest = np.argsort(-heights[i] * widths[j], kind="stable")
     first = largest[np.unique(_pieces(labels)[i, j][largest], return_index=True)[1]]
     i, j = i[first], j[first]
+    if 1 / across < 4 * _BADGE:  # badges in every one of such narrow panels would hide the data
+        first = np.unique(np.c_[labels[i, j], i, j % (columns.n_bins + 1)], axis=0, return_index=True)[1]
+        i, j = i[first], j[first]
     shown = labels[i, j].tolist()
     return _overlay(2) | {
         "mode": "markers+text",

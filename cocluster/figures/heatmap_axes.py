@@ -11,6 +11,8 @@ from cocluster.figures import style
 from cocluster.figures.grid import Room, Strip
 
 LINE = 11
+SCALE_ROOM = 52
+"""The pixels on the right for a colour scale, into which slanted names may reach too."""
 _LEFT, _RIGHT = 32, 12
 BESIDE = _LEFT + _RIGHT
 """The pixels beside the plot area that hold no label."""
@@ -29,7 +31,7 @@ def heatmap_axes(rows: Strip, columns: Strip, names: Sequence[str], labels: Labe
     across, down = _panel_ticks(columns, labels, room.width, room), _panel_ticks(rows, labels, room.height, room)
     panel = room.width / max(columns.span, 1)
     # A slanted name reaches past its panel, and the last must stay within the figure.
-    may_slant = panel >= 2 * LINE and 0.9 * longest(across) <= panel / 2 + _RIGHT
+    may_slant = panel >= 2 * LINE and 0.9 * longest(across) <= panel / 2 + _RIGHT + SCALE_ROOM
     slant = 0 if longest(across) * 1.1 + 4 <= panel else 35 if may_slant else 90
     upright = is_crowded(column_ticks, room.width / columns.span)
     x = style.axis(range=list(columns.window), fixedrange=False, minallowed=0, maxallowed=float(columns.edges[-1]))
@@ -107,13 +109,13 @@ def member_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dic
     def words(first: int, last: int) -> str:
         if last - first == 1:
             return style.short(labels[strip.mode][mode.order[first]], room.letters)
-        return f"{last - first:,} " + (
-            "others" if mode.clusters[first] < 0 else "more" if first not in mode.bands else ""
-        )
+        if mode.clusters[first] < 0:
+            return f"{last - first:,} others"
+        return f"n = {last - first:,}" if first in mode.bands else f"{last - first:,} more"
 
     places = (strip.starts(firsts) + strip.starts(lasts)) / 2
     panels, shown = np.nonzero((strip.window[0] <= places) & (places <= strip.window[1]))
-    texts = [words(firsts[k], lasts[k]).strip() for k in shown]
+    texts = [words(firsts[k], lasts[k]) for k in shown]
     return style.named(places[panels, shown].tolist(), texts) | {"tickfont": {"size": 10}, "ticklabelstandoff": 3}
 
 

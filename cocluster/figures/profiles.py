@@ -47,7 +47,8 @@ def profiles_figure(
 
     Along an ordered mode they are a curve, or one for each of the `groups` into which another mode's members fall.
     """
-    traces, axes, tops, height, room = [], {}, [], 0.0, Room(line=11, letters=16)
+    traces: list[dict[str, Any]] = []
+    axes, tops, height, room = {}, [], 0.0, Room(line=11, letters=16)
     for mode, name in enumerate(names):
         spaced, suffix = ranked[mode].spaced(width / room.line), str(mode + 1) if mode else ""
         strip = Strip(mode, spaced, (), ((),), None, _POINTS if spaced.is_ordered else _BARS, True)
@@ -116,6 +117,6 @@ def _curves(
     for code, (group, colour) in enumerate(zip(groups.groups, groups.colours, strict=True)):
         if len(part := own[groups.codes[own] == code]):
             means = _means(values, [part if m == groups.mode else at for m, at in enumerate(members)], strip)
-            name = f"{style.short(group, 24)} ({len(part):,})"
+            name = style.short(group, 24) + f" ({len(part):,})" * (len(part) > 1)
             curves.append(_curve(means, colour) | {"name": name, "legendgroup": name, "showlegend": is_listed})
     return curves

@@ -16,7 +16,7 @@ from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.figures import heatmap, style
 from cocluster.figures.grid import Room, SortedMode, Strip
-from cocluster.figures.heatmap_axes import BESIDE, heatmap_axes
+from cocluster.figures.heatmap_axes import BESIDE, SCALE_ROOM, heatmap_axes
 from cocluster.figures.paper import Paper
 from cocluster.figures.pooling import pooled_layer, pooled_values
 from cocluster.figures.tracks import Track, add_tracks, share_left
@@ -75,7 +75,7 @@ def printed_room(paper: Paper, labels: Sequence[Any], modes: Sequence[int]) -> R
         return max((style.width_of(style.short(label, letters)) for label in tops), default=0)
 
     beside = max(longest(modes[:1]), style.width_of(f"{len(labels[modes[0]]):,} others")) + 1.1 * longest(modes[3:])
-    width = paper.pixels - beside - BESIDE - heatmap.SCALE_ROOM - 2 * style.EDGE
+    width = paper.pixels - beside - BESIDE - SCALE_ROOM - 2 * style.EDGE
     return Room(max(width, paper.pixels / 5), line=10, letters=letters, across=_MOST_ACROSS, down=_MOST_DOWN)
 
 
@@ -92,6 +92,7 @@ class Slices:
     room: Room = field(default_factory=Room)
     spacing: Room | None = None
     """The room by which the indices are spaced, if not that in which they are drawn."""
+    is_coarse: bool = False
 
     def printed(self) -> Self:
         """Lay the slices out for the paper's width, all on one page. A zoom keeps the page on which it was made."""
@@ -127,7 +128,7 @@ class Slices:
     def strips(self) -> tuple[Strip, Strip]:
         """The rows and the columns."""
         view, modes, ranked, pooled = self.view, self.modes, self.ranked, self.view.show != "coclusters"
-        n_down, n_across = _VALUE_BINS if pooled else _BLOCK_BINS
+        n_down, n_across = _VALUE_BINS if pooled and not self.is_coarse else _BLOCK_BINS
         room = self.spacing or self.plot
         down = (view.page_down, room.down, view.y_range, n_down, pooled, room.height / room.line)
         across = (view.page_across, room.across, view.x_range, n_across, pooled, room.width / room.line)

@@ -15,6 +15,7 @@ from cocluster.figures.pooling import pooled_labels, pooled_layer, pooled_values
 from cocluster.tensor import labelled
 
 START = Analysis.start(Recipe(data="test"))
+LABELS = Analysis.start(Recipe(data="test"), detail="grid").with_view(show="coclusters")
 
 
 @pytest.fixture(scope="module")
@@ -71,20 +72,22 @@ def test_figures_are_valid_plotly(covid, show):
 def test_a_tiny_cluster_stays_visible():
     loadings = np.r_[100.0, np.ones(5000), np.zeros(12000)]
     model = cocluster.CPModel(np.ones(3), (np.tile(loadings[:, None], 3), np.ones((4, 3))), np.ones(3), 0.001)
-    rows, _ = LayerFindings(FittedTensor(labelled(np.outer(loadings, np.ones(4))), model), START).slices.strips
+    rows, _ = LayerFindings(FittedTensor(labelled(np.outer(loadings, np.ones(4))), model), LABELS).slices.strips
     assert rows.n_bins == 3
     assert np.diff(rows.edges).min() > 0.025
 
 
 def test_zooming_in_reaches_single_cells(covid):
-    rows, _ = LayerFindings(covid, START.with_view(y_range=(0.1, 0.15))).slices.strips
-    in_view = (rows.centres > 0.1) & (rows.centres < 0.15)
+    whole = LayerFindings(covid, LABELS).slices.strips[0].sorted
+    low, high = whole.edges[[200, 230]]
+    rows, _ = LayerFindings(covid, LABELS.with_view(y_range=(low, high))).slices.strips
+    in_view = (rows.centres > low) & (rows.centres < high)
     assert in_view.sum() > 10
     assert (np.diff(rows.bins)[in_view] == 1).all()
 
 
 def test_a_cocluster_keeps_its_colour_while_lines_move(covid):
-    analysis, last, n_compared = START.with_lines(detail="grid"), {}, 0
+    analysis, last, n_compared = LABELS, {}, 0
     moves = [{"msr_merge": t} for t in np.geomspace(0.2, 1, 9)] + [{"msr_filter": t} for t in (1, 0.6, 0.3)]
     for move in [*moves, {"msr_merge": None}, {"n_clusters": (5, "auto", "auto")}]:
         findings = LayerFindings(covid, analysis := analysis.with_lines(**move))

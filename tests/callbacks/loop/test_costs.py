@@ -5,6 +5,7 @@ from unittest import mock
 import numpy as np
 
 from cocluster.analysis import fitted
+from cocluster.figures import slices
 
 
 def test_at_full_size_a_drag_is_small_and_only_a_cut_reads_the_tensor(client):
@@ -24,8 +25,21 @@ def test_at_full_size_a_drag_is_small_and_only_a_cut_reads_the_tensor(client):
 def test_a_threshold_over_the_values_sends_only_their_outlines(client):
     client.send("example", "covid").send("view", "show", "data").send("drag_line", "msr_filter", 0.5, dragging=True)
     assert [change["location"] for change in client.updates["slice-heatmaps"]["figure"]["operations"]] == [
-        ["layout", "shapes"]
+        ["layout", "shapes"],
+        ["data", 1],
     ]
+
+
+def test_a_dragged_cut_reads_a_large_tensor_for_the_picture_only_once_it_is_let_go(client):
+    def shown():
+        return client.updates["slice-heatmaps"]["figure"]["data"][0]["colorbar"]["title"]["text"]
+
+    client.send("example", "screen")
+    with mock.patch.object(slices, "pooled_values", wraps=slices.pooled_values) as passes:
+        client.send("drag_line", "cut_0", 0.05, dragging=True)
+        assert (shown(), passes.call_count) == ("Layer", 0)
+        client.send("drag_line", "cut_0", 0.05)
+        assert (shown(), passes.call_count) == ("Data", 1)
 
 
 def test_a_cut_stops_at_the_limit_and_says_so(client):
