@@ -24,21 +24,24 @@ _MAX_RUNS = 240
 
 @dataclass(frozen=True)
 class Room:
-    """What a heatmap is laid out for. Where the page has fewer pixels, it thins the labels (assets/labels.js).
+    """What a heatmap is laid out for.
 
     Attributes
     ----------
     width, height, line
         The pixels of the plot area, and the fewest that a label needs.
+    stretch
+        How much larger it may be shown. Labels are written for that size.
     letters
         The length to which labels are cut.
     across, down
         The panels on a page.
     """
 
-    width: float = 600
-    height: float = 330
-    line: float = 10
+    width: float = 470
+    height: float = 240
+    line: float = 11
+    stretch: float = 1
     letters: int = 20
     across: int = PANELS_ACROSS
     down: int = PANELS_DOWN

@@ -62,7 +62,11 @@ def value_trace(cells: Floats, rows: Strip, columns: Strip, name: str, ends: tup
         "colorscale": _scale(low, high),
         "showscale": True,
         "colorbar": bar
-        | {"tickfont": {"size": 10}, "title": {"text": name, "font": {"size": 10}}, "exponentformat": "SI"},
+        | {
+            "tickfont": {"size": 10},
+            "title": {"text": name, "side": "right", "font": {"size": 10}},
+            "exponentformat": "SI",
+        },
     }
 
 
@@ -209,7 +213,8 @@ def numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: 
     y, x = (strip.edges.clip(*strip.window) for strip in (rows, columns))
     down, across = rows.span / room.height, columns.span / room.width
     heights, widths = np.diff(y) / down, np.diff(x) / across
-    i, j = np.nonzero((labels > 0) & (heights[:, None] >= _BADGE - 2) & (widths >= _BADGE - 2))
+    least = (_BADGE - 2) / room.stretch
+    i, j = np.nonzero((labels > 0) & (heights[:, None] >= least) & (widths >= least))
     largest = np.argsort(-heights[i] * widths[j], kind="stable")
     first = largest[np.unique(_pieces(labels)[i, j][largest], return_index=True)[1]]
     i, j = i[first], j[first]
@@ -219,6 +224,7 @@ def numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: 
     shown = labels[i, j].tolist()
     return _overlay(2) | {
         "mode": "markers+text",
+        "cliponaxis": False,
         "x": (x[j] + np.minimum(widths[j], _BADGE + 4) / 2 * across).round(6).tolist(),
         "y": (y[i] + np.minimum(heights[i], _BADGE + 4) / 2 * down).round(6).tolist(),
         "text": [str(n) for n in shown],

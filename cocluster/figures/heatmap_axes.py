@@ -11,7 +11,7 @@ from cocluster.figures import style
 from cocluster.figures.grid import Room, Strip
 
 LINE = 11
-SCALE_ROOM = 52
+SCALE_ROOM = 64
 """The pixels on the right for a colour scale, into which slanted names may reach too."""
 _LEFT, _RIGHT = 32, 12
 BESIDE = _LEFT + _RIGHT
@@ -93,10 +93,10 @@ def _hover_ticks(strip: Strip, names: Sequence[str], labels: Labels) -> dict[str
 def member_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dict[str, Any]:
     """Name each index that has room, and count the rest of its band. An ordered mode is named at even steps."""
     mode, scale = strip.sorted, pixels / strip.span
-    n, least = len(mode.order), 0.999 * room.line
+    n, least = len(mode.order), 0.999 * room.line / room.stretch
     sizes = np.diff(strip.starts(np.arange(n + 1))[0]) * scale
     if mode.is_ordered:
-        step = _step(sizes[0], least, 2.5)
+        step = _step(sizes[0], least, 2.5 * room.stretch)
         # The last label of a panel keeps clear of the first of the next.
         firsts = np.arange(0, n if len(strip.panels) == 1 else max(1, n - step // 2), step)
         lasts = firsts + 1

@@ -19,8 +19,8 @@ _POINTS_PER_MM = 72 / 25.4
 class Paper(Options):
     """The width of saved figures, the size of their labels in points, and the ends of the heatmaps' colour scale."""
 
-    width_mm: float = Field(default=180, ge=40, le=600)
-    font_size: float = Field(default=7, ge=4, le=24)
+    width_mm: float = Field(default=180.0, ge=40, le=600)
+    font_size: float = Field(default=7.0, ge=4, le=24)
     colour_range: tuple[float, float] | None = None
 
     @field_validator("colour_range", mode="before")

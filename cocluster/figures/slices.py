@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -26,6 +26,8 @@ from cocluster.tensor import Ints, mode_names
 # The bins down and across. Co-clusters are redrawn at every step of a drag, so they get fewer than values.
 _BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
 _MAX_POINTERS = 60
+# A laptop's. Labels are written for a larger screen, and thinned where they do not fit (assets/labels.js).
+_PAGE = Room(stretch=1.5)
 # The panels that a printed figure can hold.
 _MOST_ACROSS, _MOST_DOWN = 200, 60
 
@@ -89,7 +91,7 @@ class Slices:
     ranked: Sequence[SortedMode]
     labels: Sequence[Any]
     offered: Mapping[str, Track]
-    room: Room = field(default_factory=Room)
+    room: Room = _PAGE
     spacing: Room | None = None
     """The room by which the indices are spaced, if not that in which they are drawn."""
     is_coarse: bool = False

@@ -202,7 +202,10 @@ class Analyst:
 
     @property
     def picture(self):
-        return self.page.locator("#slice-heatmaps .hm image").first.get_attribute("href")
+        """The heatmap's cells and the outlines over them."""
+        outlines = self.page.locator("#slice-heatmaps .shapelayer path")
+        paths = outlines.evaluate_all("paths => paths.slice(0, 1).map(path => path.getAttribute('d')).join()")
+        return self.page.locator("#slice-heatmaps .hm image").first.get_attribute("href") + paths
 
     @property
     def notice(self):

@@ -1,4 +1,5 @@
 import base64
+import itertools
 
 import numpy as np
 import pytest
@@ -59,3 +60,56 @@ def test_missing_cells_and_the_selection_stand_out_from_zero(visit, server, tmp_
     assert ((cells > 220).sum(), (cells < 70).sum()) == (9, 1)
     edge = int(0.4 * height)
     assert (lightness[edge - 3 : edge + 4, int(0.25 * width)] < 170).sum() >= 2
+
+
+def texts_of(analyst, svg):
+    """Return the size of a saved figure in millimetres, and the words, size in points and box of each text in it."""
+    page = analyst.context.new_page()
+    page.goto(svg.as_uri())
+    return page.evaluate(
+        """() => {
+            const { width, height } = document.documentElement.getBoundingClientRect();
+            const texts = [...document.querySelectorAll("text")].filter((text) => text.textContent).map((text) => {
+                const { a, b } = text.getScreenCTM(), { left, right, top, bottom } = text.getBoundingClientRect();
+                const pixels = parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
+                const slanted = Math.abs(a * b) > 0.01;
+                return { words: text.textContent, points: pixels * 0.75, left, right, top, bottom, slanted };
+            });
+            return [width, height, texts];
+        }"""
+    )
+
+
+@pytest.mark.parametrize(("example", "mm", "points"), [("covid", 85, 6), ("il2", 180, 8)])
+def test_a_saved_figure_has_its_size_and_no_text_is_cut_off_or_overprinted(analyst, tmp_path, example, mm, points):
+    analyst.open(f"?example={example}").press("Export")
+    analyst.type("Width (mm)", str(mm))
+    analyst.type("Font size (pt)", str(points))
+    analyst.type("Colour range", "-1 to 3")
+    assert analyst.page.evaluate("document.querySelector('#slice-heatmaps .js-plotly-plot').data[0].zmax") == 3
+    saved = [analyst.download("heatmap as SVG", tmp_path)]
+    analyst.page.keyboard.press("Escape")
+    analyst.select(1)
+    for kind in ("data", "profiles"):
+        with analyst.page.expect_download() as download:
+            analyst.press(f"Co-cluster 1: {kind} as SVG")
+        download.value.save_as(path := tmp_path / f"{kind}.svg")
+        saved.append(path)
+    for path in saved:
+        width, height, texts = texts_of(analyst, path)
+        assert width / 96 * 25.4 == pytest.approx(mm, abs=0.1)
+        assert min(text["points"] for text in texts) == pytest.approx(points, rel=0.01)
+        assert [t for t in texts if min(t["left"], t["top"], width - t["right"], height - t["bottom"]) < 0] == []
+        leading = 0.3 * points  # the pixels of a text's box that hold no ink
+        for a, b in itertools.combinations([text for text in texts if not text["slanted"]], 2):
+            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) < leading, (path.name, a, b)
+
+
+def test_a_pdf_is_printed_on_a_page_of_the_figures_size(analyst):
+    analyst.open("?example=covid").press("Export")
+    analyst.press("heatmap as PDF")
+    sheet = analyst.page.frame_locator("#printed")
+    expect(sheet.locator("body > svg")).to_have_attribute("width", "180mm")
+    assert "size: 180mm" in sheet.locator("head style").text_content()
+    assert analyst.errors == []

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
@@ -43,6 +44,14 @@ def check_report(browser, exported, hostile):
 
 def test_images_are_drawn_with_their_titles(subject, tmp_path):
     write_images(subject, tmp_path)
-    assert len([*tmp_path.glob("*.svg")]) == len([*tmp_path.glob("*.png")]) == 3 * 8
+    n_own = sum(min(3, len(findings.result.coclusters)) for findings in subject.layers)
+    assert ElementTree.parse(tmp_path / "layer-1-heatmap.svg").getroot().get("width") == "180mm"
+    pdf = (tmp_path / "layer-1-heatmap.pdf").read_bytes()
+    assert b"/FontName" in pdf
+    (points,) = re.findall(rb"/MediaBox \[0 0 ([\d.]+)", pdf)
+    assert float(points) / 72 * 25.4 == pytest.approx(180, abs=0.5)
+        pytest.approx(180, abs=0.5)
+    ]
+    assert len([*tmp_path.glob("*.svg")]) == len([*tmp_path.glob("*.png")]) == 3 * 8 + 2 * n_own
     assert "Layer 2: MSQ filter at 1.05" in ElementTree.parse(tmp_path / "layer-2-msq-filter.svg").getroot().itertext()
     assert (tmp_path / "layer-1-heatmap.png").read_bytes().startswith(b"\x89PNG")
