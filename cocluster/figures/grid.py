@@ -111,7 +111,8 @@ class SortedMode:
 
     def _shares(self) -> Floats:
         counts, is_zero = np.diff(self.bands), self.clusters[self.bands[:-1]] < 0
-        weights = (np.add.reduceat(self.sizes, self.bands[:-1]) / counts) ** 2 * np.sqrt(counts) * ~is_zero
+        # The cube keeps many faint loadings from outweighing a few large ones.
+        weights = (np.add.reduceat(self.sizes, self.bands[:-1]) / counts) ** 3 * np.sqrt(counts) * ~is_zero
         if not weights.any():
             return counts / counts.sum()
         zero = np.minimum(counts / counts.sum(), MAX_ZERO_SHARE) * is_zero

@@ -1,6 +1,6 @@
 """The slicewise heatmap, drawn bin by bin as one trace, so that its size does not depend on the tensor's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -117,14 +117,14 @@ def heatmap_figure(
     figure = style.figure([*traces, _overlay(2), _overlay(3)], **axes | {"margin": margin}, annotations=[])
     if pages := [_page_words(*strip.page, way) for strip, way in ((columns, "across"), (rows, "down")) if strip.page]:
         add_footnote(figure, f"<b>Slices {', and '.join(pages)}</b>")
-    add_keys(figure, "", legend, room)
+    add_keys(figure, "", legend.items(), room)
     return figure
 
 
-def add_keys(figure: style.Figure, heading: str, keys: dict[str, str], room: Room) -> None:
-    """Write a legend, given each key's colour, on as many lines as it takes."""
+def add_keys(figure: style.Figure, heading: str, keys: Iterable[tuple[str, str]], room: Room) -> None:
+    """Write a legend, given each key's words and colour, on as many lines as it takes."""
     line, used = heading, style.width_of(heading, 11)
-    for words, colour in keys.items():
+    for words, colour in keys:
         needed = style.width_of(words, 11) + 24
         if line and used + needed > room.width + 40:
             add_footnote(figure, line)

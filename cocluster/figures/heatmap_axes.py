@@ -43,7 +43,7 @@ def heatmap_axes(rows: Strip, columns: Strip, names: Sequence[str], labels: Labe
         "xaxis2": x_over | column_ticks | {"tickangle": -90 * upright, "title": _title(columns, names)},
         "yaxis2": y_over | row_ticks | {"title": _title(rows, names)},
         "xaxis3": x_over | across | {"side": "top", "tickangle": -slant},
-        "yaxis3": y_over | down | {"side": "right"},
+        "yaxis3": y_over | down | {"side": "right", "ticklabelstandoff": 2},
         "margin": {
             "l": _LEFT + longest(row_ticks),
             "r": _RIGHT + 1.1 * longest(down),

@@ -69,7 +69,7 @@ def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, colum
         layout[f"{along}axis2"] |= {"anchor": "free", "position": 0}
         for place, track in enumerate(own):
             figure["data"].append(_trace(track, replace(strip, budget=_BINS, pooled=True), place, along, across))
-            keys = {style.short(g, room.letters): c for g, c in zip(track.groups, track.colours, strict=True)}
+            keys = [(style.short(g, room.letters), c) for g, c in zip(track.groups, track.colours, strict=True)]
             add_keys(figure, f"{style.short(track.name, room.letters)}:", keys, room)
 
 

@@ -50,8 +50,6 @@ def test_images_are_drawn_with_their_titles(subject, tmp_path):
     assert b"/FontName" in pdf
     (points,) = re.findall(rb"/MediaBox \[0 0 ([\d.]+)", pdf)
     assert float(points) / 72 * 25.4 == pytest.approx(180, abs=0.5)
-        pytest.approx(180, abs=0.5)
-    ]
     assert len([*tmp_path.glob("*.svg")]) == len([*tmp_path.glob("*.png")]) == 3 * 8 + 2 * n_own
     assert "Layer 2: MSQ filter at 1.05" in ElementTree.parse(tmp_path / "layer-2-msq-filter.svg").getroot().itertext()
     assert (tmp_path / "layer-1-heatmap.png").read_bytes().startswith(b"\x89PNG")
