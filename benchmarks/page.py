@@ -23,7 +23,7 @@ _WATCH = """
 window.marks = {acted: 0, paints: []};
 for (const kind of ["pointermove", "pointerup"]) addEventListener(kind, (e) => (marks.acted = e.timeStamp), true);
 new MutationObserver((changes) => {
-    if (!changes.some((change) => change.attributeName === "href" && change.target.closest("#slice-heatmaps"))) return;
+    if (!changes.some((change) => change.target.closest("#slice-heatmaps :is(.hm, .shapelayer)"))) return;
     requestAnimationFrame(() => setTimeout(() => marks.paints.push(performance.now())));
 }).observe(document, {subtree: true, attributes: true});
 """

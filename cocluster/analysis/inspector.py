@@ -101,7 +101,8 @@ class Inspector:
         fitted, colour = self.findings.fitted, self.findings.colours[self.number - 1]
         if self.samples is None:
             return None
-        return samples_figure(self.samples, self.cocluster.indices, fitted.names, fitted.labels, colour)
+        members = self.cocluster.indices
+        return samples_figure(self.samples, members, fitted.names, fitted.labels, colour, fitted.own_orders)
 
     def _ranked(self, mode: int, most: int | None) -> SortedMode:
         cut = self.findings.cut

@@ -19,16 +19,25 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def samples_figure(
-    samples: Samples, members: Sequence[Ints], names: Sequence[str], labels: Sequence[NDArray[np.str_]], colour: str
+    samples: Samples,
+    members: Sequence[Ints],
+    names: Sequence[str],
+    labels: Sequence[NDArray[np.str_]],
+    colour: str,
+    orders: Sequence[Ints | None] = (),
 ) -> style.Figure:
     """Draw each sample's mean over the members of its rows, by column; the co-cluster's own columns in `colour`.
 
-    Columns that are too many to name are drawn with the co-cluster's own first.
+    Columns that are too many to name are drawn with the co-cluster's own first. A mode with one of the `orders`
+    keeps it.
     """
     positions = samples.positions([len(mode) for mode in labels])
     is_own = np.all([np.isin(at, members[mode]) for mode, at in positions.items()], axis=0)
     is_named = len(np.unique(samples.columns)) <= _MAX_NAMED
-    keys = samples.columns if is_named else samples.columns + ~is_own * (samples.columns.max() + 1)
+    ranks_of = {mode: np.argsort(order) for mode, order in enumerate(orders) if order is not None}
+    along = [ranks_of[mode][at] if mode in ranks_of else at for mode, at in positions.items()]
+    keys = np.ravel_multi_index(along, [len(labels[mode]) for mode in positions])
+    keys = keys if is_named else keys + ~is_own * (keys.max() + 1)
     _, first, places, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     drawn = np.argsort(places, kind="stable")
     ranks = np.argsort(drawn) - (np.cumsum(counts) - counts)[places]
@@ -58,7 +67,9 @@ def samples_figure(
         is_level = len(first) <= _MAX_LEVEL and len(positions) <= 3
         parts = [[labels[mode][at[n]] for mode, at in positions.items()] for n in first]
         limit = 48 // len(first) if is_level else 18 // len(positions)
-        texts = [("<br>" if is_level else ", ").join(style.text(label, limit) for label in part) for part in parts]
+        texts = [
+            ("<br>" if is_level else ", ").join(style.short(label, max(3, limit)) for label in part) for part in parts
+        ]
         ticks = style.named(range(len(first)), texts) | {"tickangle": 0 if is_level else -90}
     else:
         columns = " × ".join(style.text(names[mode], 20) for mode in positions)

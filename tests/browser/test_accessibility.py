@@ -64,7 +64,7 @@ def test_the_theme_follows_the_system_until_switched_and_exports_stay_light(visi
     with page.expect_download() as download:
         analyst.press("Co-cluster 1: profiles as SVG")
     saved = download.value.path().read_text()
-    assert all(part in saved for part in ("Co-cluster 1: profiles", "rgb(71, 80, 102)", "fill: rgb(255, 255, 255)"))
+    assert all(part in saved for part in ("Layer 1, co-cluster 1", "rgb(71, 80, 102)", "fill: rgb(255, 255, 255)"))
     assert "rgb(195, 202, 219)" not in saved
     analyst.press(SWITCH)
     page.reload()

@@ -50,7 +50,6 @@ def test_missing_cells_and_the_selection_stand_out_from_zero(visit, server, tmp_
     np.save(tmp_path / "holes.npy", x)
     analyst = visit(server, color_scheme=theme).open_file(tmp_path / "holes.npy")
     analyst.select(1)
-    analyst.press("Data")
     expect(analyst.page.locator("#slice-heatmaps .colorbar")).to_be_attached()
     analyst.settle()
     box = analyst.page.locator("#slice-heatmaps .hm image").first.bounding_box()

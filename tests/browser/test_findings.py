@@ -40,6 +40,7 @@ def test_an_l1000_cocluster_is_enriched_for_the_cell_cycle_as_scipy_says(analyst
 
 def test_heatmap_and_table_select_each_other_and_members_can_be_copied(visit, server):
     analyst = visit(server, **CLIPBOARD).open("?example=covid")
+    analyst.press("Co-clusters")
     box = analyst.page.locator("#slice-heatmaps .hm image").first.bounding_box()
     analyst.page.mouse.move(box["x"] + 10, box["y"] + box["height"] * 0.8)
     number = int(analyst.page.locator("#slice-heatmaps .hovertext").text_content().split()[1].removesuffix("sample:"))
@@ -73,15 +74,16 @@ def test_a_pasted_list_is_found_in_every_layer(visit, server):
 def test_zooming_reaches_labelled_cells(analyst):
     analyst.open("?example=covid")
     box = analyst.page.locator("#slice-heatmaps .hm image").first.bounding_box()
-    analyst.page.mouse.move(box["x"] + 4, box["y"] + 20)
+    top = box["y"] + 0.89 * box["height"]  # among the samples whose loading is zero
+    analyst.page.mouse.move(box["x"] + 4, top)
     analyst.page.mouse.down()
-    analyst.page.mouse.move(box["x"] + 80, box["y"] + 42, steps=5)
+    analyst.page.mouse.move(box["x"] + 80, top + 22, steps=5)
     analyst.release()
     ticks = analyst.page.locator("#slice-heatmaps .y2tick")
     expect(ticks.nth(15)).to_be_attached()
     assert set(ticks.all_text_contents()) <= set(cocluster.load_example("covid")["sample"].values)
     analyst.press("Zoom out")
-    expect(ticks.last).to_contain_text("zero")
+    expect(ticks.last).to_contain_text("others")
 
 
 def test_the_scores_side_by_side_and_the_checks(analyst):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,7 +94,7 @@ def test_a_bad_entry_is_explained_and_changes_nothing(analyst, label, words, cau
 def test_every_view_and_arrangement_draws_and_hover_names_the_cell(analyst):
     analyst.open("?example=il2")
     pictures = {analyst.picture}
-    for view in ("Data", "Layer", "Residual"):
+    for view in ("Co-clusters", "Layer", "Residual"):
         analyst.press(view)
         pictures.add(analyst.picture)
     analyst.choose("Rows", "time")
@@ -116,7 +118,7 @@ def test_an_uploaded_long_csv_can_be_dragged(analyst, tmp_path):
     analyst.open().upload(tmp_path / "screen.csv")
     analyst.press("Fit")
     analyst.wait_for_heatmap()
-    expect(analyst.page.locator("#slice-heatmaps")).to_contain_text("<b>g1</b>")
+    expect(analyst.page.locator("#slice-heatmaps")).to_contain_text(re.compile(r"<b>g\d+</b>"))
     drag_changes_the_picture_before_release(analyst, "MSR filter threshold", 0.3)
     drag_changes_the_picture_before_release(analyst, "Cut: gene", 0.97)
     drag_changes_the_picture_before_release(analyst, "MSQ merge threshold", 0.99)

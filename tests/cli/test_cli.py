@@ -12,6 +12,7 @@ import cocluster
 from cocluster.cli import flags, main
 from cocluster.cli.output import RECORD
 from cocluster.data.settings import ReadOptions
+from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
 from cocluster.prepare.settings import Preparation
 
@@ -36,6 +37,13 @@ def small_csv(tmp_path):
 def covid_csv(tmp_path):
     cocluster.load_example("covid").to_dataframe().to_csv(tmp_path / "covid.csv")
     return tmp_path / "covid.csv"
+
+
+def test_the_figures_settings_are_flags(small_csv, tmp_path):
+    run(small_csv, tmp_path / "out", "--width-mm", 85, "--font-size", 6, "--colour-range", "-1,3")
+    paper = saved.read(tmp_path / "out" / "settings.json").view.paper
+    assert (paper.width_mm, paper.font_size, paper.colour_range) == (85, 6, (-1, 3))
+    assert "write numbers" in call("run", small_csv, "--out", tmp_path, "--colour-range", "red").output
 
 
 def test_run_writes_what_the_library_finds(covid_csv, tmp_path):
