@@ -118,10 +118,10 @@ class SortedMode:
         zero = np.minimum(counts / counts.sum(), MAX_ZERO_SHARE) * is_zero
         shares = np.maximum(zero + (1 - zero.sum()) * weights / weights.sum(), MIN_BAND_SHARE)
         shares /= shares.sum()
-        # A few indices would be drawn as slabs, so they give up what they do not need.
+        # A few indices would be drawn as slabs, so they give up what they do not need, but not to the zeros.
         kept = np.minimum(shares, counts * max(_MAX_INDEX_SHARE, 1.01 / self.lines))
-        takers = shares * (kept == shares) if (kept == shares).any() else shares
-        return kept + (1 - kept.sum()) * takers / takers.sum()
+        takers = shares * (kept == shares) * ~is_zero
+        return kept + (1 - kept.sum()) * takers / takers.sum() if takers.any() else shares
 
     def ranks_within(self, low: float, high: float) -> tuple[int, int]:
         """Return the ranks that begin and end the stretch from `low` to `high`."""

@@ -46,6 +46,14 @@ def test_it_opens_on_the_data_with_room_and_names_for_the_leading_members():
     assert figure["layout"]["yaxis2"]["tickvals"][-1] > 0.9
 
 
+def test_one_towering_member_leaves_its_room_to_the_faint_ones_and_not_to_the_zeros():
+    genes = np.r_[50, np.ones(150), np.zeros(150)]
+    findings = findings_of((genes, np.ones(3)), {"gene": np.arange(301), "drug": list("abc")}, {"n_clusters": (2, 1)})
+    rows = findings.slices.strips[0].banded()
+    top, faint, zeros = np.diff(rows.edges)
+    assert top < 0.2 and faint > 0.6 and zeros < 0.15
+
+
 def test_a_stored_view_of_version_1_keeps_the_labels():
     old = {"version": 1, "recipe": {"data": "covid"}, "layers": [{}]}
     assert Analysis.of(**old).view.show == "coclusters"
