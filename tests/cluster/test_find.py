@@ -7,13 +7,13 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-import cocluster
 from cocluster import InputError, msq, msr
+from cocluster.cluster import find
 from cocluster.cluster.find import select
 from cocluster.cluster.merge import merge_tree
 from cocluster.cluster.settings import LayerSettings
 
-find_coclusters = partial(cocluster.find_coclusters, detail="grid")  # test_core.py has the core
+find_coclusters = partial(find.find_coclusters, detail="grid")  # test_core.py has the core
 
 cases = given(
     seed=st.integers(0, 10**6),
