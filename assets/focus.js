@@ -26,6 +26,31 @@
     }
   }
 
+  // Closing the inspector hands the focus back to the row of its co-cluster, unless it is in use elsewhere on the page.
+  const CLOSE = '#inspector:not([hidden]) [aria-label="Close the inspector"]';
+  document.addEventListener("click", ({ target }) => {
+    if (!target.closest(CLOSE)) return;
+    const isLost = document.activeElement === document.body || document.activeElement.closest("#inspector");
+    if (!isLost) return;
+    if (!document.querySelector("#table-box:not([hidden])")) return document.querySelector('#list-tools [aria-pressed="true"]').focus();
+    const table = window.dash_ag_grid.getApi("cocluster-table");
+    table.forEachNode(({ data, rowIndex }) => {
+      if (!data.selected) return;
+      table.ensureIndexVisible(rowIndex);
+      table.setFocusedCell(rowIndex, "number");
+    });
+  });
+
+  // Escape first serves whatever else it can close or take back, so this looks before any of those has acted.
+  document.addEventListener(
+    "keydown",
+    ({ key, target, isComposing }) => {
+      if (key !== "Escape" || isComposing || document.querySelector(".popover[open], .dash-dropdown-content")) return;
+      if (!target.closest('.box:is([data-state="typed"], [data-state="refused"])')) document.querySelector(CLOSE)?.click();
+    },
+    true,
+  );
+
   new MutationObserver(() => {
     exposeMenus();
     keepPlace();

@@ -3,6 +3,17 @@ window.dashAgGridFunctions = {
   swatch: ({ data }) => ({ boxShadow: `inset 6px 0 0 ${data.colour}`, paddingLeft: "14px" }),
   // The grid redraws only cells whose own value has changed, but some are drawn from other fields of their row.
   redraw: ({ api }) => api.refreshCells({ force: true, suppressFlash: true }),
+  // A number half scrolled out of view reads as another number, so a spare column shows only if it fits whole.
+  dropSpare({ api }) {
+    const columns = api.getColumns() ?? [];
+    const spare = columns.filter((column) => column.getColDef().context?.spare);
+    const { left, right } = api.getHorizontalPixelRange();
+    if (!spare.length || right === left) return;
+    let room = right - left;
+    for (const column of columns) if (column.isVisible() && !spare.includes(column)) room -= column.getMinWidth();
+    const state = spare.map((column) => ({ colId: column.getColId(), hide: (room -= column.getMinWidth()) < 0 }));
+    api.applyColumnState({ state });
+  },
   short(value) {
     if (value === null || value === undefined) return "";
     if (Number.isInteger(value) && Math.abs(value) < 1e15) return String(value);
@@ -19,3 +30,12 @@ for (const kind of ["click", "keydown"]) {
     window.cocluster.send(table.getDisplayedRowAtIndex(Number(row.getAttribute("row-index"))).data.action);
   });
 }
+
+// A table is one stop for Tab, and the arrow keys move within it. Left to itself, the grid would stop at every cell.
+document.addEventListener(
+  "keydown",
+  (event) => {
+    if (event.key === "Tab" && event.target.closest(".ag-root-wrapper")) event.stopPropagation();
+  },
+  true,
+);

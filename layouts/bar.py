@@ -16,6 +16,7 @@ from layouts.controls import (
     attributes,
     button,
     copy_button,
+    elided,
     field,
     hint,
     image_buttons,
@@ -60,9 +61,9 @@ def layout() -> html.Header:
 
 def title(name: str, names: Sequence[str], shape: tuple[int, ...], part: str | None) -> list[Any]:
     """Return the data set's name and shape, and which `part` of a robust PCA is analysed, if only one is."""
-    size = f"{shape_text(shape)}  ·  {' × '.join(names)}"
+    size = [shape_text(shape), f"  ·  {' × '.join(names)}"]
     tag: list[Any] = [html.Mark(f"{PART_NAMES[part].capitalize()} only", title="Of a robust PCA"), " "] if part else []
-    return [html.H1(name, title=name), html.Span([*tag, size], title=size)]
+    return [html.H1(elided(name), title=name), html.Span([*tag, *map(html.Span, size)], title="".join(size))]
 
 
 def layer_tabs(model: CPModel, chosen: int) -> html.Div:

@@ -15,6 +15,8 @@ from layouts import ids
 Action: TypeAlias = Sequence[Any]
 Props: TypeAlias = dict[str, Any]
 
+_TAIL = 6
+
 
 def attributes(**values: Any) -> Props:
     """Spell ``aria_label`` and the like as HTML does."""
@@ -113,6 +115,12 @@ def field(label: str, control: Component, hint: str = "", kind: str = "") -> htm
 def hint(words: str) -> html.P:
     """Return a line of explanation."""
     return html.P(words, className="hint")
+
+
+def elided(name: str) -> html.Span:
+    """Return a name that loses its middle where it lacks room, since like names differ at their start or their end."""
+    cut = len(name) - min(_TAIL, len(name) // 2)
+    return html.Span([html.Span(name[:cut]), html.Span(name[cut:])], className="elided")
 
 
 def _control(kind: str, action: Action, value: Any, inside: Any = None, **marks: str) -> html.Span:

@@ -4,11 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import xarray as xr
 from dash import html
 
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.figures.style import counted
 from cocluster.hosting.store.workspace import Source
+from cocluster.prepare.ordering import ordering
 from cocluster.prepare.settings import Preparation
 from layouts.controls import button, field, hint, mark_changes, menu, tick, typed
 
@@ -31,11 +33,16 @@ def suggestions(steps: Preparation, source: Source) -> list[html.Div]:
     ]
 
 
-def form(draft: Recipe, source: Source, fitted: Recipe | None = None) -> list[Any]:
-    """Return the settings. Beside a fit, those that differ from the `fitted` ones are marked, and modes are folded."""
-    fields = _fields(draft, source, unfolded=fitted is None)
+def form(draft: Recipe, source: Source, x: xr.DataArray, fitted: Recipe | None = None) -> list[Any]:
+    """Return the settings, with the modes that look ordered in `x` ticked so.
+
+    Beside a fit, those that differ from the `fitted` ones are marked, and modes are folded.
+    """
+    unmarked = x.assign_attrs(ordered=(), unordered=())
+    guessed = {str(name) for n, name in enumerate(x.dims) if ordering(unmarked, n) is not None}
+    fields = _fields(draft, source, guessed, unfolded=fitted is None)
     if fitted and fitted != draft and fitted.reading == draft.reading:
-        mark_changes(fields, _fields(fitted, source, unfolded=False))
+        mark_changes(fields, _fields(fitted, source, guessed, unfolded=False))
     return fields
 
 
@@ -61,11 +68,14 @@ def _model(recipe: Recipe) -> str:
     return "thesis" if recipe.is_thesis else recipe.fit.decomposition + "+" * (recipe.fit.nonnegative is True)
 
 
-def _fields(draft: Recipe, source: Source, unfolded: bool) -> list[Any]:
+def _fields(draft: Recipe, source: Source, guessed: set[str], unfolded: bool) -> list[Any]:
     steps = draft.preparation
     return [
         html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
-        *(_mode(draft, n, name, labels, unfolded) for n, (name, labels) in enumerate(source.labels.items())),
+        *(
+            _mode(draft, n, name, labels, name in guessed, unfolded)
+            for n, (name, labels) in enumerate(source.labels.items())
+        ),
         _fit(draft),
     ]
 
@@ -126,7 +136,7 @@ def _control(steps: Preparation, labels: Mapping[str, Sequence[str]]) -> html.La
     return field("Subtract a control", choice, "Its values are subtracted from the other labels', and it is dropped.")
 
 
-def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], unfolded: bool) -> html.Details:
+def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], looks_ordered: bool, unfolded: bool) -> html.Details:
     steps, sparsity = draft.preparation, draft.fit.sparsity and draft.fit.sparsity[n]
     ticks = [
         tick(label, name in getattr(steps, step), ["prepare_mode", step, name], words)
@@ -140,7 +150,10 @@ def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], unfolded: boo
     zeros = typed(None if sparsity is None else f"{100 * sparsity:g}", ["sparsity", n], "auto")
     share = field("Zero, %", zeros, "The share of loadings held at zero. Left empty, BIC decides.", "inline")
     held = draft.fit.holds(n, name)
+    is_ordered = not _lists(steps.unordered, n, name) and (looks_ordered or _lists(steps.ordered, n, name))
+    words = f"{name} has an order of its own, as time and dose have, which figures keep."
     body = [
+        tick("Ordered", is_ordered, ["order_mode", name, looks_ordered], words),
         *ticks,
         tick("Non-negative", held, ["nonnegative", n], f"No {name} may have a negative loading."),
         field("Keep top", top, "Keep only this many labels, those that vary most.", "inline"),
@@ -149,6 +162,10 @@ def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], unfolded: boo
         field("Drop", _picker(steps, "drop", name, labels, "none")),
     ]
     return html.Details([html.Summary(name), html.Div(body)], open=unfolded, className="mode")
+
+
+def _lists(modes: Sequence[str | int], n: int, name: str) -> bool:
+    return n in modes or name in modes
 
 
 def _picker(steps: Preparation, step: str, name: str, labels: Sequence[str], empty: str) -> Any:

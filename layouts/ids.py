@@ -14,6 +14,9 @@ CONTROL = "action"  # the key of a control's pattern-matching id
 
 TITLE = "title"
 READING = "reading"
+CHOICES = "choices"
+MORE_CHOICES = "more-choices"
+PREVIEWS = "previews"
 OUTCOME = "outcome"
 LAYERS = "layers"
 DATA_NOTES = "data-notes"

@@ -9,57 +9,75 @@ from cocluster.data.inspection import Inspection
 from cocluster.data.reading_log import Choice, Preview, Role
 from cocluster.tensor import shape_text
 from layouts import ids
-from layouts.controls import attributes, button, field, hint, menu, submit, typed, upload_button
+from layouts.controls import attributes, button, elided, field, hint, menu, submit, typed, upload_button
 from layouts.form import steps_list
 from layouts.shell import plain_bar
 
 _ROLES = {"mode": "Mode", "value": "Value", "annotation": "Annotation", "unused": "Unused", "key": "Sample names"}
+_FOLDED = {"layout", "header", "ignore", "decimal", "encoding"}
 
 
 def layout() -> list[Any]:
     """Return the screen without the parts that change."""
     bar = plain_bar(html.Div(id=ids.TITLE, className="title"))
-    reading = [html.H2("1. How the file is read"), html.Div(id=ids.READING, className="reading")]
-    preparing = [html.H2("2. Prepare it"), html.Div(id=ids.FIT_FORM, className="form")]
-    steps = html.Div([html.Section(reading, className="panel"), html.Section(preparing, className="panel")])
-    tensor = [html.H2("3. The tensor"), html.Div(id=ids.OUTCOME)]
+    question = html.Div(id=ids.READING, className="reading")
     foot = html.Div([html.Div(id=ids.SUGGESTIONS), html.Div(id=ids.FIT_BUTTON, className="row")], className="foot")
-    return [bar, html.Main([steps, html.Section([*tensor, foot], className="panel outcome")], className="import")]
+    tensor = html.Section([html.H2("The tensor"), html.Div(id=ids.OUTCOME), question, foot], className="panel outcome")
+    choices, more, previews = (
+        html.Div(id=name, className="reading") for name in (ids.CHOICES, ids.MORE_CHOICES, ids.PREVIEWS)
+    )
+    folded = html.Details([html.Summary("Layout, encoding, and the modes' names and order"), more], className="more")
+    reading = html.Section([html.H2("How the file is read"), choices, folded, previews], className="panel")
+    preparing = html.Section([html.H2("Prepare it"), html.Div(id=ids.FIT_FORM, className="form")], className="panel")
+    return [bar, html.Main([tensor, html.Div([reading, preparing])], className="import")]
 
 
 def title(name: str, inspection: Inspection) -> list[Any]:
     """Return the file's name and kind."""
-    return [html.H1(name, title=name), html.Span("  ·  ".join(filter(None, (inspection.format, inspection.layout))))]
+    kind = [inspection.format, *[f"  ·  {inspection.layout}"] * bool(inspection.layout)]
+    return [html.H1(elided(name), title=name), html.Span([*map(html.Span, kind)], title="".join(kind))]
 
 
-def reading(
-    inspection: Inspection, side_files: Mapping[str, str], has_samples: bool, rename: Sequence[tuple[str, str]]
-) -> list[Any]:
-    """Return the choices, the modes' names and order, the side files (by key) and the previews."""
-    problem = [html.P(inspection.problem, className="warning", role="alert")] if inspection.problem else []
+def question(inspection: Inspection) -> list[Any]:
+    """Return what keeps the file from giving a tensor, and the choice that would settle it."""
+    if not inspection.problem:
+        return []
+    asked = [_choice(choice) for choice in inspection.choices if choice.asked]
+    return [html.P(inspection.problem, className="warning", role="alert"), *asked]
+
+
+def choices(inspection: Inspection, side_files: Mapping[str, str], has_samples: bool) -> list[Any]:
+    """Return the choices that shape the tensor, and the side files, which are given by key."""
     files = [
         *[upload_button("Add a sample sheet", "add_samples")] * (inspection.wants_samples and not has_samples),
         upload_button("Add annotations", "add_annotations"),
         *(button(f"Remove {name}", ["remove_file", key]) for key, name in side_files.items()),
         button("Guess again", ["guess_again"]),
     ]
-    return [
-        html.Div(problem),
-        html.Div([_choice(choice) for choice in inspection.choices], className="choices"),
-        _modes(inspection.read_modes, dict(rename)),
-        html.Div(files, className="row wrap"),
-        *(_preview(table, preview) for table, preview in enumerate(inspection.previews)),
-    ]
+    return [_choices(inspection, folded=False), html.Div(files, className="row wrap")]
+
+
+def more_choices(inspection: Inspection, rename: Sequence[tuple[str, str]]) -> list[Any]:
+    """Return the choices that are seldom guessed wrong, and the modes' names and order."""
+    return [_choices(inspection, folded=True), _modes(inspection.read_modes, dict(rename))]
+
+
+def previews(inspection: Inspection) -> list[Any]:
+    """Return the first rows of each table, under the role of each column."""
+    return [_preview(table, preview) for table, preview in enumerate(inspection.previews)]
 
 
 def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, ...], notes: Sequence[str]) -> list[Any]:
-    """Return the tensor that the choices give."""
+    """Return the tensor that the choices give, or as much as is understood of it."""
     if inspection.problem:
-        return [hint("There is no tensor yet. The message under “How the file is read” says why.")]
+        modes = next((choice.value for choice in inspection.choices if choice.field == "modes"), None)
+        is_asked = any(choice.asked for choice in inspection.choices)
+        understood = [html.P(" × ".join(modes), className="understood")] if modes else []
+        return [*understood, hint("One question is open." if is_asked else "There is no tensor yet.")]
     facts = [line for line in inspection.summary() if not line.startswith(("Format", "Layout", "Shape", "Note"))]
     return [
         html.P(shape_text(inspection.shape), className="size"),
-        html.P(" × ".join(inspection.modes)),
+        html.P(" × ".join(inspection.modes), className="understood"),
         *map(hint, facts),
         *(html.P(note, className="warning") for note in notes),
         html.H2("To be applied"),
@@ -71,6 +89,11 @@ def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, .
 def buttons(has_problem: bool) -> list[html.Button]:
     """Return the ways on and back."""
     return [submit("Fit", ["fit"], disabled=has_problem), button("Back", ["leave_import"])]
+
+
+def _choices(inspection: Inspection, folded: bool) -> html.Div:
+    chosen = [choice for choice in inspection.choices if not choice.asked and (choice.field in _FOLDED) == folded]
+    return html.Div([*map(_choice, chosen)], className="choices")
 
 
 def _choice(choice: Choice) -> html.Div:
@@ -118,7 +141,7 @@ def _head(table: int, column: str, role: Role, offered: Sequence[Role]) -> html.
 
 def _preview(table: int, preview: Preview) -> html.Div:
     heads = [_head(table, *column) for column in zip(preview.columns, preview.roles, preview.offered, strict=True)]
-    rows = [html.Tr([html.Td(cell) for cell in row]) for row in preview.rows]
+    rows = [html.Tr([html.Td(elided(cell), title=cell) for cell in row]) for row in preview.rows]
     caption = hint(f"{preview.title}: {preview.n_rows:,} rows and {preview.n_columns:,} columns")
     cells = html.Table([html.Thead(html.Tr(heads)), html.Tbody(rows)])
     marks = attributes(aria_label=preview.title)

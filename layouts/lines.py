@@ -10,7 +10,7 @@ from dash import dcc, html
 
 from cocluster.figures import style
 from layouts import ids
-from layouts.controls import Props, attributes, button, field, image_buttons, typed
+from layouts.controls import Props, attributes, button, elided, field, image_buttons, typed
 
 
 def card(line: str, title: str, label: str, hint: str, foot: float = 0.0) -> html.Section:
@@ -29,7 +29,7 @@ def card(line: str, title: str, label: str, hint: str, foot: float = 0.0) -> htm
     )
     return html.Section(
         [
-            html.Header([html.H3(title, title=hint), html.Div(id=ids.entry(line), className="entry")]),
+            html.Header([html.H3(elided(title), title=hint), html.Div(id=ids.entry(line), className="entry")]),
             html.Div([graph(ids.graph(line)), area], className="plot"),
         ],
         id=ids.card(line),

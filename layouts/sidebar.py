@@ -15,7 +15,8 @@ def layout() -> html.Details:
     """Return the sidebar, which folds away."""
     form = html.Div(id=ids.FIT_FORM, className="form")
     notes = [html.Div(id=ids.DATA_NOTES), html.Div(id=ids.SUGGESTIONS)]
-    body = html.Div([*notes, form, html.Div(id=ids.FIT_BUTTON, className="fit")], className="body")
+    settings = html.Div([*notes, form], className="settings")
+    body = html.Div([settings, html.Div(id=ids.FIT_BUTTON, className="fit")], className="body")
     return html.Details([html.Summary("Data and fit"), body], open=True, className="sidebar")
 
 

@@ -9,7 +9,13 @@ import pandas as pd
 
 from layouts.controls import Action, Props
 
-NUMBER = {"type": "rightAligned", "valueFormatter": {"function": "short(params.value)"}, "minWidth": 68}
+NUMBER: Props = {"type": "rightAligned", "valueFormatter": {"function": "short(params.value)"}, "minWidth": 72}
+"""A column wide enough for the longest that ``short`` writes of a fraction, such as -0.00123."""
+WRAPPED = {"wrapText": True, "autoHeight": True}
+
+_LETTER, _PADDING, _WIDEST = 8, 16, 170
+_LONGEST_NAME = 120
+"""Longer text is a list or prose, whose start can stand for it. A name is wrapped instead of cut."""
 
 
 def grid(name: str, **props: Any) -> dag.AgGrid:
@@ -19,10 +25,13 @@ def grid(name: str, **props: Any) -> dag.AgGrid:
         defaultColDef={
             "flex": 1,
             "minWidth": 90,
+            "wrapHeaderText": True,
+            "autoHeaderHeight": True,
             "tooltipValueGetter": {"function": "params.value"},
             "cellDataType": False,  # a type guessed from the first rows would replace the column's formatter
         },
-        eventListeners={"rowDataUpdated": ["redraw(params)"]},
+        eventListeners={"rowDataUpdated": ["redraw(params)"]}
+        | {event: ["dropSpare(params)"] for event in ("gridSizeChanged", "newColumnsLoaded")},
         getRowId="params.data.id",
         rowClassRules={"selected": "params.data.selected", "pressable": "params.data.action"},
         dashGridOptions={
@@ -44,13 +53,25 @@ def contents(frame: pd.DataFrame, widths: Mapping[str, int] | None = None, actio
     """Return a data frame as a table's columns and rows."""
     columns = [
         {"field": _field(n, name, kind), "headerName": str(name)}
-        | (NUMBER if pd.api.types.is_numeric_dtype(kind) else {})
+        | _fitting(frame.iloc[:, n])
         | ({"minWidth": widths[name], "flex": 2} if widths and name in widths else {})
         for n, (name, kind) in enumerate(frame.dtypes.items())
     ]
     records = frame.set_axis([column["field"] for column in columns], axis=1).to_dict("records")
     rows = [row | {"id": str(n), "action": actions[n] if actions else None} for n, row in enumerate(records)]
     return {"columnDefs": columns, "rowData": rows}
+
+
+def _fitting(column: pd.Series) -> Props:
+    """Return what keeps a column's cells from being cut."""
+    heading = _PADDING + _LETTER * max(map(len, str(column.name).split()), default=0)
+    if pd.api.types.is_numeric_dtype(column):
+        whole = column[column.abs().lt(1e15) & column.round().eq(column)].astype(float)
+        digits = len(f"-{whole.abs().max():.0f}") if len(whole) else 0
+        return NUMBER | {"minWidth": max(NUMBER["minWidth"], min(heading, _WIDEST), _PADDING + _LETTER * digits)}
+    longest = max((len(str(cell)) for cell in column), default=0)
+    width = min(max(heading, _PADDING + _LETTER * longest), _WIDEST)
+    return {"minWidth": width} | (WRAPPED if longest <= _LONGEST_NAME else {})
 
 
 def _field(position: int, name: object, kind: object) -> str:

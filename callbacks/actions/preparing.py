@@ -32,6 +32,14 @@ def prepare_mode(tab: Tab, step: Literal["center_within", "center", "scale"], mo
     )
 
 
+def order_mode(tab: Tab, mode: str, guessed: bool, wanted: bool) -> Tab:
+    """Say whether a mode has an order of its own. Only a wish that differs from the guess is stored."""
+    steps, same = tab.draft.preparation, (mode, mode_index(tab.workspace.raw(tab.draft), mode))
+    marks = {mark: [m for m in getattr(steps, mark) if m not in same] for mark in ("ordered", "unordered")}
+    marks["ordered" if wanted else "unordered"] += [mode] * (wanted != guessed)
+    return prepare(tab, marks)
+
+
 def top(tab: Tab, mode: str, words: str) -> Tab:
     """Keep the labels of a mode that vary most; nothing typed keeps all."""
     return _for_mode(tab, "top", mode, words.strip() and whole(words))

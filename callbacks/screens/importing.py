@@ -23,7 +23,10 @@ def _parts(tab: Tab) -> Iterator[Part]:
     x = None if source.problem else tab.workspace.preview(draft)
     prepared, notes = ((), inspection.notes) if x is None else (x.shape, x.attrs.get("notes", ()))
     yield children(ids.TITLE, importing.title, title(draft.data), inspection)
-    yield children(ids.READING, importing.reading, inspection, side_files, bool(reading.samples), reading.rename)
+    yield children(ids.READING, importing.question, inspection)
+    yield children(ids.CHOICES, importing.choices, inspection, side_files, bool(reading.samples))
+    yield children(ids.MORE_CHOICES, importing.more_choices, inspection, reading.rename)
+    yield children(ids.PREVIEWS, importing.previews, inspection)
     yield children(ids.OUTCOME, importing.outcome, inspection, draft.preparation.steps(), prepared, notes)
     yield children(ids.FIT_BUTTON, importing.buttons, bool(source.problem))
     yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, source)
@@ -31,5 +34,9 @@ def _parts(tab: Tab) -> Iterator[Part]:
     yield Part(
         ids.FIT_FORM,
         draft,
-        lambda: {"children": [waiting] if source.problem else form.form(draft, source)},
+        lambda: {
+            "children": [waiting]
+            if source.problem
+            else form.form(draft, source, tab.workspace.raw(draft) if x is None else x)
+        },
     )

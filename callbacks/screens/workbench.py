@@ -114,7 +114,7 @@ def _frame(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     )
     if is_upload:
         yield children(ids.SUGGESTIONS, form.suggestions, draft.preparation, tab.source)
-    yield Part(ids.FIT_FORM, (draft, recipe), lambda: {"children": form.form(draft, tab.source, recipe)})
+    yield Part(ids.FIT_FORM, (draft, recipe), lambda: {"children": form.form(draft, tab.source, fitted.x, recipe)})
     yield children(ids.FIT_BUTTON, sidebar.fit_button, draft != recipe)
 
 

@@ -82,6 +82,8 @@ preparation = _all(
     click.option("--part", type=click.Choice(["low_rank", "sparse"]), help="Keep only this part of a robust PCA."),
     click.option("--part-penalty", type=float, help="Larger makes that sparse part sparser.  [default: 1]"),
     _list("--part-modes", "The rows and columns of that robust PCA's slices.  [default: the longest two]"),
+    _list("--ordered", "Modes with an order of their own, such as time.  [default: guessed]"),
+    _list("--unordered", "Modes with none, whatever the guess."),
 )
 
 fit = _all(

@@ -35,10 +35,16 @@ def correspondence_map(result: Correspondence, axes: tuple[int, int], tones: lis
     for mode, coordinates, tone in zip(result.modes, result.coordinates, tones, strict=True):
         points = maps.on_axes(coordinates, axes)
         clouds.append(maps.Cloud(mode.name, mode.display_labels, points, mode.masses * (points**2).sum(axis=1), tone))
-    # Only the two modes of a matrix agree on an axis's share.
-    shares = dict(enumerate(result.shares[0])) if len(result.modes) == 2 else {}
-    titles = [f"Axis {a + 1}" + (f" ({shares[a]:.1%})" if shares.get(a, 0) > 0 else "") for a in axes]
-    return maps.map_figure(clouds, titles)
+    return maps.map_figure(clouds, [f"Axis {axis + 1}{_share_words(result, axis)}" for axis in axes])
+
+
+def _share_words(result: Correspondence, axis: int) -> str:
+    """Give an axis's share of the inertia. Only the two modes of a matrix agree on it; others give a range."""
+    shares = [share[axis] for share in result.shares if axis < len(share) and share[axis] > 0]
+    if not shares:
+        return ""
+    least, most = f"{min(shares):.1%}", f"{max(shares):.1%}"
+    return f" ({most})" if least == most else f" ({least} to {most}, by mode)"
 
 
 def tucker_map(x: xr.DataArray, model: TuckerModel, axes: tuple[int, int]) -> style.Figure:

@@ -21,11 +21,14 @@ MAX_CORE_COLUMNS = 36
 
 _MAX_SVG_POINTS = 1500
 _CROWD, _CROWD_LABELS = 60, 14
-"""A mode with more points than the first gets small marks, and at most the second number of labels."""
-_AREA = np.array([500, 260])
+"""A mode with more points than the first gets small marks, and the labels that are left, but at least the second."""
+_AREA = np.array([500, 270])
 """The smallest plot, in pixels, on which labels must not overlap."""
-_LETTER, _LINE, _GAP, _LABEL_LENGTH = 6.4, 14, 6, 22
-_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
+_LETTER, _LINE, _LABEL_LENGTH = 6.4, 14, 26
+_GAPS = (6, 20, 34, 48, 62, 76)
+"""How far from its point a label may stand, in pixels. Past the first, a line leads to it."""
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+_MAX_BARS = 24
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star")
 _PAPER = style.ink_on(style.INK)
 _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"}
@@ -75,21 +78,28 @@ def map_figure(clouds: Sequence[Cloud], titles: Sequence[str]) -> style.Figure:
 
 
 def inertia_figure(result: Correspondence) -> style.Figure:
-    """Draw each axis's share of each mode's inertia."""
-    first = int(not result.centred)
+    """Draw each axis's share of each mode's inertia, with the inertia written on it."""
+    first, n_axes = int(not result.centred), max(map(len, result.shares))
+    last = min(n_axes, first + _MAX_BARS // len(result.modes))
     traces = [
         {
             "type": "bar",
             "name": style.text(mode.name, 30),
-            "x": list(range(first + 1, len(share) + 1)),
-            "y": share[first:].tolist(),
-            "customdata": inertias[first:].tolist(),
+            "x": list(range(first + 1, len(share[:last]) + 1)),
+            "y": share[first:last].tolist(),
+            "customdata": inertias[first:last].tolist(),
+            "text": [f"{inertia:.4f}" if inertia >= 1e-3 else f"{inertia:.1e}" for inertia in inertias[first:last]],
+            "textposition": "outside",
+            "textangle": -90 * ((last - first) * len(result.modes) > _MAX_BARS // 4),
+            "textfont": {"size": 10},
+            "constraintext": "none",
+            "cliponaxis": False,
             "marker": {"color": style.PALETTE[n]},
             "hovertemplate": "Axis %{x}: %{y:.1%}, inertia %{customdata:.4g}",
         }
         for n, (mode, share, inertias) in enumerate(zip(result.modes, result.shares, result.inertias, strict=True))
     ]
-    return _by_number(traces, "Axis", max(map(len, result.shares)))
+    return _by_number(traces, "Axis" + f" (up to {last} of {n_axes:,})" * (last < n_axes), last)
 
 
 def variance_figure(model: TuckerModel) -> style.Figure:
@@ -170,37 +180,40 @@ def _labels(clouds: Sequence[Cloud], centre: Floats, scale: float) -> Iterator[d
     boxes = np.array([[*mark, 2, 2] for points in marks for mark in points]).reshape(-1, 4)
     left = MAX_LABELS
     for cloud in sorted(clouds, key=lambda cloud: len(cloud.labels)):
-        allowed = left if len(cloud.labels) <= _CROWD else min(left, _CROWD_LABELS)
-        for i in cloud.heaviest[: 4 * MAX_LABELS]:
-            half = np.array([_LETTER * min(len(cloud.labels[i]), _LABEL_LENGTH), _LINE]) / 2
-            at = (cloud.points[i] - centre) * scale
-            if allowed and (side := _free_side(at, half, boxes)):
-                boxes = np.vstack([boxes, [*(at + side * (half + _GAP)), *half]])
-                allowed, left = allowed - 1, left - 1
-                yield _label(cloud, i, side)
+        is_crowd = len(cloud.labels) > _CROWD
+        allowed = max(left, _CROWD_LABELS) if is_crowd else _CROWD
+        waiting = cloud.heaviest[: 4 * MAX_LABELS].tolist()
+        # Every label tries the places beside its point before any takes one further off. In a crowd, a line would
+        # not show which point it means.
+        for gap in _GAPS[:1] if is_crowd else _GAPS:
+            for i in waiting.copy():
+                half = np.array([_LETTER * min(len(cloud.labels[i]), _LABEL_LENGTH), _LINE]) / 2
+                at = (cloud.points[i] - centre) * scale
+                if allowed and (side := _free_side(at, half, gap, boxes)) is not None:
+                    boxes = np.vstack([boxes, [*(at + side * (half + gap)), *half]])
+                    allowed, left = allowed - 1, left - 1
+                    waiting.remove(i)
+                    yield _label(cloud, i, side.tolist(), gap)
 
 
-def _free_side(at: Floats, half: Floats, boxes: Floats) -> tuple[int, int] | None:
-    """Find room beside a point. Boxes are rows of a centre and half a size, in pixels."""
-    for side in _SIDES:
-        middle = at + side * (half + _GAP)
-        is_inside = (np.abs(middle) + half <= _AREA / 2).all()
-        if is_inside and not (np.abs(boxes[:, :2] - middle) < boxes[:, 2:] + half).all(axis=1).any():
-            return side
-    return None
+def _free_side(at: Floats, half: Floats, gap: int, boxes: Floats) -> Ints | None:
+    """Find room at a `gap` from a point. Boxes are rows of a centre and half a size, in pixels."""
+    middles = at + _SIDES * (half + gap)
+    is_inside = (np.abs(middles) + half <= _AREA / 2).all(axis=1)
+    covers = (np.abs(boxes[:, :2] - middles[:, None]) < boxes[:, 2:] + half).all(axis=2).any(axis=1)
+    return next(iter(_SIDES[is_inside & ~covers]), None)
 
 
-def _label(cloud: Cloud, i: int, side: tuple[int, int]) -> dict[str, Any]:
+def _label(cloud: Cloud, i: int, side: Sequence[int], gap: int) -> dict[str, Any]:
+    beside = {"showarrow": False, "xshift": side[0] * gap, "yshift": side[1] * gap}
+    led = {"ax": side[0] * gap, "ay": -side[1] * gap, "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": style.MUTED}
     return {
         "text": style.text(cloud.labels[i], _LABEL_LENGTH),
         "x": float(cloud.points[i, 0]),
         "y": float(cloud.points[i, 1]),
         "xanchor": ("center", "left", "right")[side[0]],
         "yanchor": ("middle", "bottom", "top")[side[1]],
-        "xshift": side[0] * _GAP,
-        "yshift": side[1] * _GAP,
         "bgcolor": f"{_PAPER}c0",
         "borderpad": 0,
         "borderwidth": 0,
-        "showarrow": False,
-    }
+    } | (beside if gap == _GAPS[0] else led)
