@@ -5,6 +5,7 @@ from typing import Any
 
 from dash import html
 
+from cocluster.cluster.describe import Wording
 from cocluster.decompose.cp.model import CPModel
 from cocluster.export.catalogue import EXPORTS
 from cocluster.figures.paper import Paper
@@ -66,10 +67,10 @@ def title(name: str, names: Sequence[str], shape: tuple[int, ...], part: str | N
     return [html.H1(elided(name), title=name), html.Span([*tag, *map(html.Span, size)], title="".join(size))]
 
 
-def layer_tabs(model: CPModel, chosen: int) -> html.Div:
+def layer_tabs(model: CPModel, chosen: int, wording: Wording) -> html.Div:
     """Return a tab for each layer, or a menu if there are many, with its share of the variance unless it failed."""
     shares = ["failed" if has_failed(model, n) else share_text(model, n) for n in range(model.n_layers)]
-    hints = [_layer_hint(model, n) for n in range(model.n_layers)]
+    hints = [f"{wording.layer(model, n)}.\n{_layer_hint(model, n)}" for n in range(model.n_layers)]
     if len(shares) > MAX_TABS:
         entries = {n: f"Layer {n + 1} of {len(shares)}: {share}" for n, share in enumerate(shares)}
         choice = field("Layer", menu(entries, chosen, ["layer"], searchable=False), hints[chosen], "unlabelled")

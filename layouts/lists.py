@@ -7,7 +7,7 @@ from dash import html
 
 from layouts import ids, lines
 from layouts.controls import copy_button, field, hint, menu, segments, typed
-from layouts.tables import NUMBER, grid
+from layouts.tables import NUMBER, WRAPPED, grid
 
 SCORE_HINTS = {
     "msr": "Mean squared residue: low where a block is a sum of row, column and slice effects.",
@@ -15,19 +15,23 @@ SCORE_HINTS = {
 }
 _N_UNKNOWN_SHOWN = 8
 _PANELS = {"table": "Table", "find": "Find labels", "annotations": "Annotations", "groups": "Groups"}
+_SPARE = {"context": {"spare": True}}
+"""Marks a column that is left out where it lacks room. The inspector gives its value too."""
 _COLUMNS: list[dict[str, Any]] = [
     {"field": "number", "headerName": "#", "minWidth": 52, "maxWidth": 52, "cellStyle": {"function": "swatch(params)"}},
-    {"field": "layer", "minWidth": 62, "maxWidth": 62},
-    {"field": "name"},
-    {"field": "size", "minWidth": 112, "valueFormatter": {"function": "params.data.shape"}},
-    {"field": "members", "minWidth": 90, "flex": 4},
-    {"field": "mean", **NUMBER},
-    {"field": "msr", "headerName": "MSR", "headerTooltip": SCORE_HINTS["msr"], **NUMBER},
-    {"field": "msq", "headerName": "MSQ", "headerTooltip": SCORE_HINTS["msq"], **NUMBER},
+    {"field": "layer", "minWidth": 52, "maxWidth": 52},
+    {"field": "name", **WRAPPED},
+    {"field": "description", "minWidth": 200, "flex": 12, **WRAPPED},
+    {"field": "effect", "headerTooltip": "How far it stands from the background, in the data's units.", **NUMBER},
+    {"field": "size", "minWidth": 112, "valueFormatter": {"function": "params.data.shape"}, **WRAPPED},
+    {"field": "msr", "headerName": "MSR", "headerTooltip": SCORE_HINTS["msr"], **NUMBER, **_SPARE},
+    {"field": "msq", "headerName": "MSQ", "headerTooltip": SCORE_HINTS["msq"], **NUMBER, **_SPARE},
+    {"field": "mean", **NUMBER, **_SPARE},
     {
         "field": "strength",
         "headerTooltip": "Standard errors by which it stands out from the noise.",
         **NUMBER,
+        **_SPARE,
         "minWidth": 80,
     },
 ]
@@ -45,12 +49,11 @@ def layout() -> html.Section:
     )
 
 
-def columns(all_layers: bool, has_names: bool, mode: str) -> list[dict[str, Any]]:
-    """Return the co-cluster table's columns, one of which names members of a `mode`."""
+def columns(all_layers: bool, has_names: bool) -> list[dict[str, Any]]:
+    """Return the co-cluster table's columns."""
     changes: dict[str, dict[str, Any]] = {
         "layer": {"hide": not all_layers},
         "name": {"hide": not has_names},
-        "members": {"headerName": mode},
     }
     return [column | changes.get(column["field"], {}) for column in _COLUMNS]
 

@@ -7,7 +7,7 @@ from dash import html
 
 from cocluster.analysis.findings import THRESHOLDS
 from cocluster.analysis.settings import View
-from cocluster.cluster.settings import LayerSettings
+from cocluster.cluster.settings import Detail, Grouping, Linkage, Score, ScoreOn
 from cocluster.decompose.cp.noise import Standing
 from cocluster.figures.dendrogram import TREE_FOOT
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
@@ -19,7 +19,11 @@ _STEPS = {
     "filter": ("found", "Blocks that score above the line are filtered out."),
     "merge": ("merges", "Blocks merge while the merged box scores below the line."),
 }
-_BLIND = "Most co-clusters here span one mode only, so their MSR is zero whatever they hold. Choose MSQ."
+_EFFECT = "The size of each block's effect, in the data's units. Blocks below the line are background."
+_DETAILS = {
+    "core": ("Core", "The few blocks that carry this layer, ranked by effect."),
+    "grid": ("Full grid", "Finer cuts, and every block, ranked by strength."),
+}
 _SHOW = {
     "coclusters": ("Co-clusters", "Each co-cluster in its own colour."),
     "data": ("Data", "The prepared values, in this layer's order."),
@@ -38,9 +42,9 @@ def layout(names: Sequence[str]) -> list[Any]:
         _panel("Cut each mode", "Drag a line down for more clusters.", ids.METHOD, cuts, f"cuts of-{len(names)}"),
         _panel(
             "Filter and merge",
-            "Lower is more coherent: MSR if a block is additive, MSQ if it is constant.",
+            "Blocks stay if above the effect line and below the score's.",
             ids.SCORE,
-            [_threshold(name) for name in THRESHOLDS],
+            [lines.card("effect", "Effect", "Effect threshold", _EFFECT), *map(_threshold, THRESHOLDS)],
             "thresholds",
         ),
     ]
@@ -56,8 +60,14 @@ def _panel(title: str, words: str, tools: str, cards: list[html.Section], kind: 
 def _threshold(name: str) -> html.Section:
     score, step = name.split("_")
     noun, words = _STEPS[step]
-    title = score.upper()
-    return lines.card(name, f"{title} {noun}", f"{title} {step} threshold", f"{SCORE_HINTS[score]} {words}")
+    label = f"{threshold_name(name)} threshold"
+    return lines.card(name, f"{score.upper()} {noun}", label, f"{SCORE_HINTS[score]} {words}")
+
+
+def threshold_name(line: str) -> str:
+    """Return what a line on a sorted curve is called, such as "MSR filter"."""
+    score, _, step = line.partition("_")
+    return f"{score.upper()} {step}" if step else line
 
 
 def _results() -> list[html.Section]:
@@ -72,21 +82,25 @@ def _results() -> list[html.Section]:
     return [html.Section(heatmap, className="panel heatmap"), lists.layout()]
 
 
-def method_tools(settings: LayerSettings) -> list[Any]:
-    """Return the choice of how loadings are clustered."""
+def method_tools(detail: Detail, method: Grouping, linkage: Linkage) -> list[Any]:
+    """Return the choice of how finely, and by what, loadings are clustered."""
     linkages = {name: f"{name.capitalize()} linkage" for name in ("ward", "average", "complete", "single")}
-    chosen = "sign" if settings.method == "sign" else settings.linkage
+    chosen = "sign" if method == "sign" else linkage
     words = "How loadings are grouped: by a dendrogram (sCP-HC), or only by their sign (sCP-S)."
-    return [field("Group by", menu(linkages | {"sign": "Sign only"}, chosen, ["group_by"]), words, "inline wide")]
+    names, hints = zip(*_DETAILS.values(), strict=True)
+    return [
+        segments("Blocks shown", dict(zip(_DETAILS, names, strict=True)), detail, ["detail"], hints),
+        field("Group by", menu(linkages | {"sign": "Sign only"}, chosen, ["group_by"]), words, "unlabelled"),
+    ]
 
 
-def score_tools(settings: LayerSettings) -> list[Any]:
+def score_tools(score: Score, score_on: ScoreOn) -> list[Any]:
     """Return the choice of score, and of what is scored."""
     on = {"data": "on data", "layer": "on layer"}
     hints = ["Score the prepared values.", "Score this layer of the fit, as the thesis does."]
     return [
-        segments("Score", {"msr": "MSR", "msq": "MSQ"}, settings.score, ["lines", "score"], [*SCORE_HINTS.values()]),
-        segments("Scored values", on, settings.score_on, ["score_on"], hints),
+        segments("Score", {"msr": "MSR", "msq": "MSQ"}, score, ["lines", "score"], [*SCORE_HINTS.values()]),
+        segments("Scored values", on, score_on, ["score_on"], hints),
     ]
 
 
@@ -137,6 +151,6 @@ def standing(layer: int, stands: Standing | None, may_have_failed: bool) -> list
     return [html.P(f"Layer {layer + 1}: {stands}.{caution}", className=kind, title=words)]
 
 
-def notices(messages: Sequence[str], is_msr_blind: bool) -> list[html.P]:
+def notices(messages: Sequence[str]) -> list[html.P]:
     """Return what an analyst should know about the fit."""
-    return [html.P(words, className="warning", role="status") for words in (*messages, *[_BLIND] * is_msr_blind)]
+    return [html.P(words, className="warning", role="status") for words in messages]

@@ -10,10 +10,12 @@ from callbacks.actions.numbers import number, whole
 from callbacks.loop.page import Tab
 from cocluster.analysis.findings import THRESHOLDS, Curve, LayerFindings
 from cocluster.cluster.partition import MAX_BLOCKS, MAX_CLUSTERS
+from cocluster.cluster.settings import Detail
 from cocluster.errors import InputError
 from cocluster.figures.dendrogram import cut_height
 
-Line = Annotated[str, Field(pattern=r"^(cut_[0-5]|ms[rq]_(filter|merge))$")]
+Line = Annotated[str, Field(pattern=r"^(cut_[0-5]|effect|ms[rq]_(filter|merge))$")]
+_ON_CURVES = (*THRESHOLDS, "effect")
 _KEY_STEP = 0.02
 
 
@@ -24,14 +26,14 @@ def most_clusters(findings: LayerFindings, mode: int) -> int:
 
 
 def line_share(curve: Curve, line: str) -> float:
-    """Return where a threshold is drawn. Off, a filter keeps everything and merging joins nothing."""
+    """Return where a threshold is drawn. Off, a filter is at the top, and any other at the foot."""
     return float(line.endswith("filter")) if curve.threshold is None else curve.scale.share(curve.threshold)
 
 
 def drag_line(tab: Tab, line: Line, share: Annotated[float, Field(ge=0, le=1)]) -> Tab:
     """Put a line at a share of its track."""
     findings = tab.findings
-    if line in THRESHOLDS:
+    if line in _ON_CURVES:
         return _move(tab, line, findings.curve(line).scale.value(share))
     tree, most = findings.trees[_mode(line)], most_clusters(findings, _mode(line))
     wanted = max(1, tree.n_clusters_at(cut_height(tree, share)))
@@ -43,7 +45,7 @@ def drag_line(tab: Tab, line: Line, share: Annotated[float, Field(ge=0, le=1)]) 
 def nudge_line(tab: Tab, line: Line, steps_up: Annotated[int, Field(ge=-100, le=100)]) -> Tab:
     """Move a cut by whole clusters, or a threshold by fiftieths of its axis."""
     findings = tab.findings
-    if line in THRESHOLDS:
+    if line in _ON_CURVES:
         curve = findings.curve(line)
         share = float(np.clip(line_share(curve, line) + _KEY_STEP * steps_up, 0, 1))
         # A threshold that is off, or beyond the axis, is drawn at its end, and goes no further that way.
@@ -58,7 +60,7 @@ def type_line(tab: Tab, line: Line, words: str) -> Tab:
     """Take a typed threshold or number of clusters. Nothing typed means automatic, and "off" skips the step."""
     if words.strip().lower() in ("", "auto"):
         return reset_line(tab, line)
-    if line in THRESHOLDS:
+    if line in _ON_CURVES:
         return _move(tab, line, None if words.strip().lower() == "off" else number(words))
     wanted, distinct = whole(words), tab.findings.trees[_mode(line)].max_clusters
     if wanted > distinct:
@@ -77,6 +79,13 @@ def reset_line(tab: Tab, line: Line) -> Tab:
 def lines(tab: Tab, name: Literal["score"], value: str) -> Tab:
     """Make a score the active one."""
     return tab.with_analysis(tab.analysis.with_lines(**{name: value}))
+
+
+def detail(tab: Tab, wanted: Detail) -> Tab:
+    """Show the layer's core or its full grid. They differ in their automatic cuts and effect line, so those return."""
+    if wanted == tab.analysis.layer.lines.detail:
+        return tab
+    return tab.with_analysis(tab.analysis.with_lines(detail=wanted, n_clusters="auto", effect_threshold="auto"))
 
 
 def score_on(tab: Tab, values: str) -> Tab:
@@ -98,6 +107,8 @@ def _mode(line: str) -> int:
 
 def _move(tab: Tab, line: str, value: float | str | None) -> Tab:
     analysis = tab.analysis
+    if line == "effect":
+        return tab.with_analysis(analysis.with_lines(effect_threshold=value))
     if line in THRESHOLDS:
         return tab.with_analysis(analysis.with_lines(**{line: value}, score=line[:3]))
     given = analysis.layer.lines.n_clusters

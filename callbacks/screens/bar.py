@@ -17,7 +17,7 @@ def parts(tab: Tab, findings: LayerFindings, screens: dict[str, list[str]]) -> I
     title = analysis.title or tab.workspace.title(analysis.recipe.data)
     layer = (analysis.recipe, findings.layer)
     yield children(ids.TITLE, bar.title, title, fitted.names, fitted.x.shape, analysis.recipe.preparation.part)
-    yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer)})
+    yield Part(ids.LAYERS, layer, lambda: {"children": bar.layer_tabs(fitted.model, findings.layer, fitted.wording)})
     yield children(ids.SCREENS, bar.screen_tabs, screens, analysis.focus.screen)
     yield Part(
         ids.EXPORTS,

@@ -21,6 +21,7 @@ from layouts.controls import Props, hint
 from layouts.tables import contents
 
 _MAX_HITS, _MAX_GROUPED = 1000, 20_000
+_MEASURES = ("size", "effect", "mean", "msr", "msq", "strength")
 
 
 def parts(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
@@ -32,8 +33,8 @@ def parts(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     yield fixed(ids.TABLE_BOX, {"hidden": focus.panel != "table"})
     yield fixed(ids.LIST_BOX, {"hidden": focus.panel == "table"})
     if focus.panel == "table":
-        listed = (all_lines if focus.all_layers else inputs.result, findings.selected, findings.modes)
-        headings = (focus.all_layers, bool(analysis.names), findings.fitted.names[findings.modes[1]])
+        listed = (all_lines if focus.all_layers else inputs.result, findings.selected)
+        headings = (focus.all_layers, bool(analysis.names))
         rows = partial(_coclusters, findings)
         yield Part(
             ids.TABLE, headings, lambda: rows() | {"columnDefs": lists.columns(*headings)}, (listed, rows), False
@@ -73,7 +74,6 @@ def _coclusters(findings: LayerFindings) -> Props:
 
 
 def _rows(findings: LayerFindings) -> Iterator[dict[str, Any]]:
-    leaders = findings.leaders(findings.modes[1])
     for n, (c, colour, name) in enumerate(
         zip(findings.result.coclusters, findings.colours, findings.names, strict=True), 1
     ):
@@ -88,9 +88,9 @@ def _rows(findings: LayerFindings) -> Iterator[dict[str, Any]]:
             "layer": findings.layer + 1,
             "name": name.name if name else "",
             "shape": shape_text(c.shape),
-            "members": leaders[n - 1],
+            "description": findings.descriptions[n - 1],
         }
-        yield marks | texts | {measure: getattr(c, measure) for measure in ("size", "mean", "msr", "msq", "strength")}
+        yield marks | texts | {measure: getattr(c, measure) for measure in _MEASURES}
 
 
 def _row_id(findings: LayerFindings, number: int) -> str:

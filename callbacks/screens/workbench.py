@@ -29,7 +29,7 @@ def _parts(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     yield from _results(findings, inputs)
     for mode in range(findings.fitted.x.ndim):
         yield from _cut(findings, mode, inputs.trees)
-    for name in THRESHOLDS:
+    for name in ("effect", *THRESHOLDS):
         yield from _threshold(findings, name, inputs.blocks)
     yield from lists.parts(findings, inputs)
     yield names.part(tab, findings, inputs)
@@ -60,7 +60,7 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
 
 
 def _notices(findings: LayerFindings) -> Props:
-    return {"children": workbench.notices(findings.fitted.model.notices, findings.is_msr_blind)}
+    return {"children": workbench.notices(findings.fitted.model.notices)}
 
 
 def _marks(findings: LayerFindings) -> Props:
@@ -82,18 +82,23 @@ def _cut(findings: LayerFindings, mode: int, trees: object) -> Iterator[Part]:
 
 
 def _threshold(findings: LayerFindings, name: str, blocks: object) -> Iterator[Part]:
-    curve, (score, step) = findings.curve(name), name.split("_")
+    curve, result, is_effect = findings.curve(name), findings.result, name == "effect"
     threshold, scale, is_idle = curve.threshold, curve.scale, not curve.scores.size
     words = "off" if threshold is None else f"{scale.rounded(threshold, extra=2):g}"
     share = line_share(curve, name)
     value = scale.value(share) if threshold is None else threshold
     limits = (min(value, scale.value(0)), max(value, scale.value(1)))
-    is_active = score == findings.score
-    yield Part(ids.graph(name), (blocks, curve.reference), lambda: {"figure": curve.figure()}, live=is_active)
+    is_active = is_effect or name.startswith(findings.score)
+    # The effect line decides which blocks the scores' curves are about, but its own curve holds them all.
+    n_background = 0 if is_effect else int((result.effects < (result.effect_threshold or 0)).sum())
+    yield Part(
+        ids.graph(name), (blocks, curve.reference, n_background), lambda: {"figure": curve.figure()}, live=is_active
+    )
     yield fixed(ids.slider(name), lines.position(None if is_idle else share, value, limits, words))
     yield fixed(ids.card(name), {"className": "line" + " idle" * is_idle + " inactive" * (not is_active)})
-    label = f"Typed {score.upper()} {step} value"
-    yield children(ids.entry(name), lines.entry, name, label, words, getattr(findings.lines, name) == "auto")
+    label = f"Typed {workbench.threshold_name(name)} value"
+    given = findings.lines.effect_threshold if is_effect else getattr(findings.lines, name)
+    yield children(ids.entry(name), lines.entry, name, label, words, given == "auto")
 
 
 def _frame(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
@@ -101,8 +106,8 @@ def _frame(tab: Tab, findings: LayerFindings) -> Iterator[Part]:
     recipe, view = analysis.recipe, analysis.view
     shown = [track.name for track in findings.slices.tracks]
     tracks = {name: name in shown for name, track in fitted.tracks.items() if track.mode in findings.modes[:2]}
-    yield Part(ids.METHOD, (settings.method, settings.linkage), lambda: {"children": workbench.method_tools(settings)})
-    yield Part(ids.SCORE, (settings.score, settings.score_on), lambda: {"children": workbench.score_tools(settings)})
+    yield children(ids.METHOD, workbench.method_tools, settings.detail, settings.method, settings.linkage)
+    yield children(ids.SCORE, workbench.score_tools, findings.score, settings.score_on)
     yield children(ids.SHOW, workbench.show_tools, view)
     yield children(
         ids.ARRANGE, workbench.arrange_tools, view, fitted.names, findings.modes, findings.slices.n_panels, tracks

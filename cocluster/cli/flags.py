@@ -103,7 +103,12 @@ fit = _all(
 )
 
 lines = _all(
-    click.option("--score", type=click.Choice(["msr", "msq"]), help="The score.  [default: msr]"),
+    click.option(
+        "--score", type=click.Choice(["msr", "msq"]), help="The score.  [default: msr, or msq where that is blind]"
+    ),
+    click.option(
+        "--detail", type=click.Choice(["core", "grid"]), help="The few strong blocks, or all.  [default: core]"
+    ),
     click.option("--score-on", type=click.Choice(["data", "layer"]), help="What is scored.  [default: data]"),
     click.option("--method", type=click.Choice(["hierarchical", "sign"]), help="[default: hierarchical]"),
     click.option("--linkage", type=click.Choice(["ward", "average", "complete", "single"]), help="[default: ward]"),
