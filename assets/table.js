@@ -5,12 +5,14 @@ window.dashAgGridFunctions = {
   redraw: ({ api }) => api.refreshCells({ force: true, suppressFlash: true }),
   // A number half scrolled out of view reads as another number, so a spare column shows only if it fits whole.
   dropSpare({ api }) {
+    const SCROLL_BAR = 16;
     const columns = api.getColumns() ?? [];
     const spare = columns.filter((column) => column.getColDef().context?.spare);
-    const { left, right } = api.getHorizontalPixelRange();
-    if (!spare.length || right === left) return;
-    let room = right - left;
-    for (const column of columns) if (column.isVisible() && !spare.includes(column)) room -= column.getMinWidth();
+    let room = document.querySelector(`.ag-root-wrapper[grid-id="${api.getGridId()}"]`)?.clientWidth - SCROLL_BAR;
+    if (!spare.length || !(room > 0)) return;
+    for (const column of columns) {
+      if (column.isVisible() && !spare.includes(column)) room -= column.getColDef().context?.wanted ?? column.getMinWidth();
+    }
     const state = spare.map((column) => ({ colId: column.getColId(), hide: (room -= column.getMinWidth()) < 0 }));
     api.applyColumnState({ state });
   },

@@ -43,7 +43,7 @@ def question(inspection: Inspection) -> list[Any]:
     if not inspection.problem:
         return []
     asked = [_choice(choice) for choice in inspection.choices if choice.asked]
-    return [html.P(inspection.problem, className="warning", role="alert"), *asked]
+    return [*asked, html.P(inspection.problem, className="warning", role="alert")]
 
 
 def choices(inspection: Inspection, side_files: Mapping[str, str], has_samples: bool) -> list[Any]:

@@ -15,7 +15,7 @@ WRAPPED = {"wrapText": True, "autoHeight": True}
 
 _LETTER, _PADDING, _WIDEST = 8, 16, 170
 _LONGEST_NAME = 120
-"""Longer text is a list or prose, whose start can stand for it. A name is wrapped instead of cut."""
+"""Longer text is a list or prose, whose start can stand for it."""
 
 
 def grid(name: str, **props: Any) -> dag.AgGrid:
@@ -31,7 +31,7 @@ def grid(name: str, **props: Any) -> dag.AgGrid:
             "cellDataType": False,  # a type guessed from the first rows would replace the column's formatter
         },
         eventListeners={"rowDataUpdated": ["redraw(params)"]}
-        | {event: ["dropSpare(params)"] for event in ("gridSizeChanged", "newColumnsLoaded")},
+        | {event: ["dropSpare(params)"] for event in ("firstDataRendered", "gridSizeChanged", "newColumnsLoaded")},
         getRowId="params.data.id",
         rowClassRules={"selected": "params.data.selected", "pressable": "params.data.action"},
         dashGridOptions={
@@ -53,7 +53,7 @@ def contents(frame: pd.DataFrame, widths: Mapping[str, int] | None = None, actio
     """Return a data frame as a table's columns and rows."""
     columns = [
         {"field": _field(n, name, kind), "headerName": str(name)}
-        | _fitting(frame.iloc[:, n])
+        | _fitting(frame.iloc[:, n], wraps=n == 0 or name in (widths or ()))
         | ({"minWidth": widths[name], "flex": 2} if widths and name in widths else {})
         for n, (name, kind) in enumerate(frame.dtypes.items())
     ]
@@ -62,16 +62,18 @@ def contents(frame: pd.DataFrame, widths: Mapping[str, int] | None = None, actio
     return {"columnDefs": columns, "rowData": rows}
 
 
-def _fitting(column: pd.Series) -> Props:
-    """Return what keeps a column's cells from being cut."""
+def _fitting(column: pd.Series, wraps: bool) -> Props:
+    """Return what keeps a column's cells from being cut: enough width or, if it `wraps`, more lines."""
     heading = _PADDING + _LETTER * max(map(len, str(column.name).split()), default=0)
     if pd.api.types.is_numeric_dtype(column):
         whole = column[column.abs().lt(1e15) & column.round().eq(column)].astype(float)
         digits = len(f"-{whole.abs().max():.0f}") if len(whole) else 0
         return NUMBER | {"minWidth": max(NUMBER["minWidth"], min(heading, _WIDEST), _PADDING + _LETTER * digits)}
     longest = max((len(str(cell)) for cell in column), default=0)
-    width = min(max(heading, _PADDING + _LETTER * longest), _WIDEST)
-    return {"minWidth": width} | (WRAPPED if longest <= _LONGEST_NAME else {})
+    width = max(heading, _PADDING + _LETTER * longest)
+    if wraps:
+        return {"minWidth": min(width, _WIDEST)} | WRAPPED
+    return {"minWidth": width if longest <= _LONGEST_NAME else 2 * _WIDEST}
 
 
 def _field(position: int, name: object, kind: object) -> str:

@@ -53,7 +53,7 @@ def layout(names: Sequence[str]) -> list[Any]:
 
 
 def _panel(title: str, words: str, tools: str, cards: list[html.Section], kind: str) -> html.Section:
-    head = html.Header([html.H2(title), html.Div(id=tools, className="tools")])
+    head = html.Header([html.H2(title, title=words), html.Div(id=tools, className="tools")])
     return html.Section([head, hint(words), html.Div(cards, className=f"cards {kind}")], className="panel")
 
 

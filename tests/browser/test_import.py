@@ -17,6 +17,10 @@ def test_the_l1000_plate_from_upload_to_its_known_first_layer(analyst, shared_da
     analyst.open().upload(shared_data / "l1000_plate" / "test_l1000.gct")
     expect(analyst.page.locator("#reading .warning")).to_contain_text("DMSO")
     expect(analyst.page.get_by_role("button", name="Fit", exact=True)).to_be_disabled()
+    lead = analyst.page.locator(".import > :first-child")
+    expect(lead).to_contain_text("gene × pert_iname × pert_idose")
+    expect(lead.locator(".field > span:first-child")).to_have_text(["Replicates"])
+    expect(analyst.page.get_by_text("Text encoding", exact=True)).to_be_hidden()
     analyst.choose("Replicates", "Mean")
     analyst.press("Subtract DMSO")
     expect(analyst.page.locator("#outcome")).to_contain_text("That leaves 978 × 59 × 6")
@@ -29,7 +33,10 @@ def test_the_l1000_plate_from_upload_to_its_known_first_layer(analyst, shared_da
     expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
     analyst.settle()
     expect(analyst.page.locator("#data-notes")).to_contain_text("Subtract the control DMSO")
-    assert any({"AZD-8330", "trametinib"} <= set(r["pert_iname"].split(", ")) for r in analyst.rows("cocluster-table"))
+    analyst.select(1)
+    analyst.page.locator("#inspector").get_by_role("button", name="pert_iname").click()
+    analyst.settle()
+    assert {"AZD-8330", "trametinib"} <= {row["pert_iname"] for row in analyst.rows("members")}
     assert largest_loadings(analyst, "graph-cut_1", 4) == {"AZD-8330", "PD-0325901", "PD-184352", "trametinib"}
 
 
@@ -47,8 +54,9 @@ def test_counts_with_a_sample_sheet_take_the_suggested_preparation(analyst, shar
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#data-notes li")).to_have_count(4)
     assert analyst.count > 0
-    expect(analyst.page.locator("#fit-notices")).to_contain_text("Choose MSQ")
-    analyst.press("MSQ")
+    analyst.press("Layer 2", exact=False)
+    expect(analyst.page.locator("#score").get_by_role("button", name="MSQ")).to_have_attribute("aria-pressed", "true")
+    assert any("Xist" in row["description"] for row in analyst.rows("cocluster-table"))
     expect(analyst.page.locator("#fit-notices")).to_be_empty()
 
 

@@ -183,3 +183,12 @@ def test_every_choice_has_a_flag():
 def test_help_loads_no_heavy_library():
     code = "import sys, cocluster.cli; print(sorted({'numpy', 'dash', 'pydantic'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_the_detail_and_the_modes_orders_can_be_given(covid_csv, tmp_path):
+    run(covid_csv, tmp_path, "--layers", 1, "--detail", "grid", "--ordered", "antigen", "--unordered", "sample")
+    steps = json.loads((tmp_path / "settings.json").read_text())
+    assert '"ordered": ["antigen"], "unordered": ["sample"]' in json.dumps(steps)
+    x = cocluster.read_tensor(covid_csv)
+    expected = cocluster.find_coclusters(x, cocluster.sparse_cp(x, 1), detail="grid")
+    assert len(pd.read_csv(tmp_path / "coclusters.csv")) == len(expected.coclusters)

@@ -1,0 +1,71 @@
+"""The effect line, the switch to the full grid, the descriptions, and the tick for an ordered mode."""
+
+import numpy as np
+import xarray as xr
+from playwright.sync_api import expect
+
+import cocluster
+from cocluster.cluster.describe import describe_coclusters, describe_layer
+
+LINE, BOX = "Effect threshold", "Typed effect value"
+
+
+def covid():
+    x = cocluster.load_example("covid")
+    return x, cocluster.sparse_cp(x, "auto")
+
+
+def test_the_effect_line_obeys_all_that_the_others_do(analyst):
+    page = analyst.open("?example=covid").page
+    auto, count, picture = analyst.value(LINE), analyst.count, analyst.picture
+    button = page.locator("#entry-effect").get_by_role("button", name="Auto")
+    analyst.grab(LINE)(1)
+    expect(page.locator("#cocluster-count")).to_have_text("0")
+    analyst.release()
+    expect(button).to_have_attribute("aria-pressed", "false")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#cocluster-count")).to_have_text(str(count))
+    analyst.line(LINE).press("ArrowDown")
+    analyst.settle()
+    assert analyst.value(LINE) < auto
+    analyst.line(LINE).dblclick()
+    analyst.settle()
+    assert analyst.value(LINE) == auto
+    analyst.type(BOX, "off")
+    expect(analyst.line(LINE)).to_have_attribute("aria-valuetext", "off")
+    assert analyst.picture != picture
+    analyst.type(BOX, "0.25")
+    assert analyst.value(LINE) == 0.25
+    assert min(abs(row["effect"]) for row in analyst.rows("cocluster-table")) >= 0.25
+    button.click()
+    analyst.settle()
+    assert (analyst.value(LINE), analyst.count) == (auto, count)
+
+
+def test_core_and_grid_are_listed_and_described_as_the_library_does(analyst):
+    page, (x, model) = analyst.open("?example=covid").page, covid()
+    assert describe_layer(x, model, 1) in page.get_by_role("button", name="Layer 2").get_attribute("title")
+    for words, detail in (("Full grid", "grid"), ("Core", "core")):
+        analyst.press(words)
+        expected, rows = cocluster.find_coclusters(x, model, detail=detail), analyst.rows("cocluster-table")
+        assert [row["description"] for row in rows] == describe_coclusters(x, expected)
+        np.testing.assert_allclose([row["effect"] for row in rows], [c.effect for c in expected.coclusters], rtol=1e-3)
+        expect(page.locator('#score [aria-pressed="true"]').first).to_have_text(expected.score.upper())
+
+
+def test_the_ordered_tick_shows_the_guess_until_it_is_changed(analyst, tmp_path):
+    coords = {"gene": [*"abcdef"], "hour": [0, 2, 8], "stage of life": ["egg", "larva", "pupa", "fly"]}
+    xr.DataArray(np.random.default_rng(0).normal(size=(6, 3, 4)), coords, name="v").to_netcdf(tmp_path / "flies.nc")
+    analyst.open().upload(tmp_path / "flies.nc")
+    ticks = analyst.page.get_by_role("checkbox", name="Ordered")
+    expect(ticks).to_have_count(3)
+    for flip, shown, stored in (
+        (1, [False, False, False], ([], ["hour"])),
+        (2, [False, False, True], (["stage of life"], ["hour"])),
+        (1, [False, True, True], (["stage of life"], [])),
+    ):
+        ticks.nth(flip).click()
+        analyst.settle()
+        steps = analyst.page.evaluate("cocluster.page.draft.preparation")
+        assert [tick.is_checked() for tick in ticks.all()] == shown
+        assert (steps.get("ordered", []), steps.get("unordered", [])) == stored
