@@ -33,11 +33,16 @@ for (const kind of ["click", "keydown"]) {
   });
 }
 
-// A table is one stop for Tab, and the arrow keys move within it. Left to itself, the grid would stop at every cell.
+// A table is one stop for Tab, and the arrow keys move within it. Left to itself, the grid would stop at every cell and row.
 document.addEventListener(
   "keydown",
   (event) => {
-    if (event.key === "Tab" && event.target.closest(".ag-root-wrapper")) event.stopPropagation();
+    const table = event.key === "Tab" && event.target.closest(".ag-root-wrapper");
+    if (!table) return;
+    event.stopPropagation();
+    const stops = table.querySelectorAll('[tabindex="0"]');
+    for (const stop of stops) stop.tabIndex = -1;
+    setTimeout(() => stops.forEach((stop) => (stop.tabIndex = 0)));
   },
   true,
 );

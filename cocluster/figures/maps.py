@@ -99,7 +99,10 @@ def inertia_figure(result: Correspondence) -> style.Figure:
         }
         for n, (mode, share, inertias) in enumerate(zip(result.modes, result.shares, result.inertias, strict=True))
     ]
-    return _by_number(traces, "Axis" + f" (up to {last} of {n_axes:,})" * (last < n_axes), last)
+    figure = _by_number(traces, "Axis" + f" (up to {last} of {n_axes:,})" * (last < n_axes), last)
+    # The numbers stand where the legend would.
+    figure["layout"] |= {"legend": {"y": 1, "yanchor": "middle"}, "margin": _MARGIN | {"t": 44}}
+    return figure
 
 
 def variance_figure(model: TuckerModel) -> style.Figure:

@@ -10,11 +10,6 @@ from cocluster.cluster.describe import describe_coclusters, describe_layer
 LINE, BOX = "Effect threshold", "Typed effect value"
 
 
-def covid():
-    x = cocluster.load_example("covid")
-    return x, cocluster.sparse_cp(x, "auto")
-
-
 def test_the_effect_line_obeys_all_that_the_others_do(analyst):
     page = analyst.open("?example=covid").page
     auto, count, picture = analyst.value(LINE), analyst.count, analyst.picture
@@ -43,7 +38,8 @@ def test_the_effect_line_obeys_all_that_the_others_do(analyst):
 
 
 def test_core_and_grid_are_listed_and_described_as_the_library_does(analyst):
-    page, (x, model) = analyst.open("?example=covid").page, covid()
+    page, x = analyst.open("?example=covid").page, cocluster.load_example("covid")
+    model = cocluster.sparse_cp(x, page.locator("#layers .share").count())
     assert describe_layer(x, model, 1) in page.get_by_role("button", name="Layer 2").get_attribute("title")
     for words, detail in (("Full grid", "grid"), ("Core", "core")):
         analyst.press(words)

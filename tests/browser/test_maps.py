@@ -5,6 +5,8 @@ import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
+import cocluster
+
 
 def labels(analyst, graph):
     """Return the box of each label on a map, none of which may cover another."""
@@ -35,6 +37,17 @@ def test_the_health_survey_opens_on_its_map(analyst):
     analyst.press("Tucker")
     expect(page.locator("#maps-notes")).to_contain_text("A 2 × 3 × 3 core")
     expect(page.locator("#tucker-core .hm image")).to_be_attached()
+
+
+def test_a_tight_cloud_is_labelled_and_inertias_are_written_out(analyst, shared_data):
+    path = shared_data / "meaudret" / "meaudret_species.derived.csv"
+    analyst.open_file(path).press("Maps")
+    analyst.press("Correspondence analysis")
+    assert len(labels(analyst, "ca-map")) == 4 + 5 + 13
+    assert len(labels(analyst, "ca-unfolded-map")) > 13 + 4 * 5 / 2
+    assert "%" in analyst.page.locator("#ca-map .xtitle").text_content()
+    for inertias in cocluster.correspondence_analysis(cocluster.read_tensor(path)).inertias:
+        expect(analyst.page.locator("#ca-inertias")).to_contain_text(f"{inertias[1]:.4f}")
 
 
 @pytest.mark.parametrize("shape", [(3539, 4, 2, 4), (17_500, 3, 2)])

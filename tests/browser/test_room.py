@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 LAPTOP = {"width": 1366, "height": 768}
 
-# Text whose end is hidden by its own box or by one around it. What scrolls can be brought into view.
+# Text whose end is hidden by its own box or by one around it. What scrolls can be brought into view, and what
+# drops out whole is not misread.
 CLIPPED = """() => {
     const faults = [], walker = document.createTreeWalker(document.querySelector("#screen"), NodeFilter.SHOW_TEXT);
     const spared = "svg, .elided > :first-child, .unlabelled > span:first-child, .ag-aria-description-container";
@@ -17,8 +18,8 @@ CLIPPED = """() => {
         const text = range.getBoundingClientRect();
         if (!text.width || node.parentElement.closest(spared) || !node.parentElement.checkVisibility()) continue;
         for (let box = node.parentElement; box; box = box.parentElement) {
-            const { overflowX } = getComputedStyle(box), { left, right, width } = box.getBoundingClientRect();
-            if (["auto", "scroll"].includes(overflowX)) break;
+            const { overflowX } = getComputedStyle(box), { left, right, bottom, width } = box.getBoundingClientRect();
+            if (["auto", "scroll"].includes(overflowX) || (overflowX !== "visible" && text.top >= bottom - 2)) break;
             if (overflowX !== "visible" && width && (text.right > right + 1 || text.left < left - 1)) {
                 faults.push(node.textContent);
             }
