@@ -40,9 +40,11 @@ document.addEventListener(
     const table = event.key === "Tab" && event.target.closest(".ag-root-wrapper");
     if (!table) return;
     event.stopPropagation();
-    const stops = table.querySelectorAll('[tabindex="0"]');
+    // A box that scrolls is a stop too, without saying so.
+    const stops = [...table.querySelectorAll('[tabindex="0"], [class*="viewport"]:not([tabindex])')];
+    const stated = stops.map((stop) => stop.hasAttribute("tabindex"));
     for (const stop of stops) stop.tabIndex = -1;
-    setTimeout(() => stops.forEach((stop) => (stop.tabIndex = 0)));
+    setTimeout(() => stops.forEach((stop, n) => (stated[n] ? (stop.tabIndex = 0) : stop.removeAttribute("tabindex"))));
   },
   true,
 );

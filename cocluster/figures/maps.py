@@ -101,7 +101,7 @@ def inertia_figure(result: Correspondence) -> style.Figure:
     ]
     figure = _by_number(traces, "Axis" + f" (up to {last} of {n_axes:,})" * (last < n_axes), last)
     # The numbers stand where the legend would.
-    figure["layout"] |= {"legend": {"y": 1, "yanchor": "middle"}, "margin": _MARGIN | {"t": 44}}
+    figure["layout"] |= {"legend": {"y": 1, "yanchor": "middle", "maxheight": 140}, "margin": _MARGIN | {"t": 44}}
     return figure
 
 
@@ -196,7 +196,8 @@ def _labels(clouds: Sequence[Cloud], centre: Floats, scale: float) -> Iterator[d
                     boxes = np.vstack([boxes, [*(at + side * (half + gap)), *half]])
                     allowed, left = allowed - 1, left - 1
                     waiting.remove(i)
-                    yield _label(cloud, i, side.tolist(), gap)
+                    place = _beside(side.tolist()) if gap == _GAPS[0] else _led(centre + boxes[-1, :2] / scale)
+                    yield _label(cloud, i) | place
 
 
 def _free_side(at: Floats, half: Floats, gap: int, boxes: Floats) -> Ints | None:
@@ -207,16 +208,28 @@ def _free_side(at: Floats, half: Floats, gap: int, boxes: Floats) -> Ints | None
     return next(iter(_SIDES[is_inside & ~covers]), None)
 
 
-def _label(cloud: Cloud, i: int, side: Sequence[int], gap: int) -> dict[str, Any]:
-    beside = {"showarrow": False, "xshift": side[0] * gap, "yshift": side[1] * gap}
-    led = {"ax": side[0] * gap, "ay": -side[1] * gap, "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": style.MUTED}
+def _label(cloud: Cloud, i: int) -> dict[str, Any]:
     return {
         "text": style.text(cloud.labels[i], _LABEL_LENGTH),
         "x": float(cloud.points[i, 0]),
         "y": float(cloud.points[i, 1]),
-        "xanchor": ("center", "left", "right")[side[0]],
-        "yanchor": ("middle", "bottom", "top")[side[1]],
         "bgcolor": f"{_PAPER}c0",
         "borderpad": 0,
         "borderwidth": 0,
-    } | (beside if gap == _GAPS[0] else led)
+    }
+
+
+def _beside(side: Sequence[int]) -> dict[str, Any]:
+    return {
+        "xanchor": ("center", "left", "right")[side[0]],
+        "yanchor": ("middle", "bottom", "top")[side[1]],
+        "xshift": side[0] * _GAPS[0],
+        "yshift": side[1] * _GAPS[0],
+        "showarrow": False,
+    }
+
+
+def _led(middle: Floats) -> dict[str, Any]:
+    """Place a label in the map's own units, so that on a larger plot it moves apart from the others as points do."""
+    line = {"arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": style.MUTED}
+    return {"ax": float(middle[0]), "ay": float(middle[1]), "axref": "x", "ayref": "y"} | line

@@ -130,25 +130,25 @@ class Analyst:
             }"""
         )
 
-    def unfold(self, name):
-        """Open the import screen's fold, if it holds the control of this name."""
-        fold = self.page.locator("details.more:not([open])")
-        if fold.get_by_text(name, exact=True).or_(fold.get_by_label(name, exact=True)).count():
-            fold.locator("summary").click()
+    def unfolded(self, control):
+        """Return a control, with the import screen's fold open if it lies there."""
+        control.wait_for(state="attached")
+        if control.evaluate("control => control.closest('details.more:not([open])') !== null"):
+            self.page.locator("details.more > summary").click()
+        return control
 
     def press(self, name, exact=True):
-        self.unfold(name)
         self.page.get_by_role("button", name=name, exact=exact).first.click()
         self.settle()
 
     def choose(self, label, option):
-        self.unfold(label)
-        self.page.locator("label", has=self.page.get_by_text(label, exact=True)).locator("button").first.click()
+        field = self.page.locator("label", has=self.page.get_by_text(label, exact=True))
+        self.unfolded(field.locator("button").first).click()
         self.page.get_by_role("option", name=option, exact=True).click()
         self.settle()
 
     def type(self, label, words, nth=0):
-        self.unfold(label)
+        self.unfolded(self.page.locator("label", has=self.page.get_by_text(label, exact=True)).first)
         box = self.page.get_by_role("textbox", name=label, exact=True).nth(nth)
         box.fill(words)
         box.press("Enter")

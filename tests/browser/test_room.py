@@ -27,6 +27,10 @@ CLIPPED = """() => {
     }
     return faults;
 }"""
+TABLE_FITS = """() => {
+    const table = document.querySelector("#cocluster-table .ag-center-cols-viewport");
+    return table.scrollWidth <= table.clientWidth + 1;
+}"""
 SHOWN = """(name) => {
     const [head, tail] = name.children;
     return head.textContent.slice(0, head.textContent.length * head.clientWidth / head.scrollWidth) + tail.textContent;
@@ -54,11 +58,10 @@ def test_no_text_is_cut_on_a_laptop_with_the_inspector_open(visit, server, tmp_p
     analyst = visit(server, viewport=LAPTOP).open_file(data)
     page = analyst.page
     assert page.evaluate(CLIPPED) == []
-    table = page.locator("#cocluster-table .ag-center-cols-viewport")
-    assert table.evaluate("table => table.scrollWidth <= table.clientWidth + 1")
+    page.wait_for_function(TABLE_FITS)
     analyst.select(1)
     assert page.evaluate(CLIPPED) == []
-    assert table.evaluate("table => table.scrollWidth <= table.clientWidth + 1")
+    page.wait_for_function(TABLE_FITS)
     assert len({name.evaluate(SHOWN) for name in page.locator(".cuts h3 .elided").all()}) == 3
     for shown in page.locator(".slider:visible, #slice-heatmaps").all():
         expect(shown).to_be_in_viewport(ratio=0.99)
