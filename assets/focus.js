@@ -28,17 +28,19 @@
 
   // Closing the inspector hands the focus back to the row of its co-cluster, unless it is in use elsewhere on the page.
   const CLOSE = '#inspector:not([hidden]) [aria-label="Close the inspector"]';
-  document.addEventListener("click", ({ target }) => {
+  document.addEventListener("click", async ({ target }) => {
     if (!target.closest(CLOSE)) return;
-    const isLost = document.activeElement === document.body || document.activeElement.closest("#inspector");
-    if (!isLost) return;
-    if (!document.querySelector("#table-box:not([hidden])")) return document.querySelector('#list-tools [aria-pressed="true"]').focus();
-    const table = window.dash_ag_grid.getApi("cocluster-table");
-    table.forEachNode(({ data, rowIndex }) => {
-      if (!data.selected) return;
-      table.ensureIndexVisible(rowIndex);
-      table.setFocusedCell(rowIndex, "number");
-    });
+    const table = document.querySelector("#table-box:not([hidden]) .ag-root-wrapper") && window.dash_ag_grid.getApi("cocluster-table");
+    let row = null;
+    table?.forEachNode(({ data, rowIndex }) => data.selected && (row = rowIndex));
+    if (row !== null) table.ensureIndexVisible(row);
+    // The table is redrawn at its new width first.
+    await window.cocluster.idle();
+    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+    if (document.activeElement !== document.body && !document.activeElement.closest("#inspector")) return;
+    if (row === null || table.isDestroyed()) return document.querySelector('#list-tools [aria-pressed="true"]')?.focus();
+    table.ensureIndexVisible(row);
+    table.setFocusedCell(row, "number");
   });
 
   // Escape first serves whatever else it can close or take back, so this looks before any of those has acted.

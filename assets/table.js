@@ -3,19 +3,6 @@ window.dashAgGridFunctions = {
   swatch: ({ data }) => ({ boxShadow: `inset 6px 0 0 ${data.colour}`, paddingLeft: "14px" }),
   // The grid redraws only cells whose own value has changed, but some are drawn from other fields of their row.
   redraw: ({ api }) => api.refreshCells({ force: true, suppressFlash: true }),
-  // A number half scrolled out of view reads as another number, so a spare column shows only if it fits whole.
-  dropSpare({ api }) {
-    const SCROLL_BAR = 16;
-    const columns = api.getColumns() ?? [];
-    const spare = columns.filter((column) => column.getColDef().context?.spare);
-    let room = document.querySelector(`.ag-root-wrapper[grid-id="${api.getGridId()}"]`)?.clientWidth - SCROLL_BAR;
-    if (!spare.length || !(room > 0)) return;
-    for (const column of columns) {
-      if (column.isVisible() && !spare.includes(column)) room -= column.getColDef().context?.wanted ?? column.getMinWidth();
-    }
-    const state = spare.map((column) => ({ colId: column.getColId(), hide: (room -= column.getMinWidth()) < 0 }));
-    api.applyColumnState({ state });
-  },
   short(value) {
     if (value === null || value === undefined) return "";
     if (Number.isInteger(value) && Math.abs(value) < 1e15) return String(value);
@@ -48,3 +35,34 @@ document.addEventListener(
   },
   true,
 );
+
+// A number half scrolled out of view reads as another number, so a spare column shows only if it fits whole.
+(() => {
+  const SCROLL_BAR = 16;
+  const tables = document.getElementsByClassName("ag-root-wrapper");
+  const watched = new WeakSet();
+
+  function dropSpare(table, api) {
+    const columns = (table.clientWidth && api.getColumns()) || [];
+    const spare = columns.filter((column) => column.getColDef().context?.spare);
+    if (!spare.length) return;
+    let room = table.clientWidth - SCROLL_BAR;
+    for (const column of columns) {
+      if (column.isVisible() && !spare.includes(column)) room -= column.getColDef().context?.wanted ?? column.getMinWidth();
+    }
+    api.applyColumnState({ state: spare.map((column) => ({ colId: column.getColId(), hide: (room -= column.getMinWidth()) < 0 })) });
+  }
+
+  // The grid's first events pass before Dash adds a layout's listeners, so these are added here.
+  async function watch(table) {
+    watched.add(table);
+    const api = await window.dash_ag_grid.getApiAsync(table.closest(".grid").id).catch(() => null);
+    if (!api || api.isDestroyed()) return;
+    for (const event of ["gridSizeChanged", "newColumnsLoaded"]) api.addEventListener(event, () => dropSpare(table, api));
+    dropSpare(table, api);
+  }
+
+  new MutationObserver(() => {
+    for (const table of tables) if (!watched.has(table)) watch(table);
+  }).observe(document.body, { childList: true, subtree: true });
+})();

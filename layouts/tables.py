@@ -30,8 +30,7 @@ def grid(name: str, **props: Any) -> dag.AgGrid:
             "tooltipValueGetter": {"function": "params.value"},
             "cellDataType": False,  # a type guessed from the first rows would replace the column's formatter
         },
-        eventListeners={"rowDataUpdated": ["redraw(params)"]}
-        | {event: ["dropSpare(params)"] for event in ("firstDataRendered", "gridSizeChanged", "newColumnsLoaded")},
+        eventListeners={"rowDataUpdated": ["redraw(params)"]},
         getRowId="params.data.id",
         rowClassRules={"selected": "params.data.selected", "pressable": "params.data.action"},
         dashGridOptions={
