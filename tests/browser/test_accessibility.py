@@ -83,7 +83,7 @@ def test_a_finger_drags_a_line_and_picks_a_cocluster(visit, server):
     expect(analyst.page.locator("#cocluster-count")).not_to_have_text(str(count))
     screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     analyst.settle()
-    analyst.page.get_by_role("button", name="Auto").nth(3).tap()
+    analyst.page.locator("#entry-msr_filter").get_by_role("button", name="Auto").tap()
     expect(analyst.page.locator("#cocluster-count")).to_have_text(str(count))
     analyst.settle()
     number = analyst.page.locator("#slice-heatmaps .textpoint").get_by_text("2", exact=True).first.bounding_box()
@@ -105,7 +105,7 @@ def test_the_keyboard_keeps_its_place_when_controls_are_redrawn(analyst):
 def test_a_menu_works_by_keyboard(analyst):
     page = analyst.open("?example=covid").page
     page.get_by_role("textbox", name="Clusters of sample").press("Shift+Tab")
-    menu = page.locator("#method button")
+    menu = page.locator("#method .menu button")
     expect(menu).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator("input[value=ward]")).to_be_focused()

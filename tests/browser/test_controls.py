@@ -24,7 +24,7 @@ def test_l1000_goes_from_upload_to_its_known_first_layer_through_the_menus(analy
     analyst.press("Fit")
     analyst.wait_for_heatmap()
     expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
-    analyst.select(2)
+    analyst.select(min(analyst.rows("cocluster-table"), key=lambda row: row["effect"])["#"])
     assert {"PLK1", "CCNA2", "CDC25A"} <= {row["gene"] for row in analyst.rows("members")[:4]}
     analyst.page.locator("#inspector").get_by_role("button", name="pert_iname").click()
     analyst.settle()

@@ -45,9 +45,10 @@ def test_the_page_agrees_with_the_library(analyst):
     assert analyst.value("MSR merge threshold") == pytest.approx(result.merge_threshold)
 
 
-def test_lines_and_heatmap_are_in_view_together(analyst):
-    analyst.open("?example=il2")
-    assert analyst.page.get_by_role("slider").count() == 8
+def test_lines_and_heatmap_are_in_view_together(visit, server):
+    analyst = visit(server, viewport={"width": 1366, "height": 768}).open("?example=il2")
+    analyst.press("Full grid")
+    assert analyst.page.get_by_role("slider").count() == 9
     for element in [*analyst.page.get_by_role("slider").all(), analyst.page.locator("#slice-heatmaps")]:
         expect(element).to_be_in_viewport(ratio=1)
 
@@ -55,7 +56,7 @@ def test_lines_and_heatmap_are_in_view_together(analyst):
 def test_keys_typing_and_reset_and_each_layer_keeps_its_lines(analyst):
     analyst.open("?example=covid")
     automatic, threshold = analyst.value("Cut: sample"), analyst.value("MSR filter threshold")
-    for label in ("Cut: sample", "Cut: sample", "MSR filter threshold"):
+    for label in ("MSR filter threshold", "Cut: sample", "Cut: sample"):
         analyst.line(label).press("ArrowDown")
     analyst.settle()
     assert analyst.value("Cut: sample") == automatic + 2
