@@ -68,7 +68,9 @@ def test_a_pasted_list_is_found_in_every_layer(visit, server):
     expect(analyst.page.locator("#list-note .hint")).to_have_text("2 labels found. 1 not in this data: nonesuch")
     rows = analyst.rows("list")
     assert [(row["Label"], row["Mode"]) for row in rows] == [("IgG1", "receptor"), ("S1 Trimer", "antigen")]
-    assert "in #1" in rows[0]["Layer 1"]
+    x = cocluster.load_example("covid")
+    members = cocluster.find_coclusters(x, cocluster.sparse_cp(x)).members().query("label == 'IgG1'")
+    assert rows[0]["Layer 1"].endswith("in " + ", ".join(f"#{n}" for n in members["cocluster"]))
 
 
 def test_zooming_reaches_labelled_cells(analyst):

@@ -81,7 +81,7 @@ def test_a_correspondence_map_opens_past_the_margins():
     result = cocluster.correspondence_analysis(cocluster.load_example("health"))
     across = np.frombuffer(base64.b64decode(traces(result.plot())[0]["x"]["bdata"]), "<f4")
     np.testing.assert_allclose(sorted(across), sorted(result.coordinates[1][:, 1]), rtol=1e-6)
-    assert result.plot(axes=(0, 2)).layout.yaxis.title.text == "Axis 3"
+    assert result.plot(axes=(0, 2)).layout.yaxis.title.text == f"Axis 3 ({result.shares[1][2]:.1%})"
     assert len(result.plot("inertias").data) == 3
     assert "total 6,371" in repr(result)
 
