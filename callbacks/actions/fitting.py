@@ -74,7 +74,7 @@ def fit(tab: Tab) -> Tab:
         raise InputError(problem)
     start = Analysis.start(draft, score_on="layer" if draft.is_thesis else "data")
     if old is None or old.recipe.data != draft.data:
-        return tab.opening(start, new_key())
+        return tab.opening(start.with_focus(screen="overview"), new_key())
     tab = tab.with_page(draft=None, importing=False, waiting=None)
     # Annotations leave the fit as it is.
     if draft.basis() == old.recipe.basis():

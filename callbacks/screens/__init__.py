@@ -4,10 +4,11 @@ from itertools import chain
 
 from callbacks.loop.page import Tab
 from callbacks.loop.paint import Screen
-from callbacks.screens import bar, checks, compare, home, importing, maps, robust, workbench
+from callbacks.screens import bar, checks, compare, home, importing, maps, overview, robust, workbench
 from layouts import bar as bar_layout
 
 _SCREENS = {
+    "overview": (overview.screen, "Overview", "All layers at a glance."),
     "coclusters": (workbench.screen, "Explore", "Drag the lines and inspect the co-clusters."),
     "compare": (compare.screen, "Compare", "MSR's and MSQ's co-clusters side by side."),
     "checks": (checks.screen, "Checks", "How well the fit and the co-clusters hold up."),

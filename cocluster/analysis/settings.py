@@ -77,6 +77,10 @@ class Focus(Options):
     annotation: str = ""
     grouped_mode: NonNegativeInt = 0
     n_groups: int | None = Field(default=None, ge=1, le=MAX_GROUPS)
+    overview: Literal["layers", "annotations", "pair"] = "layers"
+    layer_across: NonNegativeInt = 0
+    layer_up: NonNegativeInt = 1
+    by_group: bool = False
 
 
 class Name(Options):

@@ -16,9 +16,9 @@ from cocluster.analysis.studies.recurrence import MOVED, recurrence
 from cocluster.data.examples import EXAMPLES
 from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
-from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export.figures import figures, heatmap_page, method_figures, part_words
 from cocluster.export.methods import methods, settings_table
+from cocluster.export.overview import overview_figures, terms_of
 from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables, grouping
 from cocluster.figures import style
@@ -53,7 +53,7 @@ _KEY_TABLES = {
 
 def write(subject: ExportSubject, path: Path) -> None:
     """Write the report."""
-    fitted, study, terms = subject.findings.fitted, subject.stability, _terms(subject)
+    fitted, study, terms = subject.findings.fitted, subject.stability, terms_of(subject)
     part, tables = part_words(subject.findings.analysis.recipe), further_tables(subject)
     noise = LearntNoise.of(fitted.x, fitted.model, fitted.labels)
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
@@ -67,6 +67,7 @@ def write(subject: ExportSubject, path: Path) -> None:
         modes=fitted.names,
         notices=fitted.model.notices,
         data_notes=fitted.x.attrs.get("notes", ()),
+        overview=[draw() for name, draw in overview_figures(subject).items() if name != "overview-two-layers"],
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained", subtitle=part),
         noise=noise,
@@ -89,13 +90,6 @@ def write(subject: ExportSubject, path: Path) -> None:
     path.write_text(page, encoding="utf-8")
 
 
-def _terms(subject: ExportSubject) -> list[TermIndex]:
-    """Return what each mode can be tested for."""
-    x, key = subject.findings.fitted.x, subject.findings.analysis.gene_sets
-    gene_sets = read_gmt(subject.files[key]) if key else None
-    return [TermIndex.of(x, mode, gene_sets) for mode in range(x.ndim)]
-
-
 def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
     drawn = {name: draw() for name, draw in figures(findings).items() if name != "heatmap"}
     across, down = (
@@ -108,6 +102,7 @@ def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
         "number": findings.layer + 1,
         "title": layer_title(findings.fitted.model, findings.layer),
         "standing": standing_of(findings.fitted.model, findings.layer),
+        "description": findings.description,
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
         "heatmaps": [heatmap_page(LayerFindings(findings.fitted, view)) for view in views],
         "n_pages": len(across) * len(down),
@@ -118,19 +113,18 @@ def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
 
 
 def _coclusters(findings: LayerFindings, terms: list[TermIndex]) -> Iterator[dict[str, Any]]:
-    rows = zip(findings.result.coclusters, findings.names, findings.colours, strict=True)
-    for n, (box, name, colour) in enumerate(rows, start=1):
+    rows = zip(findings.result.coclusters, findings.names, findings.colours, findings.descriptions, strict=True)
+    for n, (box, name, colour, description) in enumerate(rows, start=1):
         is_described = name is not None or n <= N_DESCRIBED
         leading = (
             [_leading(findings, mode, at, terms[mode]) for mode, at in enumerate(box.indices)] if is_described else []
         )
-        yield {"number": n, "box": box, "name": name, "colour": colour, "leading": leading}
+        yield {"number": n, "box": box, "name": name, "colour": colour, "description": description, "leading": leading}
 
 
 def _leading(findings: LayerFindings, mode: int, indices: np.ndarray, terms: TermIndex) -> dict[str, Any]:
-    """Return the members of one mode that have the largest loadings, and its most enriched terms."""
-    loadings = findings.fitted.model.loadings(findings.layer)[mode][indices]
-    first = indices[np.argsort(-np.abs(loadings), kind="stable")[:N_LEADING]]
+    """Return the leading members of one mode, and its most enriched terms."""
+    first = findings.cut.blocks.ranked(mode, indices)[:N_LEADING]
     labels, tested = findings.fitted.labels[mode][first].tolist(), terms.test(indices)
     enriched = tested[tested["q"] < MAX_Q].head(N_TERMS).to_dict("records")
     return {

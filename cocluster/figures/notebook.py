@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partialmethod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,15 @@ from cocluster.decompose.robust.fit import RobustModel
 from cocluster.decompose.robust.ranking import best_first
 from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.errors import InputError
+from cocluster.evaluate.enrichment import TermIndex
+from cocluster.evaluate.gene_sets import GeneSets
 from cocluster.figures import checks, maps, robust, style
+from cocluster.figures.across_layers import annotation_figure
 from cocluster.figures.colours import cluster_peaks, colours, plant
 from cocluster.figures.curves import Curve
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN, SortedMode
 from cocluster.figures.map_axes import axis_position, correspondence_map, offered_axes, shown_axes, tucker_map
+from cocluster.figures.overview import Overview
 from cocluster.figures.pooling import pooled_values
 from cocluster.figures.profiles import profile, profiles_figure
 from cocluster.figures.slices import Slices, View, sorted_modes
@@ -81,9 +86,17 @@ def _orders(x: xr.DataArray) -> list[Ints | None]:
     return [ordering(x, mode) for mode in range(x.ndim)]
 
 
-def plot_cp(model: CPModel) -> Figure:
+def plot_cp(model: CPModel, x: Tensor | None, show: str, gene_sets: GeneSets | str | Path | None) -> Figure:
     """Draw for `CPModel.plot`."""
-    return _figure(checks.cpv_figure(model), "Variance by layer", _MEDIUM)
+    _check(show, "variance", "layers", "annotations")
+    if show == "variance":
+        return _figure(checks.cpv_figure(model), "Variance by layer", _MEDIUM)
+    if x is None:
+        raise InputError(f'To draw the {show}, give the tensor: plot(x, show="{show}").')
+    tensor = _tensor(x, model.shape)
+    terms = [TermIndex.of(tensor, mode, gene_sets) for mode in range(tensor.ndim) if gene_sets is not None]
+    overview = Overview(tensor, model, terms)
+    return Figure(overview.figure() if show == "layers" else annotation_figure(overview))
 
 
 def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int | str, int | str] | None) -> Figure:

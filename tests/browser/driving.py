@@ -183,6 +183,12 @@ class Analyst:
         self.open().upload(path)
         for name in (*buttons, "Fit"):
             self.press(name)
+        return self.explore()
+
+    def explore(self):
+        """Go on from the Overview, where a file's first fit lands."""
+        expect(self.page.locator(".overview")).to_be_visible(timeout=60_000)
+        self.press("Explore")
         self.wait_for_heatmap()
         return self
 

@@ -1,12 +1,14 @@
 """The result of a CP decomposition."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cocluster.decompose.cp.noise import Scales, Standing
-from cocluster.tensor import Floats, shape_text
+from cocluster.tensor import Floats, Tensor, shape_text
 
 if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
@@ -59,11 +61,16 @@ class CPModel:
             lines.append("; ".join([f"Layer {layer + 1}: {words}", *map(str, self.standings[layer : layer + 1])]))
         return "\n".join([*lines, *self.notices])
 
-    def plot(self) -> "Figure":
-        """Draw what each layer adds to the variance explained."""
+    def plot(
+        self, x: Tensor | None = None, show: str = "variance", gene_sets: Mapping[str, Any] | str | Path | None = None
+    ) -> "Figure":
+        """Draw what each layer adds to the "variance" explained, all "layers" at a glance, or their "annotations".
+
+        The last two need the fitted tensor `x`. With `gene_sets`, as for `enrichment`, each layer names its best.
+        """
         from cocluster.figures.notebook import plot_cp
 
-        return plot_cp(self)
+        return plot_cp(self, x, show, gene_sets)
 
     @property
     def n_layers(self) -> int:
