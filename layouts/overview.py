@@ -5,6 +5,7 @@ from typing import Any
 from dash import html
 
 from cocluster.analysis.settings import Focus
+from cocluster.export.overview import is_by_group
 from cocluster.figures import style
 from cocluster.figures.across_layers import annotation_grid, shown_pair
 from cocluster.figures.overview import LayerRow, Overview
@@ -12,21 +13,23 @@ from cocluster.figures.standing import has_failed
 from layouts import lines
 from layouts.controls import attributes, button, field, hint, menu, segments, upload_button
 
-TOOLS, BODY = "overview-tools", "overview-body"
+MAIN, TOOLS, BODY = "overview", "overview-tools", "overview-body"
 _VIEWS = {"layers": "All layers", "annotations": "Against annotations", "pair": "Two layers"}
 _HINTS = {
-    "layers": "A row is one pattern: the product of its loadings, red if positive and blue if negative. Click to open it.",
+    "layers": "A row is one pattern, the product of its loadings (red positive, blue negative). Click to open it.",
     "annotations": "Which layers go with what is known of the labels?",
     "pair": "",
 }
-_WIDTH = 1010
+_WIDTH = 950
 """The room for the panels in a window of 1366 pixels."""
 
 
 def layout() -> list[html.Main]:
     """Return the screen without the parts that change."""
     return [
-        html.Main(html.Section([html.Header(id=TOOLS), html.Div(id=BODY)], className="panel"), className="overview")
+        html.Main(
+            html.Section([html.Header(id=TOOLS), html.Div(id=BODY)], className="panel"), id=MAIN, className="overview"
+        )
     ]
 
 
@@ -43,10 +46,9 @@ def tools(overview: Overview, focus: Focus, mode: int, has_gene_sets: bool) -> l
             field("Across", menu(layers, across, ["focus", "layer_across"]), kind="inline"),
             field("Up", menu(layers, up, ["focus", "layer_up"]), kind="inline"),
         ]
-        if overview.annotations[mode]:
-            own += [
-                segments("Colour", {False: "By annotation", True: "By group"}, focus.by_group, ["focus", "by_group"])
-            ]
+        if overview.best_annotation(mode, across, up) is not None:
+            by_group = is_by_group(overview, focus, mode)
+            own += [segments("Colour", {False: "By annotation", True: "By group"}, by_group, ["focus", "by_group"])]
     ways = [
         upload_button("Change gene sets" if has_gene_sets else "Add gene sets", "add_gene_sets"),
         button("Groups", ["show_groups"], title="Group a mode's labels by their loadings in all layers together."),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from callbacks.loop.page import Tab
-from callbacks.loop.paint import Part, Screen
+from callbacks.loop.paint import Part, Screen, fixed
 from cocluster.analysis.findings import LayerFindings
 from cocluster.export.overview import chosen_pair, pair_mode
 from cocluster.figures.overview import Overview
@@ -29,6 +29,7 @@ def screen(tab: Tab, findings: LayerFindings) -> Screen:
         return layout.layers(Overview(fitted.x, fitted.model, terms))
 
     parts = [
+        fixed(layout.MAIN, {"style": {"--in-view": str(findings.layer)}}),
         Part(layout.TOOLS, inputs, lambda: {"children": layout.tools(plain, focus, pair_mode(findings), bool(key))}),
         Part(layout.BODY, inputs, lambda: {"children": body()}),
     ]

@@ -80,7 +80,7 @@ class Focus(Options):
     overview: Literal["layers", "annotations", "pair"] = "layers"
     layer_across: NonNegativeInt = 0
     layer_up: NonNegativeInt = 1
-    by_group: bool = False
+    by_group: bool | None = None
 
 
 class Name(Options):

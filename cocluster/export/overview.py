@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.settings import Focus
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export.figures import part_words
 from cocluster.export.subject import ExportSubject
 from cocluster.figures import across_layers, style
-from cocluster.figures.overview import Overview
+from cocluster.figures.overview import MAX_Q, Overview
 
 
 def terms_of(subject: ExportSubject) -> list[TermIndex]:
@@ -42,10 +43,16 @@ def pair_mode(findings: LayerFindings) -> int:
     return min(findings.analysis.focus.grouped_mode, len(findings.fitted.names) - 1)
 
 
+def is_by_group(overview: Overview, focus: Focus, mode: int) -> bool:
+    """Whether two layers' points are coloured by group. Unless it is chosen, they are if no annotation passes."""
+    best = overview.best_annotation(mode, *across_layers.shown_pair(overview, focus.layer_across, focus.layer_up))
+    return best is None or (bool(best["q"] >= MAX_Q) if focus.by_group is None else focus.by_group)
+
+
 def chosen_pair(overview: Overview, findings: LayerFindings) -> style.Figure:
     """Draw the two layers that an analysis has in view."""
     focus, mode = findings.analysis.focus, pair_mode(findings)
-    by_group = focus.by_group or not overview.annotations[mode]
+    by_group = is_by_group(overview, focus, mode)
     groups = findings.fitted.groups(mode, focus.n_groups or "auto") if by_group else None
     pair = across_layers.shown_pair(overview, focus.layer_across, focus.layer_up)
     return across_layers.pair_figure(overview, mode, pair, groups)

@@ -17,22 +17,18 @@ _ROW = 34
 
 
 def annotation_grid(overview: Overview) -> style.Figure | None:
-    """Draw how much of each layer's loadings each annotation accounts for, best first; None if none was tested.
-
-    The shade is ε² or ρ², both a share of the variance of the loadings' ranks.
-    """
+    """Draw how much of each layer's loadings each annotation accounts for, best first; None if none was tested."""
     tables = [table.assign(layer=layer) for layer, table in overview.associations.items() if len(table)]
     if not tables:
         return None
     table = pd.concat(tables).sort_values("p", kind="stable")
-    table["share"] = table["effect"].where(table["kind"] == "categorical", table["effect"] ** 2)
     modes = dict(zip(table["annotation"], table["mode"], strict=True))
     shown, layers = [*modes][:MAX_ANNOTATIONS], overview.layers
     shares = np.full((len(shown), len(layers)), None)
     marks, hovers = np.full(shares.shape, "", object), np.full(shares.shape, "", object)
     for row in table[table["annotation"].isin(shown)].to_dict("records"):
         at = shown.index(row["annotation"]), layers.index(row["layer"])
-        shares[at] = row["share"]
+        shares[at] = row["share"] * (row["q"] < MAX_Q)
         marks[at] = f"<b>{row['share']:.0%} *</b>" if row["q"] < MAX_Q else f"{row['share']:.0%}"
         hovers[at] = f"{style.text(row['summary'], 120)}<br>{row['test']}: q = {row['q']:.2g}"
     cells = {
@@ -54,7 +50,7 @@ def annotation_grid(overview: Overview) -> style.Figure | None:
     rows = [f"{style.text(name, 30)} ({style.text(modes[name], 16)})" for name in shown]
     heads = [f"Layer {layer + 1}<br>{share_text(overview.model, layer)}" for layer in layers]
     cut = f" The best {len(shown)} of {len(modes)} annotations." * (len(modes) > len(shown))
-    key = f"Share of the variance of the loadings' ranks. * q &lt; {MAX_Q} within the layer.{cut}"
+    key = f"Share of the variance of the loadings' ranks. Shaded and starred: q &lt; {MAX_Q} within the layer.{cut}"
     margin = {"l": 20 + round(6.6 * max(map(len, rows))), "r": 10, "t": 40, "b": 30}
     return style.figure(
         [cells],
@@ -62,7 +58,7 @@ def annotation_grid(overview: Overview) -> style.Figure | None:
         yaxis=style.axis(autorange="reversed", **style.named(range(len(shown)), rows)),
         annotations=[style.note(key, 1, 0, xanchor="right", yanchor="top", yshift=-6)],
         margin=margin,
-        width=max(600, margin["l"] + margin["r"] + min(120, max(56, 800 // len(layers))) * len(layers)),
+        width=max(660, margin["l"] + margin["r"] + min(120, max(56, 800 // len(layers))) * len(layers)),
         height=margin["t"] + margin["b"] + _ROW * len(shown),
     )
 
@@ -86,7 +82,7 @@ def pair_figure(overview: Overview, mode: int, pair: tuple[int, int], groups: In
     """
     across, up = (overview.loadings(layer, mode) for layer in pair)
     x, y, labels = across.values, up.values, across.labels
-    order = np.argsort(-np.hypot(*(one.ranking / one.ranking.max() for one in (across, up))), kind="stable")
+    order = np.argsort(-np.hypot(*(v / np.abs(v).max() for v in (x, y))), kind="stable")
     is_drawn = np.isin(np.arange(len(x)), order[:MAX_DOTS])
     title, parts = "", [("", style.ACCENT, np.arange(len(x)))]
     if groups is not None:

@@ -18,7 +18,7 @@ LINE = 13
 """The height of a line of text. The last of a panel is its foot."""
 MAX_SHORT = 14
 """A mode with more labels than this shows only its leading ones."""
-MAX_GROUPS, MAX_POINTS = 6, 400
+MAX_UPRIGHT, MAX_GROUPS, MAX_POINTS = 40, 6, 500
 _RULE, _WASH = "rgba(128,138,160,0.55)", "rgba(91,119,229,0.16)"
 _MIN_BAR, _MAX_BAR, _MIN_PLOT, _GAP = 44, 130, 190, 10
 
@@ -96,10 +96,11 @@ class Bars:
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """An ordered mode's loadings as a curve along its `order`, with the peak named."""
+    """Loadings along an `order`: a curve with its peaks named or, if neighbours may be unrelated, upright bars."""
 
     loadings: Loadings
     order: Ints
+    is_curve: bool = True
 
     def need(self, limit: int) -> float:
         """Return the least width that it takes."""
@@ -109,26 +110,32 @@ class Course:
         """Draw it."""
         values, labels, n = self.loadings.values[self.order], self.loadings.labels[self.order], len(self.order)
         room = LETTER * 0.9 * min(limit, int(np.char.str_len(labels).max()))
-        x = np.linspace(box.left + room / 2, box.left + box.width - room / 2, n)
-        peak = int(np.abs(values).argmax())
-        is_named, is_up = n > MAX_SHORT, values[peak] > 0
-        top, bottom = box.top + 3 + LINE * (is_named and is_up), _foot(box) - 10 - LINE * (is_named and not is_up)
-        y, zero = _heights(values, top, bottom)
-        kept = _extremes(values)
-        canvas.area(np.r_[x[0], x[kept], x[-1]], np.r_[zero, y[kept], zero], _WASH)
-        _zero_line(canvas, x[0], x[-1], zero)
-        canvas.line(x[kept], y[kept], style.ACCENT, 1.8)
-        hovered = kept if n <= 40 else np.unique(np.r_[kept[:: len(kept) // 30], peak])
-        hovers = [self.loadings.hover(index) for index in self.order[hovered]]
-        canvas.dots(x[hovered], y[hovered], style.ACCENT if n <= 40 else style.CLEAR, 5, hovers)
-        if is_named:
-            words = f"{'peak' if is_up else 'lowest'} at {style.text(labels[peak], limit)}"
-            half = LETTER * len(words) / 2
-            across = np.clip(x[peak], box.left + half, box.left + box.width - half)
-            canvas.text(across, y[peak] + (-9 if is_up else 9), f"<b>{words}</b>", size=10)
-        stride = max(math.ceil((room + 8) / (x[1] - x[0])), math.ceil(n / 6) * is_named)
-        ticks = np.arange(0, n, stride)
-        for tick, name in zip(*_distinct(labels, ticks, limit), strict=True):
+        x = np.linspace(box.left + max(room / 2, 10), box.left + box.width - room / 2, n)
+        peaks = _peaks(values) if self.is_curve and n > MAX_SHORT else []
+        above, below = (LINE * any(sign * values[peaks] > 0) for sign in (1, -1))
+        y, zero = _heights(values, box.top + 3 + above, _foot(box) - 10 - below)
+        kept, half = _extremes(values), 0.0 if self.is_curve else min(0.38 * (x[1] - x[0]), 6)
+        _zero_line(canvas, x[0] - half, x[-1] + half, zero)
+        if self.is_curve:
+            canvas.area(np.r_[x[0], x[kept], x[-1]], np.r_[zero, y[kept], zero], _WASH)
+            canvas.line(x[kept], y[kept], style.ACCENT, 1.8)
+            hovered = kept if n <= MAX_UPRIGHT else np.unique(np.r_[kept[:: len(kept) // 30], peaks])
+            hovers = [self.loadings.hover(index) for index in self.order[hovered]]
+            canvas.dots(x[hovered], y[hovered], style.ACCENT if n <= MAX_UPRIGHT else style.CLEAR, 5, hovers)
+        else:
+            for at, height, value, index in zip(x, y, values, self.order, strict=True):
+                colour, hover = POSITIVE if value > 0 else NEGATIVE, self.loadings.hover(index)
+                canvas.bar(at - half, (height + zero) / 2, 2 * half, max(abs(height - zero), 0.1), colour, hover)
+        taken: list[tuple[float, float]] = []
+        for peak in peaks:
+            words = f"{'peak' if values[peak] > 0 else 'low'} at {str(labels[peak])[:limit]}"
+            reach = LETTER * len(words) / 2
+            across = np.clip(x[peak], box.left + reach, box.left + box.width - reach)
+            if all(abs(across - other) > reach + its for other, its in taken):
+                canvas.text(across, y[peak] - 9 * np.sign(values[peak]), f"<b>{style.text(words)}</b>", size=10)
+                taken.append((across, reach))
+        stride = max(math.ceil((room + 8) / (x[1] - x[0])), math.ceil(n / 6) * (n > MAX_SHORT))
+        for tick, name in zip(*_distinct(labels, np.arange(0, n, stride), limit), strict=True):
             canvas.text(x[tick], _foot(box), name, size=10)
             canvas.line([x[tick]] * 2, [_foot(box) - 10, _foot(box) - 7], _RULE)
 
@@ -153,14 +160,15 @@ class Points:
         y, zero = _heights(values, box.top + LINE + 4, _foot(box) - 10)
         step, stride = box.width / len(groups), math.ceil(len(values) / MAX_POINTS)
         _zero_line(canvas, box.left + 8, box.left + box.width, zero)
-        heading = f"<i>by {style.text(self.name, int(box.width / LETTER) - len(self.verdict))}{self.verdict}</i>"
+        verdict = self.verdict + f"; 1 in {stride} drawn" * (stride > 1)
+        heading = f"<i>by {style.text(self.name, max(8, int(box.width / LETTER) - len(verdict)))}{verdict}</i>"
         canvas.text(box.left, box.top + LINE / 2, heading, "right", 10)
         names = _distinct([name for name, *_ in groups], np.arange(len(groups)), max(3, int(step / LETTER / 0.85)))[1]
         for place, (name, colour, members) in enumerate(groups):
             middle, half, shown = box.left + (place + 0.5) * step, min(0.33 * step, 26), members[::stride]
             spread = np.arange(1, len(shown) + 1) * (5**0.5 - 1) % 2 - 1
             hovers = [f"{self.loadings.hover(n)}<br>{style.text(name)}" for n in shown]
-            canvas.dots(middle + 0.8 * half * spread, y[shown], colour, 6 if len(values) <= 60 else 3.5, hovers)
+            canvas.dots(middle + 0.8 * half * spread, y[shown], colour, 6 if len(values) <= 60 else 4, hovers)
             canvas.line([middle - half, middle + half], [np.median(y[members])] * 2, style.INK, 2)
             canvas.text(middle, _foot(box), names[place], size=10)
 
@@ -204,6 +212,15 @@ def _heights(values: Floats, top: float, bottom: float) -> tuple[Floats, float]:
 def _zero_line(canvas: Canvas, left: float, right: float, y: float) -> None:
     canvas.line([left, right], [y, y], _RULE)
     canvas.text(left - 4, y, "0", "left", 9)
+
+
+def _peaks(values: Floats) -> list[int]:
+    """Return the extreme of each stretch that stays over half the greatest size: up to three that come near it."""
+    sizes = np.abs(values) / np.abs(values).max()
+    high = np.flatnonzero(sizes > 0.5)
+    stretches = np.split(high, np.flatnonzero((np.diff(high) > 1) | (np.diff(np.sign(values[high])) != 0)) + 1)
+    peaks = sorted((int(at[sizes[at].argmax()]) for at in stretches), key=lambda peak: -sizes[peak])
+    return [peak for peak in peaks[:3] if sizes[peak] > 0.75]
 
 
 def _extremes(values: Floats) -> Ints:

@@ -1,5 +1,6 @@
 """All layers at a glance: a row a layer, and a column a mode."""
 
+import math
 import re
 import textwrap
 from collections.abc import Sequence
@@ -9,9 +10,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
-from cocluster.cluster.describe import describe_layer
+from cocluster.cluster.describe import Wording
 from cocluster.cluster.partition import layer_errors, layer_loadings
 from cocluster.decompose.cp.model import CPModel
 from cocluster.evaluate.annotations import usable_annotations
@@ -19,25 +19,25 @@ from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import GENE_SETS, TermIndex
 from cocluster.figures import style
 from cocluster.figures.canvas import Box, Canvas
-from cocluster.figures.mode_panels import LINE, Bars, Course, Loadings, Panel, Points
+from cocluster.figures.mode_panels import LINE, MAX_SHORT, MAX_UPRIGHT, Bars, Course, Loadings, Panel, Points
 from cocluster.figures.standing import layer_title, share_text, standing_of
-from cocluster.prepare.ordering import ordering
-from cocluster.tensor import Floats, annotations_of, display_labels, mode_names
+from cocluster.tensor import Floats, annotations_of, mode_names
 
-MAX_Q = 0.05
+MAX_Q, MIN_SHARE = 0.05, 0.04
+"""In a long mode a slight association passes the test too, so one that is named must account for a share."""
 N_TESTED = 100
 """Gene sets are tested against this many leading labels of each sign, or a tenth of the mode if that is less."""
 _SAMPLES = re.compile(
     r"(?<![a-z])(sample|patient|subject|donor|participant|individual|person|animal|mouse|mice|host|specimen)", re.I
 )
 _GAP, _PAD, _HEAD = 22, 7, 15
-_LONGEST, _SHORTEST = 28, 10
+_LONGEST, _SHORTEST, _N_BESIDE = 28, 10, 52
 _WIDTH = style.LARGE[0] - 16
 
 
 @dataclass(frozen=True)
 class LayerRow:
-    """What is said of a layer. `matches` are its best gene set and its best annotation, if they pass `MAX_Q`."""
+    """What is said of a layer. `matches` are its best gene set and its best annotation, if it has any."""
 
     layer: int
     share: str
@@ -74,35 +74,34 @@ class Overview:
         return mode_names(self.x)
 
     @cached_property
-    def labels(self) -> list[NDArray[np.str_]]:
-        """Each mode's labels."""
-        return [display_labels(self.x, mode) for mode in range(self.x.ndim)]
-
-    @cached_property
     def annotations(self) -> list[dict[str, pd.Categorical | Floats]]:
         """Each mode's annotations that can be tested."""
         return [usable_annotations(self.x, mode) for mode in range(self.x.ndim)]
 
     @cached_property
     def associations(self) -> dict[int, pd.DataFrame]:
-        """Each layer's table of `association`, or none if there is nothing to test."""
+        """Each layer's table of `association`, with the `share` of the ranks' variance: ε², or Spearman's squared."""
         if not any(self.annotations):
             return {}
         # Names and ids are the slowest to look through, and would be for every layer.
         idle = [k for n, usable in enumerate(self.annotations) for k in annotations_of(self.x, n) if k not in usable]
         tested = self.x.drop_vars(idle)
-        return {layer: association(tested, self.model, layer) for layer in self.layers}
+        tables = {layer: association(tested, self.model, layer) for layer in self.layers}
+        return {
+            n: t.assign(share=t["effect"].where(t["kind"] == "categorical", t["effect"] ** 2))
+            for n, t in tables.items()
+        }
 
     @cached_property
     def rows(self) -> list[LayerRow]:
         """What is said of each layer."""
-        x, model = self.x, self.model
+        model = self.model
         return [
             LayerRow(
                 layer,
                 share_text(model, layer),
                 str(standing_of(model, layer) or ""),
-                describe_layer(x, model, layer),
+                self._wording.layer(model, layer),
                 (*self._gene_set(layer), *self._annotation(layer)),
             )
             for layer in self.layers
@@ -170,15 +169,23 @@ class Overview:
         }
         return drawn
 
-    @property
+    @cached_property
     def _n_lines(self) -> int:
-        """The names in a list: more where there are few layers to share the screen."""
-        return int(np.clip(44 // max(len(self.layers), 1) - 2, 7, 12))
+        """The names in a list: more where few layers share the screen, or the words beside them need the room."""
+        texts = [(row.standing, row.description, *row.matches) for row in self.rows]
+        beside = max(sum(len(textwrap.wrap(text, _N_BESIDE)) for text in row) for row in texts)
+        return max(int(np.clip(44 // len(self.layers) - 2, 7, 12)), math.ceil(beside * _HEAD / LINE))
+
+    @cached_property
+    def _wording(self) -> Wording:
+        return Wording.of(self.x)
 
     @cached_property
     def _loadings(self) -> dict[int, list[Loadings]]:
         def of(layer: int) -> list[Loadings]:
-            modes = zip(self.labels, layer_loadings(self.model, layer), layer_errors(self.model, layer), strict=True)
+            modes = zip(
+                self._wording.labels, layer_loadings(self.model, layer), layer_errors(self.model, layer), strict=True
+            )
             return [Loadings(labels, values, np.abs(values) / errors) for labels, values, errors in modes]
 
         return {layer: of(layer) for layer in self.layers}
@@ -188,15 +195,18 @@ class Overview:
         return [*map(list, zip(*map(self._column, range(self.x.ndim)), strict=True))]
 
     def _column(self, mode: int) -> list[Panel]:
-        order, labels = ordering(self.x, mode), self.labels[mode]
+        order, labels = self._wording.orders[mode], self._wording.labels[mode]
         if order is not None and len(order) > 2:
             return [Course(self.loadings(layer, mode), order) for layer in self.layers]
         # What is known of a sample says more than its name does, and so it is with anything that is only numbered.
-        are_samples = _SAMPLES.search(self.names[mode]) or np.char.isdigit(labels).all()
+        are_numbered = np.char.isdigit(labels).all()
+        are_samples = are_numbered or _SAMPLES.search(self.names[mode])
         panels: list[Panel] = []
         for layer in self.layers:
             loadings, best = self.loadings(layer, mode), self.best_annotation(mode, layer) if are_samples else None
-            if best is None:
+            if best is None and are_numbered and MAX_SHORT < len(labels) <= MAX_UPRIGHT:
+                panels.append(Course(loadings, np.arange(len(labels)), is_curve=False))
+            elif best is None:
                 panels.append(Bars(loadings, self._n_lines))
             else:
                 verdict = f", q = {best['q']:.1g}" if best["q"] < MAX_Q else ", not significant"
@@ -211,14 +221,14 @@ class Overview:
             for sign, side in ((1, "positive"), (-1, "negative")):
                 table = index.test(self.loadings(layer, mode).leading(sign)[: min(N_TESTED, len(index.labels) // 10)])
                 best = table[(table["source"] == GENE_SETS) & (table["q"] < MAX_Q)].head(1)
-                found += [(q, f"{term} ({side} side, q = {q:.1g})") for term, q in best[["term", "q"]].to_numpy()]
+                found += [(q, f"{term}: {side} (q\xa0=\xa0{q:.1g})") for term, q in best[["term", "q"]].to_numpy()]
         return [words for _, words in sorted(found)[:1]]
 
     def _annotation(self, layer: int) -> list[str]:
         if (table := self.associations.get(layer)) is None:
             return []
-        best = table[table["q"] < MAX_Q].head(1)
-        return [f"{row.annotation}: {row.summary} (q = {row.q:.1g})" for row in best.itertuples()]
+        best = table[(table["q"] < MAX_Q) & (table["share"] >= MIN_SHARE)].head(1)
+        return [f"{row.annotation}: {row.summary} (q\xa0=\xa0{row.q:.1g})" for row in best.itertuples()]
 
 
 def _draw_row(canvas: Canvas, panels: Sequence[Panel], columns: Columns, top: float, height: float) -> None:

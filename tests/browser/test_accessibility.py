@@ -138,6 +138,8 @@ def test_noise_says_so_and_many_layers_get_a_menu(analyst, tmp_path):
     analyst.open().upload(tmp_path / "noise.npy")
     analyst.type("Layers", "12")
     analyst.press("Fit")
+    expect(analyst.page.locator(".overview")).to_contain_text("No layer does better than chance")
+    analyst.press("Explore")
     expect(analyst.page.locator("#slice-heatmaps")).to_contain_text("No layer does better than chance")
     analyst.choose("Layer", "Layer 11 of 12: empty")
     analyst.press("Next layer")

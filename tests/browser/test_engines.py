@@ -113,6 +113,8 @@ def test_upload_fit_drag_and_export(window, server, tmp_path):
     window.button("Open a data file")
     window.find("input[type=file]").send_keys(str(path))
     window.press("Fit")
+    window.find(".glance .textpoint")
+    window.press("Explore")
     before = window.picture
     window.settle()
 

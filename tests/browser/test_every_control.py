@@ -112,6 +112,8 @@ def test_every_control_has_an_effect_and_shows_what_the_server_holds(visit, tmp_
         look()
         crawler.send("prepare", {"log2": True, "center_within": ["gene"]})
         crawler.send("fit")
+        look()
+        crawler.send("show_screen", "coclusters")
         crawler.send("select", 0, 1)
         analyst.type("Name", "a name that the next cut displaces")
         crawler.send("type_line", "cut_0", "9")

@@ -23,7 +23,7 @@ def test_an_l1000_cocluster_is_enriched_for_the_cell_cycle_as_scipy_says(analyst
     analyst.choose("Replicates", "Mean")
     analyst.press("Subtract DMSO")
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     analyst.select(min(analyst.rows("cocluster-table"), key=lambda row: row["mean"])["#"])
     members = {row["gene"] for row in analyst.rows("members")}
     analyst.press("Enrichment")

@@ -25,7 +25,7 @@ def test_the_l1000_plate_from_upload_to_its_known_first_layer(analyst, shared_da
     analyst.press("Subtract DMSO")
     expect(analyst.page.locator("#outcome")).to_contain_text("That leaves 978 × 59 × 6")
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     expect(analyst.page.locator("#standing")).to_contain_text("times what chance gives")
     analyst.choose("Noise", "Equal in all cells")
     analyst.type("Layers", "3")
@@ -51,7 +51,7 @@ def test_counts_with_a_sample_sheet_take_the_suggested_preparation(analyst, shar
     analyst.press("Use log2 counts per million")
     analyst.page.get_by_role("button", name="Centre within").click()
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     expect(analyst.page.locator("#data-notes li")).to_have_count(4)
     assert analyst.count > 0
     analyst.press("Layer 2", exact=False)

@@ -86,7 +86,7 @@ def test_one_file_carries_an_analysis_to_another_installation(analyst, visit, tm
     analyst.open().upload(tmp_path / "sérum.csv")
     analyst.type("Layers", "3")
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     before = state(work_on(analyst))
     bundle = analyst.download("analysis.cocluster", tmp_path)
     with Server(tmp_path / "elsewhere") as server:

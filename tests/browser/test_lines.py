@@ -118,7 +118,7 @@ def test_an_uploaded_long_csv_can_be_dragged(analyst, tmp_path):
     pd.Series(values.ravel(), index, name="value").to_csv(tmp_path / "screen.csv")
     analyst.open().upload(tmp_path / "screen.csv")
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     expect(analyst.page.locator("#slice-heatmaps")).to_contain_text(re.compile(r"<b>g\d+</b>"))
     drag_changes_the_picture_before_release(analyst, "MSR filter threshold", 0.3)
     drag_changes_the_picture_before_release(analyst, "Cut: gene", 0.97)

@@ -16,7 +16,7 @@ def test_replicates_are_drawn_and_named_on_hover(analyst, tmp_path):
     expect(analyst.page.locator("#reading .warning")).to_be_visible()
     analyst.choose("Replicates", "Mean")
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     analyst.select(1)
     plot = analyst.page.locator("#sample-dots")
     expect(plot.locator(".point")).to_have_count(24)

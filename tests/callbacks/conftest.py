@@ -59,5 +59,5 @@ def analysed(client):
     """The client with an analysis of its own upload open."""
     table = load_example("constant").to_series().rename("confidential").to_csv()
     key = client.desk.library.add_upload("secret.csv", io.BytesIO(table.encode()))
-    assert client.send("upload", key).send("fit").notice == ""
+    assert client.send("upload", key).send("fit").send("show_screen", "coclusters").notice == ""
     return client

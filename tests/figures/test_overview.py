@@ -1,0 +1,119 @@
+"""The Overview's figures, on models whose loadings are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy
+import xarray as xr
+
+import cocluster
+from cocluster.figures.across_layers import annotation_grid, pair_figure
+from cocluster.figures.mode_panels import NEGATIVE, POSITIVE, sample_groups
+from cocluster.figures.overview import Overview
+
+
+def model_of(*factors):
+    factors = tuple(f / np.linalg.norm(f, axis=0) for f in (np.array(f, float).reshape(len(f), -1) for f in factors))
+    n = factors[0].shape[1]
+    return cocluster.CPModel(np.ones(n), factors, np.linspace(0, 0.8, n + 1)[1:], 0.01)
+
+
+def tensor_of(model, notes=None, **labels):
+    return xr.DataArray(np.zeros(model.shape), labels | (notes or {}), list(labels))
+
+
+def texts(figure):
+    traces = figure["data"]
+    return [one for t in traces if "textposition" in t and t["mode"] == "text" for one in t["text"]]
+
+
+def bars(figure):
+    traces = [t for t in figure["data"] if t["type"] == "bar"]
+    return {
+        hover[3:].split("</b>")[0]: (y, length, t["marker"]["color"])
+        for t in traces
+        for hover, y, length in zip(t["hovertext"], t["y"], t["x"], strict=True)
+    }
+
+
+GENES = [f"g{n}" for n in range(300)]
+
+
+def test_a_long_mode_names_its_leaders_against_their_own_noise():
+    genes = np.r_[9, 6, 3, -8, np.zeros(296)]
+    model = model_of(genes, [2, -1])
+    model = replace(model, errors=(np.r_[10.0, np.ones(299)][:, None], np.ones((2, 1))))
+    drawn = bars(model.plot(tensor_of(model, gene=GENES, sex=["F", "M"]), show="layers"))
+    assert drawn.keys() == {"g0", "g1", "g2", "g3", "F", "M"}
+    assert sorted(["g0", "g1", "g2"], key=drawn.get) == ["g1", "g2", "g0"]
+    assert (drawn["g0"][1] / drawn["g2"][1], drawn["F"][1] / drawn["M"][1]) == pytest.approx((3, -2))
+    assert (drawn["g0"][2], drawn["g3"][2]) == (POSITIVE, NEGATIVE)
+
+
+def test_an_ordered_mode_keeps_its_order_and_names_its_peaks():
+    hours = np.random.default_rng(0).permutation(1000)
+    model = model_of(np.exp(-(((hours - 200) / 30) ** 2)) + 0.9 * np.exp(-(((hours - 700) / 30) ** 2)), [1, 3, 2])
+    x = tensor_of(model, hour=hours, day=["Day4", "Day8", "Day0"])
+    words = texts(model.plot(x, show="layers"))
+    assert [one for one in words if "peak" in one] == ["<b>peak at 200</b>", "<b>peak at 700</b>"]
+    assert [one for one in words if one.startswith("Day") and len(one) == 4] == ["Day0", "Day4", "Day8"]
+
+
+def test_samples_are_coloured_by_the_annotation_that_each_layer_follows():
+    rng = np.random.default_rng(0)
+    sick, age = np.arange(80) % 2, rng.uniform(20, 80, 80)
+    loadings = np.c_[3 * sick, age / 10] + rng.normal(size=(80, 2))
+    model = model_of(loadings, [[1, 2], [2, 1]])
+    notes = {"status": ("patient", np.where(sick, "sick", "well")), "years": ("patient", age)}
+    x = tensor_of(model, notes, patient=GENES[:80], side=["l", "r"])
+    overview = Overview(x, model)
+    assert [one.split(",")[0] for one in texts(overview.figure()) if one.startswith("<i>by")] == [
+        "<i>by status",
+        "<i>by years",
+    ]
+    assert overview.rows[0].matches[0].startswith("status: highest in sick")
+    grid = annotation_grid(overview)
+    shares = dict(zip(grid["layout"]["yaxis"]["ticktext"], grid["data"][0]["z"], strict=True))
+    assert shares["years (patient)"][1] == pytest.approx(scipy.stats.spearmanr(age, loadings[:, 1])[0] ** 2)
+    assert shares["status (patient)"][0] == pytest.approx(
+        scipy.stats.kruskal(loadings[::2, 0], loadings[1::2, 0])[0] / 79
+    )
+    points = [t for t in pair_figure(overview, 0, (1, 0))["data"] if t["mode"] == "markers"]
+    drawn = {label: place for t in points for label, *place in zip(t["hovertext"], t["x"], t["y"], strict=True)}
+    np.testing.assert_allclose([drawn[label] for label in GENES[:80]], model.factors[0][:, ::-1], atol=1e-5)
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 3], [1, 2, *[3] * 20], [*[1] * 20, 2, 3, np.nan], range(50)])
+def test_each_known_number_falls_in_one_group_and_none_is_empty(numbers):
+    numbers = np.array(numbers, float)
+    members = [at for *_, at in sample_groups(numbers, np.ones(len(numbers)))]
+    assert len(members) > 1
+    assert all(map(len, members))
+    assert np.concatenate(members).tolist() == np.flatnonzero(~np.isnan(numbers)).tolist()
+
+
+def test_a_layer_names_its_gene_set_and_labels_stay_text_and_distinct():
+    model = model_of(np.r_[np.zeros(280), -np.ones(20)], [1, 2, 3])
+    cells = ["<b>x", *(f"Thelper of the memory kind with IL2Ra {level}" for level in ("hi", "lo"))]
+    sets = {"<i>LAST": GENES[-20:], "FIRST": GENES[:20]}
+    words = texts(model.plot(tensor_of(model, gene=GENES, cell=cells), "layers", sets))
+    assert any("&lt;i&gt;LAST: negative" in one for one in words)
+    assert "&lt;b&gt;x" in words
+    assert [one[-2:] for one in words if one.startswith("Thelper")] == ["hi", "lo"]
+
+
+def test_plot_without_arguments_is_the_variance_and_the_others_need_the_tensor():
+    model = model_of([1, 2], [1, 2])
+    assert model.plot().layout.title.text == "Variance by layer"
+    with pytest.raises(cocluster.InputError, match="give the tensor"):
+        model.plot(show="layers")
+    for show, words in (("layers", "No pattern"), ("annotations", "No annotation")):
+        assert words in replace(model, weights=np.zeros(1)).plot(np.zeros((2, 2)), show).layout.annotations[0].text
+
+
+def test_the_amino_acids_show_their_published_peaks(shared_data):
+    x = cocluster.read_tensor(shared_data / "amino_acids" / "claus.mat", variable="X")
+    words = texts(cocluster.sparse_cp(x, 3).plot(x, show="layers"))
+    peaks = np.reshape([int(one[-7:-4]) for one in words if "peak at" in one], (3, 2))
+    np.testing.assert_allclose(sorted(peaks.tolist()), [[286, 256], [305, 274], [358, 276]], atol=2)
