@@ -103,7 +103,7 @@ def _plot(name: str, figure: style.Figure, size: dict[str, Any]) -> html.Div:
 
 
 def _row(row: LayerRow, is_failed: bool) -> html.Button:
-    facts = [html.Strong(f"Layer {row.layer + 1}"), f" {row.share} of the variance"]
+    facts: list[Any] = [html.Strong(f"Layer {row.layer + 1}"), f" {row.share} of the variance"]
     words = [
         html.Span(facts, className="facts"),
         html.Span(row.standing, className="standing" + " failed" * is_failed),

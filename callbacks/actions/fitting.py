@@ -82,4 +82,6 @@ def fit(tab: Tab) -> Tab:
     new = tab.results.holding(start.replace(results=old.results), None, workspace.require)
     moves = ModeMap(workspace.source(old.recipe).modes, workspace.source(draft).modes)
     analysis, notes = refitted(tab.results.holding(old, None, workspace.require), new, moves, tab.results)
+    if old.focus.screen == "overview":
+        analysis = analysis.with_focus(screen="overview")
     return tab.with_page(analysis=analysis, notice="\n".join(notes) or tab.page.notice)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cocluster.figures import style
-from cocluster.figures.mode_panels import sample_groups
+from cocluster.figures.mode_panels import Group, sample_groups
 from cocluster.figures.overview import MAX_Q, Overview
 from cocluster.figures.standing import layer_title, share_text
 from cocluster.tensor import Floats, Ints
@@ -84,7 +84,8 @@ def pair_figure(overview: Overview, mode: int, pair: tuple[int, int], groups: In
     x, y, labels = across.values, up.values, across.labels
     order = np.argsort(-np.hypot(*(v / np.abs(v).max() for v in (x, y))), kind="stable")
     is_drawn = np.isin(np.arange(len(x)), order[:MAX_DOTS])
-    title, parts = "", [("", style.ACCENT, np.arange(len(x)))]
+    title = ""
+    parts: list[Group] = [("", style.ACCENT, np.arange(len(x)))]
     if groups is not None:
         title = "Group"
         parts = [

@@ -174,15 +174,15 @@ class Points:
 
 
 Panel = Bars | Course | Points
+Group = tuple[str, str, Ints]
 
 
-def sample_groups(annotation: pd.Categorical | Floats, values: Floats) -> list[tuple[str, str, Ints]]:
+def sample_groups(annotation: pd.Categorical | Floats, values: Floats) -> list[Group]:
     """Return each group's name, colour and members. Numbers go by quarters; of many groups, the extreme ones stay."""
     if not isinstance(annotation, pd.Categorical):
         edges = np.unique(np.nanquantile(annotation, [0.25, 0.5, 0.75], method="lower"))
-        edges = (
-            edges[edges < np.nanmax(annotation)] if edges[0] < np.nanmax(annotation) else np.nanmin(annotation)[None]
-        )
+        edges = edges[edges < np.nanmax(annotation)]
+        edges = edges if len(edges) else np.array([np.nanmin(annotation)])
         codes = np.where(np.isnan(annotation), -1, np.searchsorted(edges, annotation))
         names = [*(f"≤ {edge:.4g}" for edge in edges), f"> {edges[-1]:.4g}"]
         shades = ("#7b6fd0", "#3f8fc5", "#2fae84", "#b5b62a")
@@ -191,7 +191,7 @@ def sample_groups(annotation: pd.Categorical | Floats, values: Floats) -> list[t
     if len(kept) > MAX_GROUPS:
         order = pd.Series(values[codes >= 0]).groupby(codes[codes >= 0]).mean().sort_values().index.to_numpy()
         kept = np.r_[order[:2], order[3 - MAX_GROUPS :]]
-    groups = [
+    groups: list[Group] = [
         (str(annotation.categories[code]), style.PALETTE[n], np.flatnonzero(codes == code))
         for n, code in enumerate(kept)
     ]

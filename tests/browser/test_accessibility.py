@@ -40,6 +40,8 @@ def test_axe_finds_nothing_serious_on_the_way_in(analyst, tmp_path):
     [
         (["Export"], "#exports .file"),
         (["Annotations", "Share", "Make a link to it as it is now"], "#links a"),
+        (["Overview"], ".glance .textpoint"),
+        (["Overview", "Two layers"], "#overview-pair .point"),
         (["Compare"], ".compare .hm"),
         (["Checks", "Run the stability study"], "#recurrence-table"),
         (["Maps", "Tucker"], "#tucker-core .hm"),

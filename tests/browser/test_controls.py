@@ -22,7 +22,7 @@ def test_l1000_goes_from_upload_to_its_known_first_layer_through_the_menus(analy
     analyst.choose("Noise", "Equal in all cells")
     analyst.type("Layers", "3")
     analyst.press("Fit")
-    analyst.wait_for_heatmap()
+    analyst.explore()
     expect(analyst.page.locator("#layers")).to_contain_text("Layer 1 18%")
     analyst.select(min(analyst.rows("cocluster-table"), key=lambda row: row["effect"])["#"])
     assert {"PLK1", "CCNA2", "CDC25A"} <= {row["gene"] for row in analyst.rows("members")[:4]}

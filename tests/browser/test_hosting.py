@@ -96,7 +96,7 @@ def test_the_browser_is_opened_on_a_private_file_that_leads_to_all_the_work(visi
         assert file.stat().st_mode & 0o077 == file.parent.stat().st_mode & 0o077 == 0
         analyst = visit(server)
         analyst.page.goto(file.as_uri())
-        analyst.wait_for_heatmap()
+        analyst.explore()
         assert "owner" not in analyst.page.url
         expect(analyst.open().page.locator("#files strong")).to_have_text(["constant.csv", "earlier.csv"])
         analyst.requests[:] = [request for request in analyst.requests if request.url != file.as_uri()]

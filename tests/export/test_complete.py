@@ -210,3 +210,13 @@ def test_a_robust_part_is_named_in_the_head_and_in_every_title(counts, tmp_path)
     ranking = pd.read_csv(tmp_path / "both/robust-pca-ranking.csv")
     np.testing.assert_allclose(script["robust"].ranking()["score"], ranking["score"])
     assert "robust PCA" not in str(read_report(run(counts, tmp_path / "whole")))
+
+
+def test_the_report_leads_with_the_overview_and_describes_all_that_it_lists(subject, tmp_path):
+    EXPORTS["report.html"].write(subject, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    first = json.loads(re.search(r'<script type="application/json">(.*?)</script>', page)[1])
+    assert first["layout"]["title"]["text"].startswith("Layers")
+    for findings in subject.layers:
+        section = html.unescape(page.split(f'<section id="layer-{findings.layer + 1}">')[1].split("</section>")[0])
+        assert [words for words in (findings.description, *findings.descriptions) if words not in section] == []

@@ -25,7 +25,7 @@ def tensor_of(model, notes=None, **labels):
 
 def texts(figure):
     traces = figure["data"]
-    return [one for t in traces if "textposition" in t and t["mode"] == "text" for one in t["text"]]
+    return [one for t in traces if t["type"] == "scatter" and t["mode"] == "text" for one in t["text"]]
 
 
 def bars(figure):
