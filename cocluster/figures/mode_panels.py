@@ -104,12 +104,12 @@ class Course:
 
     def need(self, limit: int) -> float:
         """Return the least width that it takes."""
-        return _MIN_PLOT * (0.75 if len(self.order) <= 5 else 1)
+        return max(_MIN_PLOT * (0.75 if len(self.order) <= 5 else 1), 2 * self._name_room(limit) + _GAP)
 
     def draw(self, canvas: Canvas, box: Box, limit: int) -> None:
         """Draw it."""
         values, labels, n = self.loadings.values[self.order], self.loadings.labels[self.order], len(self.order)
-        room = LETTER * 0.9 * min(limit, int(np.char.str_len(labels).max()))
+        room = self._name_room(limit)
         x = np.linspace(box.left + max(room / 2, 10), box.left + box.width - room / 2, n)
         peaks = _peaks(values) if self.is_curve and n > MAX_SHORT else []
         above, below = (LINE * any(sign * values[peaks] > 0) for sign in (1, -1))
@@ -138,6 +138,9 @@ class Course:
         for tick, name in zip(*_distinct(labels, np.arange(0, n, stride), limit), strict=True):
             canvas.text(x[tick], _foot(box), name, size=10)
             canvas.line([x[tick]] * 2, [_foot(box) - 10, _foot(box) - 7], _RULE)
+
+    def _name_room(self, limit: int) -> float:
+        return LETTER * 0.9 * min(limit, int(np.char.str_len(self.loadings.labels).max()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ _SAMPLES = re.compile(
 )
 _GAP, _PAD, _HEAD = 22, 7, 15
 _LONGEST, _SHORTEST, _N_BESIDE = 28, 10, 52
+_TITLE = "Layers: each is the product of its loadings (red positive, blue negative)"
 _WIDTH = style.LARGE[0] - 16
 
 
@@ -161,7 +162,7 @@ class Overview:
             top += 4 + len(lines) * _HEAD
             _draw_row(canvas, panels, columns, top, self.row_height)
             top += self.row_height
-        drawn = style.standalone(canvas.figure(width, top), "Layers: the loadings of each mode", subtitle=subtitle)
+        drawn = style.standalone(canvas.figure(width, top), _TITLE, subtitle=subtitle)
         margin = drawn["layout"]["margin"]
         drawn["layout"] |= {
             "width": round(width + margin["l"] + margin["r"]),

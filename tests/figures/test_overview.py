@@ -117,3 +117,29 @@ def test_the_amino_acids_show_their_published_peaks(shared_data):
     words = texts(cocluster.sparse_cp(x, 3).plot(x, show="layers"))
     peaks = np.reshape([int(one[-7:-4]) for one in words if "peak at" in one], (3, 2))
     np.testing.assert_allclose(sorted(peaks.tolist()), [[286, 256], [305, 274], [358, 276]], atol=2)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_whatever_the_modes_every_mark_lies_within_the_figure(seed):
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(["gene", "sample", "time", "kind", "donor"])[: rng.integers(2, 6)].tolist()
+    shape, n_layers = rng.choice([1, 2, 3, 9, 15, 45], len(names)), rng.integers(1, 5)
+    factors = [
+        rng.normal(rng.choice([-3, 0, 3]), size=(n, n_layers)) * (rng.random((n, n_layers)) < 0.6) for n in shape
+    ]
+    for factor in factors:
+        factor[0] = rng.choice([-1, 1], n_layers)
+    coords = {}
+    for name, n in zip(names, shape, strict=True):
+        start = rng.choice(["", "a label that goes on and on and on "])
+        coords[name] = [f"{start}{k}" for k in range(n)]
+        kinds = rng.choice([*"abcdefghi", ""], n), np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n))
+        coords[f"of {name}"] = (name, kinds[rng.integers(2)])
+    overview = Overview(xr.DataArray(np.zeros(shape), coords, names, attrs={"ordered": ["time"]}), model_of(*factors))
+    figure = overview.figure()
+    for axis in "xy":
+        places = [at for t in figure["data"] if t["type"] == "scatter" for at in t[axis] if at is not None]
+        assert 0 <= np.min(places) < np.max(places) <= max(figure["layout"][f"{axis}axis"]["range"]) + 0.01
+    for mode, n in enumerate(shape):
+        points = [t for t in pair_figure(overview, mode, (0, n_layers - 1))["data"] if t["mode"] == "markers"]
+        assert sum(len(t["x"]) for t in points) == n
