@@ -34,7 +34,7 @@ def layout() -> list[html.Main]:
 
 
 def tools(overview: Overview, focus: Focus, mode: int, has_gene_sets: bool) -> list[Any]:
-    """Return the choice of view, its controls, and the ways to gene sets and groups."""
+    """Return the choice of view, its controls, the ways to gene sets and groups, and the fit's notices."""
     if not overview.layers:
         return []
     own: list[Any] = [hint(_HINTS[focus.overview])]
@@ -54,7 +54,8 @@ def tools(overview: Overview, focus: Focus, mode: int, has_gene_sets: bool) -> l
         button("Groups", ["show_groups"], title="Group a mode's labels by their loadings in all layers together."),
     ]
     views = segments("View", _VIEWS, focus.overview, ["focus", "overview"])
-    return [views, html.Div(own, className="own"), html.Div(ways, className="tools")]
+    notices = [html.Div([*map(hint, overview.model.notices)], className="notices")] * bool(overview.model.notices)
+    return [views, html.Div(own, className="own"), html.Div(ways, className="tools"), *notices]
 
 
 def nothing(overview: Overview, can_show_failed: bool) -> html.Div:

@@ -46,7 +46,7 @@ def run(folder, x, *flags):
 
 @pytest.mark.parametrize("n_blocks", [1, 2, 5])
 def test_an_upload_has_as_many_layers_as_were_planted(client, n_blocks):
-    upload(client, table(n_blocks)).send("fit")
+    upload(client, table(n_blocks)).send("fit").send("show_screen", "coclusters")
     assert (client.notice, len(client.tab.analysis.layers)) == ("", n_blocks)
     assert "times what chance gives" in client.body and f"{n_blocks} layer" in client.body
 
@@ -78,7 +78,8 @@ def test_one_action_shows_the_layers_that_fail_and_applies_no_other_change(clien
 
 def test_one_choice_gives_the_thesis_and_another_leaves_it(client):
     x = table(2)
-    upload(client, x).send("n_layers", "2").send("fit").send("decomposition", "thesis").send("fit")
+    upload(client, x).send("n_layers", "2").send("fit").send("show_screen", "coclusters")
+    client.send("decomposition", "thesis").send("fit")
     model = cocluster.sparse_cp(x, 2, noise="equal", refine=False)
     expected = cocluster.find_coclusters(x, model, score_on="layer")
     np.testing.assert_allclose(client.tab.findings.result.to_frame()["msq"], expected.to_frame()["msq"], rtol=1e-4)
