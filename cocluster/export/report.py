@@ -103,6 +103,7 @@ def _layer(findings: LayerFindings, terms: list[TermIndex]) -> dict[str, Any]:
         "title": layer_title(findings.fitted.model, findings.layer),
         "standing": standing_of(findings.fitted.model, findings.layer),
         "description": findings.description,
+        "is_core": findings.lines.detail == "core",
         "gain": np.diff(findings.fitted.model.cpv, prepend=0)[findings.layer],
         "heatmaps": [heatmap_page(LayerFindings(findings.fitted, view)) for view in views],
         "n_pages": len(across) * len(down),

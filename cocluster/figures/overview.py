@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -210,7 +211,7 @@ class Overview:
             elif best is None:
                 panels.append(Bars(loadings, self._n_lines))
             else:
-                verdict = f", q = {best['q']:.1g}" if best["q"] < MAX_Q else ", not significant"
+                verdict = f", {_q_text(best['q'])}" if best["q"] < MAX_Q else ", not significant"
                 panels.append(Points(loadings, best["annotation"], self.annotations[mode][best["annotation"]], verdict))
         return panels
 
@@ -222,14 +223,19 @@ class Overview:
             for sign, side in ((1, "positive"), (-1, "negative")):
                 table = index.test(self.loadings(layer, mode).leading(sign)[: min(N_TESTED, len(index.labels) // 10)])
                 best = table[(table["source"] == GENE_SETS) & (table["q"] < MAX_Q)].head(1)
-                found += [(q, f"{term}: {side} (q\xa0=\xa0{q:.1g})") for term, q in best[["term", "q"]].to_numpy()]
+                found += [(q, f"{term}: {side} ({_q_text(q)})") for term, q in best[["term", "q"]].to_numpy()]
         return [words for _, words in sorted(found)[:1]]
 
     def _annotation(self, layer: int) -> list[str]:
         if (table := self.associations.get(layer)) is None:
             return []
         best = table[(table["q"] < MAX_Q) & (table["share"] >= MIN_SHARE)].head(1)
-        return [f"{row.annotation}: {row.summary} (q\xa0=\xa0{row.q:.1g})" for row in best.itertuples()]
+        return [f"{row.annotation}: {row.summary} ({_q_text(row.q)})" for row in best.itertuples()]
+
+
+def _q_text(q: Any) -> str:
+    """Write a q-value so that no line breaks within it."""
+    return f"q\xa0=\xa0{q:.1g}".replace("-", "\N{MINUS SIGN}")
 
 
 def _draw_row(canvas: Canvas, panels: Sequence[Panel], columns: Columns, top: float, height: float) -> None:
