@@ -1,7 +1,6 @@
 """The figures of all layers together, made to stand alone."""
 
 from collections.abc import Callable
-from functools import partial
 
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.settings import Focus
@@ -11,6 +10,7 @@ from cocluster.export.figures import part_words
 from cocluster.export.subject import ExportSubject
 from cocluster.figures import across_layers, style
 from cocluster.figures.overview import MAX_Q, Overview
+from cocluster.figures.paper import Paper
 
 
 def terms_of(subject: ExportSubject) -> list[TermIndex]:
@@ -24,18 +24,25 @@ def overview_figures(subject: ExportSubject) -> dict[str, Callable[[], style.Fig
     """Return a function that draws each figure of the Overview that this fit has, by a name that is safe for a file."""
     findings = subject.findings
     x, model, part = findings.fitted.x, findings.fitted.model, part_words(findings.analysis.recipe)
-    plain = Overview(x, model)
+    plain, paper = Overview(x, model), findings.analysis.view.paper
+    # The grid's labels take 11 pixels, where the paper reckons with 10.
     drawn: dict[str, Callable[[], style.Figure]] = {
-        "overview": lambda: Overview(x, model, terms_of(subject)).figure(part)
+        "overview": lambda: _on(paper, Overview(x, model, terms_of(subject)).figure(part, round(1.1 * paper.pixels)))
     }
     if plain.layers and any(plain.annotations):
-        drawn["overview-annotations"] = partial(across_layers.annotation_figure, plain, part)
+        drawn["overview-annotations"] = lambda: _on(paper, across_layers.annotation_figure(plain, part))
     if len(plain.layers) > 1:
         title = f"Loadings of {findings.fitted.names[pair_mode(findings)]} in two layers"
-        drawn["overview-two-layers"] = lambda: style.standalone(
-            chosen_pair(plain, findings), title, across_layers.PAIR_SIZE, part
+        drawn["overview-two-layers"] = lambda: paper.sheet(
+            chosen_pair(plain, findings), title, part, 0.7 * paper.pixels
         )
     return drawn
+
+
+def _on(paper: Paper, figure: style.Figure) -> style.Figure:
+    """Give the paper's font and printed width to a figure that has chosen its own size in pixels."""
+    printed = paper.sheet(figure, "", "", 0)["layout"]
+    return figure | {"layout": figure["layout"] | {name: printed[name] for name in ("font", "meta")}}
 
 
 def pair_mode(findings: LayerFindings) -> int:

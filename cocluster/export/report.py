@@ -18,13 +18,15 @@ from cocluster.evaluate.association import association
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.export.figures import figures, heatmap_page, method_figures, part_words
 from cocluster.export.methods import methods, settings_table
-from cocluster.export.overview import overview_figures, terms_of
+from cocluster.export.overview import terms_of
 from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables, grouping
 from cocluster.figures import style
+from cocluster.figures.across_layers import annotation_figure
 from cocluster.figures.checks import cpv_figure, stability_figure
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from cocluster.figures.noise import LearntNoise, number_text
+from cocluster.figures.overview import Overview
 from cocluster.figures.standing import layer_title, standing_of
 from cocluster.figures.style import standalone
 from cocluster.tensor import shape_text
@@ -56,6 +58,7 @@ def write(subject: ExportSubject, path: Path) -> None:
     fitted, study, terms = subject.findings.fitted, subject.stability, terms_of(subject)
     part, tables = part_words(subject.findings.analysis.recipe), further_tables(subject)
     noise = LearntNoise.of(fitted.x, fitted.model, fitted.labels)
+    overview = Overview(fitted.x, fitted.model, terms)
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"cell": _cell, "counted": style.counted, "ink_on": style.ink_on, "number": number_text}
     templates.policies |= {"json.dumps_function": to_json_plotly, "json.dumps_kwargs": {}}
@@ -67,7 +70,7 @@ def write(subject: ExportSubject, path: Path) -> None:
         modes=fitted.names,
         notices=fitted.model.notices,
         data_notes=fitted.x.attrs.get("notes", ()),
-        overview=[draw() for name, draw in overview_figures(subject).items() if name != "overview-two-layers"],
+        overview=[overview.figure(part), *([annotation_figure(overview, part)] if overview.associations else [])],
         layers=[_layer(findings, terms) for findings in subject.layers],
         cpv=standalone(cpv_figure(fitted.model), "Variance explained", subtitle=part),
         noise=noise,

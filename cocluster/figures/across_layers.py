@@ -12,7 +12,6 @@ from cocluster.figures.standing import layer_title, share_text
 from cocluster.tensor import Floats, Ints
 
 MAX_ANNOTATIONS, MAX_DOTS, N_NAMED = 30, 2500, 30
-PAIR_SIZE = (900, 600)
 _ROW = 34
 
 

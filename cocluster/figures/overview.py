@@ -34,7 +34,6 @@ _SAMPLES = re.compile(
 _GAP, _PAD, _HEAD = 22, 7, 15
 _LONGEST, _SHORTEST, _N_BESIDE = 28, 10, 52
 _TITLE = "Layers: each is the product of its loadings (red positive, blue negative)"
-_WIDTH = style.LARGE[0] - 16
 
 
 @dataclass(frozen=True)
@@ -144,11 +143,11 @@ class Overview:
             _draw_row(canvas, row, columns, n * self.row_height, self.row_height)
         return canvas.figure(sum(columns.widths), len(self.layers) * self.row_height)
 
-    def figure(self, subtitle: str = "") -> style.Figure:
-        """Draw the grid to stand alone, with each layer's words above its panels."""
+    def figure(self, subtitle: str = "", pixels: int = style.LARGE[0]) -> style.Figure:
+        """Draw the grid to stand alone, with each layer's words above its panels, at least `pixels` wide."""
         if not self.layers:
-            return style.standalone(style.message(self.why_none), "Layers", (style.LARGE[0], 160), subtitle)
-        canvas, columns, top = Canvas(), self.columns(_WIDTH), 22.0
+            return style.standalone(style.message(self.why_none), "Layers", (pixels, 160), subtitle)
+        canvas, columns, top = Canvas(), self.columns(pixels - 2 * style.EDGE), 22.0
         width = sum(columns.widths)
         for name, left, room in zip(self.names, np.cumsum([0, *columns.widths]), columns.widths, strict=False):
             canvas.text(left + room / 2, 9, f"<b>{style.text(name, int(room / 8))}</b>", size=12)
@@ -163,7 +162,7 @@ class Overview:
             top += 4 + len(lines) * _HEAD
             _draw_row(canvas, panels, columns, top, self.row_height)
             top += self.row_height
-        drawn = style.standalone(canvas.figure(width, top), _TITLE, subtitle=subtitle)
+        drawn = style.standalone(canvas.figure(width, top), _TITLE, (round(width), 0), subtitle)
         margin = drawn["layout"]["margin"]
         drawn["layout"] |= {
             "width": round(width + margin["l"] + margin["r"]),
