@@ -29,7 +29,7 @@ _COLUMNS: list[dict[str, Any]] = [
     {"field": "mean", **NUMBER, **_SPARE},
     {
         "field": "strength",
-        "headerTooltip": "Standard errors by which it stands out from the noise.",
+        "headerTooltip": "Standard errors by which it stands out from what the other layers predict.",
         **NUMBER,
         **_SPARE,
         "minWidth": 80,

@@ -1,10 +1,7 @@
 """What an analysis shows for the layer in view: its co-clusters and their figures."""
 
-import math
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-
-import numpy as np
+from functools import cached_property
 
 from cocluster.analysis.fitted import CutLayer, FittedTensor
 from cocluster.analysis.members import Members, hash_sums, identity
@@ -21,7 +18,6 @@ from cocluster.tensor import labels_of
 
 THRESHOLDS = ("msr_filter", "msq_filter", "msr_merge", "msq_merge")
 
-_N_LEADERS = 8
 _QUICK_CELLS = 2_000_000
 
 
@@ -121,25 +117,6 @@ class LayerFindings:
         """Return the findings of a layer whose lines give a co-cluster, trying the one in view first."""
         layers = map(self.of_layer, dict.fromkeys([self.layer, *range(len(self.analysis.layers))]))
         return next((findings for findings in layers if members in findings.identities), None)
-
-    @property
-    def is_msr_blind(self) -> bool:
-        """Whether MSR is the score although most co-clusters are fibres, whose MSR is zero whatever they hold."""
-        coclusters = self.result.coclusters
-        n_fibres = sum(max(c.shape) == math.prod(c.shape) > 1 for c in coclusters)
-        return self.score == "msr" and 2 * n_fibres > len(coclusters)
-
-    def leaders(self, mode: int) -> list[str]:
-        """Name each co-cluster's leading members in a mode."""
-        blocks, labels = self.cut.blocks, self.fitted.labels[mode]
-        ranked = blocks.ranked(mode, np.arange(len(labels)))
-
-        @cache
-        def words(clusters: tuple[int, ...]) -> str:
-            members = ranked[np.isin(blocks.partition.labels[mode][ranked], clusters)]
-            return ", ".join(labels[members[:_N_LEADERS]]) + ", …" * (len(members) > _N_LEADERS)
-
-        return [words(cocluster.clusters[mode]) for cocluster in self.result.coclusters]
 
     @cached_property
     def selected(self) -> int:

@@ -25,7 +25,7 @@ def figures(findings: LayerFindings) -> dict[str, Callable[[], Figure]]:
         f"dendrogram-{mode + 1}-{slug(name)}".rstrip("-"): partial(_dendrogram, findings, mode)
         for mode, name in enumerate(findings.fitted.names)
     }
-    curves = {name.replace("_", "-"): partial(_curve, findings, name) for name in THRESHOLDS}
+    curves = {name.replace("_", "-"): partial(_curve, findings, name) for name in ("effect", *THRESHOLDS)}
     return {"heatmap": partial(_heatmap, findings), **dendrograms, **curves}
 
 
@@ -110,7 +110,7 @@ def _dendrogram(findings: LayerFindings, mode: int) -> Figure:
 
 
 def _curve(findings: LayerFindings, name: str) -> Figure:
-    curve, (score, step) = findings.curve(name), name.split("_")
+    curve, (score, _, step) = findings.curve(name), name.partition("_")
     value = "off" if curve.threshold is None else f"at {curve.scale.rounded(curve.threshold, extra=2):g}"
-    title = f"{_layer(findings)}: {score.upper()} {step} {value}"
-    return _sheet(findings, curve.figure(line=True), title)
+    line = f"{score.upper()} {step}" if step else "effect threshold"
+    return _sheet(findings, curve.figure(line=True), f"{_layer(findings)}: {line} {value}")

@@ -108,7 +108,7 @@ def member_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dic
 
     def words(first: int, last: int) -> str:
         if last - first == 1:
-            return style.short(labels[strip.mode][mode.order[first]], room.letters)
+            return style.text(labels[strip.mode][mode.order[first]], room.letters)
         if mode.clusters[first] < 0:
             return f"{last - first:,} others"
         return f"n = {last - first:,}" if first in mode.bands else f"{last - first:,} more"
@@ -127,7 +127,7 @@ def _step(each: float, needed: float, airy: float = 1) -> int:
 def _panel_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dict[str, Any]:
     step = _step(pixels / strip.span, (LINE + 2) * len(strip.panel_modes))
     texts = [
-        "<br>".join(style.short(labels[m][i], room.letters) for m, i in zip(strip.panel_modes, panel, strict=True))
+        "<br>".join(style.text(labels[m][i], room.letters) for m, i in zip(strip.panel_modes, panel, strict=True))
         for panel in strip.panels[::step]
     ]
     return style.named(strip.panel_centres[::step].tolist(), texts)

@@ -117,6 +117,6 @@ def _curves(
     for code, (group, colour) in enumerate(zip(groups.groups, groups.colours, strict=True)):
         if len(part := own[groups.codes[own] == code]):
             means = _means(values, [part if m == groups.mode else at for m, at in enumerate(members)], strip)
-            name = style.short(group, 24) + f" ({len(part):,})" * (len(part) > 1)
+            name = style.text(group, 24) + f" ({len(part):,})" * (len(part) > 1)
             curves.append(_curve(means, colour) | {"name": name, "legendgroup": name, "showlegend": is_listed})
     return curves

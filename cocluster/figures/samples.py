@@ -68,7 +68,7 @@ def samples_figure(
         parts = [[labels[mode][at[n]] for mode, at in positions.items()] for n in first]
         limit = 48 // len(first) if is_level else 18 // len(positions)
         texts = [
-            ("<br>" if is_level else ", ").join(style.short(label, max(3, limit)) for label in part) for part in parts
+            ("<br>" if is_level else ", ").join(style.text(label, max(3, limit)) for label in part) for part in parts
         ]
         ticks = style.named(range(len(first)), texts) | {"tickangle": 0 if is_level else -90}
     else:

@@ -74,7 +74,7 @@ def printed_room(paper: Paper, labels: Sequence[Any], modes: Sequence[int]) -> R
 
     def longest(among: Sequence[int]) -> float:
         tops = (label for mode in among for label in heapq.nlargest(50, labels[mode].tolist(), key=len))
-        return max((style.width_of(style.short(label, letters)) for label in tops), default=0)
+        return max((style.width_of(style.text(label, letters)) for label in tops), default=0)
 
     beside = max(longest(modes[:1]), style.width_of(f"{len(labels[modes[0]]):,} others")) + 1.1 * longest(modes[3:])
     width = paper.pixels - beside - BESIDE - SCALE_ROOM - 2 * style.EDGE

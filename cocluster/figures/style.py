@@ -100,23 +100,17 @@ def level(y: float, colour: str = ACCENT, dash: str = "solid") -> dict[str, Any]
 
 
 def text(label: object, limit: int = 80) -> str:
-    """Shorten a user's label, and keep Plotly from reading it as markup.
+    """Keep Plotly from reading a user's label as markup. Shorten it in the middle, since like labels differ at the end.
 
     >>> text("<b>x</b>")
     '&lt;b&gt;x&lt;/b&gt;'
-    """
-    words = str(label)
-    return html.escape(words if len(words) <= limit else words[: limit - 1] + "…", quote=False)
-
-
-def short(label: object, limit: int) -> str:
-    """Write a label as `text` does, but shorten it in the middle, since labels that begin alike differ at the end.
-
-    >>> short("Thelper IL2Ra high", 12)
+    >>> text("Thelper IL2Ra high", 12)
     'Thelpe… high'
     """
     words = str(label)
-    return text(words if len(words) <= limit else f"{words[: limit // 2]}…{words[limit // 2 + 1 - limit :]}")
+    if len(words) > limit:
+        words = f"{words[: limit // 2]}…{words[len(words) + limit // 2 + 1 - limit :]}"
+    return html.escape(words, quote=False)
 
 
 def width_of(words: str, size: float = 10) -> float:

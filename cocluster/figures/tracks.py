@@ -69,8 +69,8 @@ def add_tracks(figure: style.Figure, tracks: Sequence[Track], rows: Strip, colum
         layout[f"{along}axis2"] |= {"anchor": "free", "position": 0}
         for place, track in enumerate(own):
             figure["data"].append(_trace(track, replace(strip, budget=_BINS, pooled=True), place, along, across))
-            keys = [(style.short(g, room.letters), c) for g, c in zip(track.groups, track.colours, strict=True)]
-            add_keys(figure, f"{style.short(track.name, room.letters)}:", keys, room)
+            keys = [(style.text(g, room.letters), c) for g, c in zip(track.groups, track.colours, strict=True)]
+            add_keys(figure, f"{style.text(track.name, room.letters)}:", keys, room)
 
 
 def _trace(track: Track, strip: Strip, place: int, along: str, across: str) -> dict[str, Any]:
