@@ -81,7 +81,8 @@ def _page(analyst: Analyst, path: Path) -> dict[str, float]:
         return lambda: page.evaluate("(action) => cocluster.send(action)", action)
 
     timed("Read", lambda: analyst.upload(path), "#outcome .size")
-    timed("Fit and co-clusters", send("fit"), "#slice-heatmaps .hm image")
+    timed("Fit and Overview", send("fit"), ".glance .textpoint")
+    timed("Co-clusters", send("show_screen", "coclusters"), "#slice-heatmaps .hm image")
     timed("Select a co-cluster", send("select", 0, 1), "#own-heatmap .hm image")
     for name in ("report.html", "results.xlsx"):
         timed(f"Export {name}", lambda: analyst.download(name, path.parent))  # noqa: B023

@@ -100,7 +100,11 @@ def _dense(analyst: Analyst, path: Path, n_rows: int) -> Iterator[Row]:
     analyst.page.set_default_timeout(120_000)
     analyst.open().upload(path)
     analyst.page.get_by_role("button", name="Fit", exact=True).wait_for()
-    yield Row(f"{n_rows:,}, dense layer: click on Fit to the first picture", spoken(_clicks(analyst, ["Fit"], True)))
+    start = time.perf_counter()
+    analyst.page.get_by_role("button", name="Fit", exact=True).click()
+    analyst.page.locator(".glance .textpoint").first.wait_for()
+    yield Row(f"{n_rows:,}, dense layer: click on Fit to the first picture", spoken(time.perf_counter() - start))
+    analyst.explore()
     for mode in (1, 2, 3):
         analyst.type(f"Clusters of mode {mode}", "10")
     case = f"{n_rows:,}, dense layer, 10 × 10 × 10 clusters"

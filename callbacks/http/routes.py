@@ -16,6 +16,7 @@ from cocluster.errors import InputError
 from cocluster.export.bundle import unpack
 from cocluster.export.catalogue import BUNDLE_ENDING, EXPORTS, download_name
 from cocluster.export.figures import cocluster_figures, figures, method_figures
+from cocluster.export.overview import overview_figures
 from cocluster.hosting.store import disk
 from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import NotComputedError, Workspace
@@ -94,8 +95,7 @@ def _export(workspace: GuardedWorkspace, name: str) -> Response:
 
 def _figure(workspace: GuardedWorkspace, name: str) -> Response:
     subject = workspace.subject(Analysis.of(**request.get_json()))
-    draw = (figures(subject.findings) | cocluster_figures(subject.findings) | method_figures(subject)).get(
-        name
-    ) or abort(404)
+    of_layer = figures(subject.findings) | cocluster_figures(subject.findings)
+    draw = (of_layer | overview_figures(subject) | method_figures(subject)).get(name) or abort(404)
     answer = {"figure": draw(), "filename": download_name(subject.title, name)}
     return Response(to_json_plotly(answer), mimetype="application/json")

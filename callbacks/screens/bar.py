@@ -8,6 +8,7 @@ from callbacks.loop.paint import Part, children
 from callbacks.screens.home import ago
 from cocluster.analysis.findings import LayerFindings
 from cocluster.export.figures import figures, method_figures
+from cocluster.export.overview import overview_figures
 from layouts import bar, ids
 
 
@@ -36,6 +37,8 @@ def _links(tab: Tab) -> list[Any]:
 
 
 def _figure_names(tab: Tab) -> list[str]:
+    if tab.analysis.focus.screen == "overview":
+        return list(overview_figures(tab.workspace.subject(tab.analysis)))
     if tab.analysis.focus.screen in tab.analysis.methods:
         return list(method_figures(tab.workspace.subject(tab.analysis)))
     return list(figures(tab.findings))

@@ -51,7 +51,8 @@ class Wording:
         first = [like for like, _ in sides]
         sign = np.prod([np.sign(vector[at[0]]) for vector, at in zip(loadings, first, strict=True)])
         ways = zip(sides[subject], (sign, -sign), strict=True)
-        words = "; ".join(f"{self._named(subject, at)}: {_way(way)}" for at, way in ways if len(at))
+        (names, way), *opposite = ((self._named(subject, at), _way(way)) for at, way in ways if len(at))
+        words = f"{names} {way}, and {' '.join(opposite[0])}," if opposite else f"{names}: {way}"
         others = [self._place(m, unlike, "in") for m, (_, unlike) in enumerate(sides) if m != subject and len(unlike)]
         return words + self._where(first) + (f"; the reverse {' or '.join(others)}" if others else "")
 

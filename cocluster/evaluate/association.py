@@ -1,5 +1,6 @@
 """Whether a layer's loadings follow what is known of the labels."""
 
+from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -45,9 +46,17 @@ def association(x: Tensor, model: CPModel, layer: int = 0) -> pd.DataFrame:
     """
     tensor = labelled(x)
     check_fitted(tensor.shape, model)
+    annotations = [usable_annotations(tensor, mode) for mode in range(tensor.ndim)]
+    return association_table(mode_names(tensor), annotations, layer_loadings(model, layer))
+
+
+def association_table(
+    names: Sequence[str], annotations: Sequence[dict[str, pd.Categorical | Floats]], vectors: Sequence[Floats]
+) -> pd.DataFrame:
+    """Return the table of `association`, given each mode's name, usable annotations and loadings."""
     rows = []
-    for mode, (name, loadings) in enumerate(zip(mode_names(tensor), layer_loadings(model, layer), strict=True)):
-        for annotation, values in usable_annotations(tensor, mode).items():
+    for name, usable, loadings in zip(names, annotations, vectors, strict=True):
+        for annotation, values in usable.items():
             known = ~pd.isna(values)
             if np.ptp(loadings[known]) > 1e-6 * np.abs(loadings).max():
                 ranks, given = scipy.stats.rankdata(loadings[known]), values[known]

@@ -12,6 +12,7 @@ from choreographer.browsers import Chromium
 from kaleido import errors
 
 from cocluster.export.figures import cocluster_figures, figures, method_figures
+from cocluster.export.overview import overview_figures
 from cocluster.export.subject import ExportSubject
 from cocluster.figures.style import Figure
 
@@ -50,9 +51,9 @@ async def _draw(subject: ExportSubject, folder: Path) -> None:
             for findings in subject.layers
             for name, draw in (figures(findings) | cocluster_figures(findings, _DRAWN_COCLUSTERS)).items()
         }
-        for name, draw in (drawn | method_figures(subject)).items():
+        for name, draw in (overview_figures(subject) | drawn | method_figures(subject)).items():
             figure = draw()
-            for ending in ("svg", "png", "pdf") if name.endswith(("-heatmap", "-data")) else ("svg", "png"):
+            for ending in ("svg", "png", "pdf") if name.endswith(("-heatmap", "-data", "overview")) else ("svg", "png"):
                 (folder / f"{name}.{ending}").write_bytes(await _image(browser, figure, ending))
 
 

@@ -16,13 +16,13 @@ from cocluster.cluster.describe import Wording
 from cocluster.cluster.partition import layer_errors, layer_loadings
 from cocluster.decompose.cp.model import CPModel
 from cocluster.evaluate.annotations import usable_annotations
-from cocluster.evaluate.association import association
+from cocluster.evaluate.association import association_table
 from cocluster.evaluate.enrichment import GENE_SETS, TermIndex
 from cocluster.figures import style
 from cocluster.figures.canvas import Box, Canvas
 from cocluster.figures.mode_panels import LINE, MAX_SHORT, MAX_UPRIGHT, Bars, Course, Loadings, Panel, Points
 from cocluster.figures.standing import layer_title, share_text, standing_of
-from cocluster.tensor import Floats, annotations_of, mode_names
+from cocluster.tensor import Floats, mode_names
 
 MAX_Q, MIN_SHARE = 0.05, 0.04
 """In a long mode a slight association passes the test too, so one that is named must account for a share."""
@@ -84,10 +84,9 @@ class Overview:
         """Each layer's table of `association`, with the `share` of the ranks' variance: ε², or Spearman's squared."""
         if not any(self.annotations):
             return {}
-        # Names and ids are the slowest to look through, and would be for every layer.
-        idle = [k for n, usable in enumerate(self.annotations) for k in annotations_of(self.x, n) if k not in usable]
-        tested = self.x.drop_vars(idle)
-        tables = {layer: association(tested, self.model, layer) for layer in self.layers}
+        tables = {
+            n: association_table(self.names, self.annotations, layer_loadings(self.model, n)) for n in self.layers
+        }
         return {
             n: t.assign(share=t["effect"].where(t["kind"] == "categorical", t["effect"] ** 2))
             for n, t in tables.items()

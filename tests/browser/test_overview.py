@@ -85,3 +85,12 @@ def test_twelve_layers_of_the_l1000_plate_can_be_read(visit, server, shared_data
     expect(analyst.page.locator(".glance .plot")).to_contain_text("trametinib")
     analyst.settle()
     assert analyst.page.evaluate(_FAULTS) == []
+
+
+def test_its_figures_can_be_saved(analyst, tmp_path):
+    analyst.open("?example=covid").press("Overview")
+    for name, words in (("overview", "FcR3B"), ("overview-annotations", "status"), ("overview-two-layers", "Layer 2")):
+        assert words in analyst.download(f"{name} as SVG", tmp_path).read_text()
+    analyst.page.goto(analyst.download("report.html", tmp_path).as_uri())
+    expect(analyst.page.locator("figure").first).to_contain_text("FcR3B")
+    analyst.requests[:] = [request for request in analyst.requests if not request.url.startswith("file:")]

@@ -60,7 +60,7 @@ def test_descriptions_name_the_leaders_the_way_and_the_range():
     assert set(names.split(", ")) < {f"G{n}" for n in range(10)}
     assert rest == "down under D0, D1 and D2, from 3 uM"
     assert up.endswith(" and 4 more: up under D0, D1 and D2, from 3 uM")
-    assert describe_layer(x, model, 0) == f"{names} and 8 more: down; {up}"
+    assert describe_layer(x, model, 0) == f"{names} and 8 more down, and {up.replace(': up', ' up,')}"
 
 
 @pytest.mark.parametrize("seed", range(20))
