@@ -1,7 +1,7 @@
 // Only the browser knows how much room a heatmap has, so it is here that labels which would overlap are thinned.
 (() => {
   const AXES = { ".x2tick text": ["left", "width"], ".y2tick text": ["top", "height"] };
-  const LEADING = 3; // the pixels of a label's box that hold no ink
+  const LEADING = 2; // the pixels of a label's box that hold no ink
   const watched = new WeakSet();
 
   function thin(plot) {

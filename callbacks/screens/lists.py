@@ -118,7 +118,7 @@ def _whereabouts(findings: LayerFindings, mode: int, index: int) -> str:
         return "zero"
     numbers = np.unique(findings.result.block_labels.take(cluster, mode))
     place = ", ".join(f"#{n}" for n in numbers[numbers > 0])
-    return f"{blocks.loadings[mode][index]:+.2g}, " + (f"in {place}" if place else "filtered out")
+    return f"{blocks.loadings[mode][index]:+.2g}, " + (f"in {place}" if place else "left out")
 
 
 def _search_summary(matches: Matches) -> str:

@@ -53,7 +53,7 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     yield children(ids.STANDING, workbench.standing, layer, standing_of(model, layer), may_have_failed)
     n, n_blocks = len(found.coclusters), len(found.found_scores)
     n_filtered = n_blocks - int((found.block_labels > 0).sum())
-    summary = f"from {counted(n_blocks, 'block')}" + f", {n_filtered:,} filtered out" * bool(n_filtered)
+    summary = f"from {counted(n_blocks, 'block')}" + f", {n_filtered:,} left out" * bool(n_filtered)
     yield fixed(ids.COUNT, {"children": str(n)})
     yield fixed(ids.SUMMARY, {"children": [f" co-cluster{'s' * (n != 1)} ", html.Small(summary if n_blocks else "")]})
     yield Part(ids.FIT_NOTICES, inputs.result, lambda: _notices(findings), live=False)

@@ -103,8 +103,7 @@ def stability(
     **options
         `decomposition` ("sparse_cp" or "cp") and that function's arguments, of which `random_state` also seeds the
         noise; and, for every layer, `method`, `linkage`, `n_clusters`, `score_on`, `measures`, `detail`,
-        `effect_threshold`, `msr_filter`,
-        `msr_merge`, `msq_filter` and `msq_merge`.
+        `effect_threshold`, `msr_filter`, `msr_merge`, `msq_filter` and `msq_merge`.
 
     Returns
     -------

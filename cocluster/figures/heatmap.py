@@ -22,7 +22,7 @@ _MARK = "#14171f"
 _BADGE = 13
 NUMBERS = 1
 """Which trace holds the co-clusters' numbers."""
-COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "filtered out": style.FILTERED}
+COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "left out": style.FILTERED}
 
 
 def cocluster_trace(
