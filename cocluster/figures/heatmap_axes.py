@@ -28,7 +28,9 @@ def heatmap_axes(rows: Strip, columns: Strip, names: Sequence[str], labels: Labe
     """
     row_ticks = member_ticks(rows, labels, room.height, room)
     column_ticks = member_ticks(columns, labels, room.width, room)
-    across, down = _panel_ticks(columns, labels, room.width, room), _panel_ticks(rows, labels, room.height, room)
+    across = _panel_ticks(columns, labels, room.width, room.letters)
+    # A screen may be narrower than its room, and the names on both sides must leave the plot some.
+    down = _panel_ticks(rows, labels, room.height, round(room.letters / room.stretch))
     panel = room.width / max(columns.span, 1)
     # A slanted name reaches past its panel, and the last must stay within the figure.
     may_slant = panel >= 2 * LINE and 0.9 * longest(across) <= panel / 2 + _RIGHT + SCALE_ROOM
@@ -124,10 +126,10 @@ def _step(each: float, needed: float, airy: float = 1) -> int:
     return 1 if each >= needed else math.ceil(airy * needed / each)
 
 
-def _panel_ticks(strip: Strip, labels: Labels, pixels: float, room: Room) -> dict[str, Any]:
+def _panel_ticks(strip: Strip, labels: Labels, pixels: float, letters: int) -> dict[str, Any]:
     step = _step(pixels / strip.span, (LINE + 2) * len(strip.panel_modes))
     texts = [
-        "<br>".join(style.text(labels[m][i], room.letters) for m, i in zip(strip.panel_modes, panel, strict=True))
+        "<br>".join(style.text(labels[m][i], letters) for m, i in zip(strip.panel_modes, panel, strict=True))
         for panel in strip.panels[::step]
     ]
     return style.named(strip.panel_centres[::step].tolist(), texts)

@@ -53,6 +53,8 @@ def test_axe_finds_nothing_serious_in_an_analysis(analyst, buttons, drawn):
     if buttons == ["Export"]:
         analyst.select(1)
     for name in buttons:
+        if name == "Run the stability study":
+            analyst.type("Repeats", "1")
         analyst.press(name)
     expect(analyst.page.locator(drawn).first).to_be_visible(timeout=60_000)
     assert serious_faults(analyst) == []

@@ -38,6 +38,10 @@ class Crawler(Operator):
     def changes(self, control, turn):
         """Operate a control. Tell whether that had an effect, and was not refused."""
         element = self.element(control)
+        if control.what == "pdf":  # the browser prints it
+            element.click()
+            sheet = self.page.frame_locator("#printed").locator("body > svg")
+            return sheet.text_content() != ""
         if control.kind in ("export", "format"):
             self.page.wait_for_timeout(120)  # Chromium drops downloads past ten a second
             with self.page.expect_download() as download:

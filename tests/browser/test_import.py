@@ -85,6 +85,8 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_sent(visit, tmp_path):
 
 def test_a_file_named_on_the_command_line_opens_analysed(visit, tmp_path, shared_data):
     with Server(tmp_path, shared_data / "ra_cytokines" / "RA_DataFrame.csv") as server:
-        analyst = visit(server).open(server.address.removeprefix(server.url))
+        analyst = visit(server)
+        analyst.page.goto(server.address)
+        analyst.explore()
         expect(analyst.page.locator("#title")).to_contain_text("Stimulant × Inhibitor")
         assert analyst.count > 0

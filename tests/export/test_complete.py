@@ -190,7 +190,7 @@ def test_names_whose_coclusters_are_gone_keep_their_members(subject, hostile, tm
 
 def test_the_report_draws_every_page_of_slices_up_to_a_bound(studied, tmp_path, monkeypatch):
     def heatmaps(figures):
-        return {json.dumps(f) for f in figures if f["layout"]["title"]["text"].startswith("Layer 1: co-clusters")}
+        return {json.dumps(f) for f in figures if f["layout"]["title"]["text"].startswith("Layer 1: data")}
 
     page, figures = report_of(studied, tmp_path)
     assert (len(heatmaps(figures)), "pages of slices are drawn" in page) == (3, False)

@@ -33,7 +33,7 @@ def check_report(browser, exported, hostile):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((exported / "report.html").as_uri())
     page.wait_for_selector("#checks .main-svg")
-    assert page.locator("figure.js-plotly-plot").count() == 3 * 8 + 3
+    assert page.locator("figure.js-plotly-plot").count() == 2 + 3 * 9 + 3  # the Overview, the layers and the checks
     words = page.inner_text("body")
     for text in ("A <i>title</i>", "=<u>named</u>", "<i>PLANTED</i>", "above 1.05 were", "Drop g28 from gene"):
         assert text in words
@@ -44,12 +44,14 @@ def check_report(browser, exported, hostile):
 
 def test_images_are_drawn_with_their_titles(subject, tmp_path):
     write_images(subject, tmp_path)
+    n_overview = len([*tmp_path.glob("overview*.svg")])
+    assert n_overview >= 2
     n_own = sum(min(3, len(findings.result.coclusters)) for findings in subject.layers)
     assert ElementTree.parse(tmp_path / "layer-1-heatmap.svg").getroot().get("width") == "180mm"
     pdf = (tmp_path / "layer-1-heatmap.pdf").read_bytes()
     assert b"/FontName" in pdf
     (points,) = re.findall(rb"/MediaBox \[0 0 ([\d.]+)", pdf)
     assert float(points) / 72 * 25.4 == pytest.approx(180, abs=0.5)
-    assert len([*tmp_path.glob("*.svg")]) == len([*tmp_path.glob("*.png")]) == 3 * 8 + 2 * n_own
+    assert len([*tmp_path.glob("*.svg")]) == len([*tmp_path.glob("*.png")]) == n_overview + 3 * 9 + 2 * n_own
     assert "Layer 2: MSQ filter at 1.05" in ElementTree.parse(tmp_path / "layer-2-msq-filter.svg").getroot().itertext()
     assert (tmp_path / "layer-1-heatmap.png").read_bytes().startswith(b"\x89PNG")
