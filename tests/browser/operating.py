@@ -10,7 +10,7 @@ import pandas as pd
 CANDIDATES = "button, input, summary, select, textarea, [role=slider], .ag-row.pressable"
 # Parts of a menu or a grid, which are operated through it.
 INNER = ".dash-dropdown-content *, .dash-dropdown *, .dash-dropdown-focus-target, .ag-root-wrapper :not(.ag-row)"
-WORDS = ["2", "3", "0.5", "g1, g2, g3, g4, g5, g6, g7, g8, g9", "utf-8", ",", "_"]
+WORDS = ["2", "3", "0.5", "g1, g2, g3, g4, g5, g6, g7, g8, g9", "utf-8", ",", "_", "8", "85", "-1 to 3"]
 
 _FIND = """([candidates, inner]) => [...document.querySelectorAll(candidates)].flatMap((element, place) => {
     const control = element.closest(".control"), { dataset } = element;
