@@ -11,7 +11,9 @@ from layouts.controls import hint
 
 def screen(tab: Tab) -> Screen:
     """Return the screen for the draft's file."""
-    return Screen("import", importing.layout, _parts(tab))
+    # A choice that is asked moves to another part, and Dash loses track of an id that moves between two updates.
+    asked = [choice.field for choice in found.choices if choice.asked] if (found := tab.source.inspection) else []
+    return Screen(("import", asked), importing.layout, _parts(tab))
 
 
 def _parts(tab: Tab) -> Iterator[Part]:
