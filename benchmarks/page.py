@@ -81,8 +81,8 @@ def _cell_heatmap(browser: Browser) -> float:
 
 def _screen(analyst: Analyst, peer: float) -> Iterator[Row]:
     analyst.open("?example=screen")
-    for label in ("MSR filter threshold", "MSR merge threshold"):
-        yield versus(f"17,500: release of the {label}", _release(analyst, label), "cell-level heatmap", peer)
+    label = "MSR filter threshold"  # a core of one block has no merge to drag; the dense layer has
+    yield versus(f"17,500: release of the {label}", _release(analyst, label), "cell-level heatmap", peer)
     yield Row("17,500: paints a second while dragging", f"{_paint_rate(analyst, 'MSR filter threshold'):.1f}")
     yield Row("17,500: release of a cut", spoken(_release(analyst, "Cut: gene", (0.03, 0.9))))
     yield Row("17,500: change of layer", spoken(_clicks(analyst, [f"Layer {n}" for n in (2, 3, 1, 2, 3)])))
@@ -104,7 +104,7 @@ def _dense(analyst: Analyst, path: Path, n_rows: int) -> Iterator[Row]:
     analyst.page.get_by_role("button", name="Fit", exact=True).click()
     analyst.page.locator(".glance .textpoint").first.wait_for()
     yield Row(f"{n_rows:,}, dense layer: click on Fit to the first picture", spoken(time.perf_counter() - start))
-    analyst.explore()
+    analyst.explore().press("Full grid")
     for mode in (1, 2, 3):
         analyst.type(f"Clusters of mode {mode}", "10")
     case = f"{n_rows:,}, dense layer, 10 × 10 × 10 clusters"

@@ -173,9 +173,7 @@ class LayerFindings:
 
     def _why_none(self) -> str:
         if self.fitted.model.weights[self.layer]:
-            return (
-                "<b>Every block is left out.</b><br>Raise the filter line, or lower the effect line, to keep some."
-            )
+            return "<b>Every block is left out.</b><br>Raise the filter line, or lower the effect line, to keep some."
         if self.fitted.model.weights.any():
             return "<b>This layer is empty.</b><br>Nothing more rises above the noise."
         if self.fitted.model.scales:
