@@ -86,7 +86,7 @@ def _screen(analyst: Analyst, peer: float) -> Iterator[Row]:
     yield Row("17,500: paints a second while dragging", f"{_paint_rate(analyst, 'MSR filter threshold'):.1f}")
     yield Row("17,500: release of a cut", spoken(_release(analyst, "Cut: gene", (0.03, 0.9))))
     yield Row("17,500: change of layer", spoken(_clicks(analyst, [f"Layer {n}" for n in (2, 3, 1, 2, 3)])))
-    yield Row("17,500: change of view", spoken(_clicks(analyst, ["Data", "Layer", "Residual", "Co-clusters"], True)))
+    yield Row("17,500: change of view", spoken(_clicks(analyst, ["Layer", "Residual", "Co-clusters", "Data"], True)))
     refits = []
     for n_layers in ("4", "2", "5"):
         analyst.type("Layers", n_layers)
