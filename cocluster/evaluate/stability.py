@@ -131,9 +131,6 @@ def study(
         raise InputError(f"The model has {model.n_layers} layers, so the fit and the lines must have as many.")
     values, report = values_of(x), progress or (lambda share, words: None)
     report(0.0, "Finding the co-clusters")
-    # The refits see bare values, so modes go by position. Each layer needs one to be matched with.
-    constrained = np.flatnonzero(fit.constrained(x)).tolist()
-    fit = fit.replace(n_layers=model.n_layers, nonnegative=constrained, keep_failed=True)
     trials = plan(x, model, fit, layers, settings)
     outcomes: list[TrialResult] = []
     for outcome in map_(partial(run_trial, values), trials):
@@ -152,6 +149,9 @@ def plan(
     x: Tensor, model: CPModel, fit: FitSettings, layers: Sequence[LayerSettings], settings: StabilitySettings
 ) -> list[Trial]:
     """Return the repeats, which can run in any order and in any process."""
+    # The refits see bare values, so modes go by position. Each layer needs one to be matched with.
+    constrained = np.flatnonzero(fit.constrained(x)).tolist()
+    fit = fit.replace(n_layers=model.n_layers, nonnegative=constrained, keep_failed=True)
     values, orders = values_of(x), long_orders(x)
     squares = slice_squares(values, model)[0].total.sum()
     size = math.sqrt(squares / np.count_nonzero(values == values))

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import NonNegativeInt
 
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.cluster.settings import LayerSettings
-from cocluster.decompose.cp.settings import FitSettings
 from cocluster.evaluate.settings import StabilitySettings
 from cocluster.evaluate.stability import StabilityResult, Trial, TrialResult, plan, run_trial, study
 from cocluster.options import Digest
@@ -50,19 +48,12 @@ class StabilityStudy(Study):
         def map_(run: Callable[[Trial], TrialResult], trials: list[Trial]) -> Iterator[TrialResult]:
             return (known[n] if n in known else run(trial) for n, trial in enumerate(trials))
 
-        return study(context.x, context.model(), _refit(context), self.layers, self.settings, context.progress, map_)
+        return study(context.x, context.model(), context.fit, self.layers, self.settings, context.progress, map_)
 
     def _run_part(self, context: Context, part: int) -> dict[int, TrialResult]:
         values, outcomes = values_of(context.x), {}
-        trials = plan(context.x, context.model(), _refit(context), self.layers, self.settings)
+        trials = plan(context.x, context.model(), context.fit, self.layers, self.settings)
         for n in range(part, len(trials), N_PARTS):
             context.progress(n / len(trials), "Refitting")
             outcomes[n] = run_trial(values, trials[n])
         return outcomes
-
-
-def _refit(context: Context) -> FitSettings:
-    """Return the settings of a refit, which needs a layer for each of the model's, above chance or not."""
-    fit = context.fit
-    held = np.flatnonzero(fit.constrained(context.x)).tolist()  # a refit sees bare values, so modes go by position
-    return fit.replace(n_layers=context.model().n_layers, keep_failed=True, nonnegative=held)
