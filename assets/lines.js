@@ -26,6 +26,9 @@
     window.cocluster.send(["drag_line", held.line.dataset.line, share]);
   });
 
+  // Despite `touch-action: none`, Chromium takes a quick drag for a fling, and swallows the next tap to stop it.
+  document.addEventListener("touchmove", (event) => held && event.preventDefault(), { passive: false });
+
   function letGo() {
     if (held) return;
     for (const track of document.querySelectorAll(".track[data-held]")) delete track.dataset.held;

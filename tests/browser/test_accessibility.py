@@ -1,5 +1,7 @@
 """Themes, small screens, the keyboard, touch, and what axe checks."""
 
+import time
+
 import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -81,11 +83,12 @@ def test_a_finger_drags_a_line_and_picks_a_cocluster(visit, server):
     count, box = analyst.count, analyst.line("MSR filter threshold").bounding_box()
     track = analyst.line("MSR filter threshold").locator("..").bounding_box()
     screen = analyst.context.new_cdp_session(analyst.page)
+    start = time.time()  # the events carry their times, so the drag is as quick as a fling on any machine
     for n, y in enumerate(np.linspace(box["y"] + box["height"] / 2, track["y"] + 0.65 * track["height"], 5)):
-        finger = {"x": box["x"] + box["width"] / 2, "y": y}
-        screen.send("Input.dispatchTouchEvent", {"type": "touchMove" if n else "touchStart", "touchPoints": [finger]})
+        touch = {"touchPoints": [{"x": box["x"] + box["width"] / 2, "y": y}], "timestamp": start + n / 100}
+        screen.send("Input.dispatchTouchEvent", touch | {"type": "touchMove" if n else "touchStart"})
     expect(analyst.page.locator("#cocluster-count")).not_to_have_text(str(count))
-    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": [], "timestamp": start + 0.05})
     analyst.settle()
     analyst.page.locator("#entry-msr_filter").get_by_role("button", name="Auto").tap()
     expect(analyst.page.locator("#cocluster-count")).to_have_text(str(count))
