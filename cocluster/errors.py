@@ -7,6 +7,14 @@ class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and is fit to show to an analyst."""
 
 
+class QuestionError(InputError):
+    """A refusal that the field `answer` of the reading options would settle."""
+
+    def __init__(self, message: str, answer: str = "") -> None:
+        super().__init__(message)
+        self.answer = answer
+
+
 class SettingError(InputError):
     """A value that breaks a `rule`. The message names the field as Python does; the page puts its own label there."""
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cocluster import InputError, find_coclusters, sparse_cp
-from cocluster.data.simulations import planted_blocks, thesis_simulation
+from cocluster.data.examples.simulations import planted_blocks, thesis_simulation
 
 
 def analyse(x, n_layers=1, **options):

@@ -10,12 +10,12 @@ import polars as pl
 import xarray as xr
 from numpy.typing import NDArray
 
+from cocluster.data.formats.table import Column, NumberColumn, Table, TextColumn
 from cocluster.data.labels import label_notes, look_alikes, natural_order
 from cocluster.data.reading_log import QuestionError, ReadingLog
 from cocluster.data.replicates import keep_repeats
 from cocluster.data.roles import Roles, described_mode, is_row_number
 from cocluster.data.settings import Aggregate
-from cocluster.data.table import Column, NumberColumn, Table, TextColumn
 from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import Floats, Ints

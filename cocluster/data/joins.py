@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 
 from cocluster.data.assemble import annotation_values
+from cocluster.data.formats.table import Table, TextColumn
 from cocluster.data.labels import label_notes, numbered_apart
 from cocluster.data.roles import counts_rows, is_row_number
-from cocluster.data.table import Table, TextColumn
 from cocluster.data.wide.model import Wide, transposed
 from cocluster.errors import InputError, listing
 from cocluster.tensor import Ints, labels_of, mode_names

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from cocluster.data.formats.table import Column, NumberColumn, Table, TextColumn
 from cocluster.data.labels import numbered_apart
 from cocluster.data.reading_log import LABEL_ROLES, Preview, ReadingLog, Role
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, NumberColumn, Table, TextColumn
 from cocluster.data.wide.model import Wide
 
 _N_ROWS, _N_COLUMNS, _N_CHARS = 8, 30, 80

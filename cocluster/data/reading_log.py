@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from cocluster.errors import InputError
+from cocluster.errors import QuestionError as QuestionError
 
 Role: TypeAlias = Literal["mode", "value", "annotation", "unused", "key", ""]
 LABEL_ROLES: tuple[Role, ...] = ("mode", "annotation", "unused")
@@ -34,14 +34,6 @@ _WORDING: dict[str, tuple[str, str, dict[str, str]]] = {
     "decimal": ("Decimal mark", "How fractions are written.", {".": "Point (1.5)", ",": "Comma (1,5)"}),
     "encoding": ("Text encoding", "Such as utf-8, cp1252 (Western), cp1251 (Cyrillic), cp932 (Japanese) or gbk.", {}),
 }
-
-
-class QuestionError(InputError):
-    """A refusal that the field `answer` of the reading options would settle."""
-
-    def __init__(self, message: str, answer: str = "") -> None:
-        super().__init__(message)
-        self.answer = answer
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import xarray as xr
 
+from cocluster.data.formats.table import TextColumn
 from cocluster.data.settings import Aggregate
-from cocluster.data.table import TextColumn
 from cocluster.decompose.algebra.samples import Samples, replicated, samples_of, with_samples
 from cocluster.tensor import Floats, Ints, labels_of, noted
 

@@ -8,10 +8,9 @@ from math import prod
 import numpy as np
 import polars as pl
 
-from cocluster.data.reading_log import QuestionError
+from cocluster.data.formats.table import Column, Table, TextColumn
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, Table, TextColumn
-from cocluster.errors import InputError, listing
+from cocluster.errors import InputError, QuestionError, listing
 from cocluster.tensor import MAX_ORDER, MIN_ORDER
 
 _ROW_NUMBER_NAME = re.compile(r"unnamed:? \d+|row[ ._]?(names?|id|number)|index|id|\.\.\.1|#", re.IGNORECASE)

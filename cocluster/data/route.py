@@ -9,18 +9,18 @@ import polars as pl
 import xarray as xr
 
 from cocluster.data.assemble import assemble
-from cocluster.data.delimited import read_delimited, read_grid, read_head
 from cocluster.data.formats import Opened, Sheets, open_file
-from cocluster.data.gct import gct_version, read_gct
+from cocluster.data.formats.matrix import Matrix
+from cocluster.data.formats.table import Table, TextColumn
+from cocluster.data.formats.text.delimited import read_delimited, read_grid, read_head
+from cocluster.data.formats.text.gct import gct_version, read_gct
+from cocluster.data.formats.text.source import open_text
 from cocluster.data.joins import annotate, join_samples, text_columns
-from cocluster.data.matrix import Matrix
 from cocluster.data.previews import preview_matrix, preview_metadata, preview_table
 from cocluster.data.reading_log import LABEL_ROLES, QuestionError, ReadingLog
 from cocluster.data.roles import guess_roles
 from cocluster.data.settings import ReadOptions
 from cocluster.data.slices import holds_values, read_slices
-from cocluster.data.source import open_text
-from cocluster.data.table import Table, TextColumn
 from cocluster.data.wide.columns import doubt_notes, is_long, split_columns
 from cocluster.data.wide.fold import fold
 from cocluster.data.wide.margins import with_second_header, without_margins

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 import xarray as xr
 
-from cocluster.data.delimited import read_grid
 from cocluster.data.formats import Grid, Sheets
+from cocluster.data.formats.numerals import is_missing, is_number
+from cocluster.data.formats.table import Table
+from cocluster.data.formats.text.delimited import read_grid
 from cocluster.data.labels import listed_order
-from cocluster.data.numerals import is_missing, is_number
 from cocluster.data.reading_log import QuestionError, ReadingLog
 from cocluster.data.replicates import keep_stacked
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Table
 from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, mode_names, shape_text

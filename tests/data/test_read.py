@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cocluster.data import delimited
+from cocluster.data.formats.text import delimited
 from cocluster.data.read import read_tensor
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError

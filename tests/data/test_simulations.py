@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cocluster.data.examples import EXAMPLES, load_example
-from cocluster.data.simulations import planted_blocks, thesis_simulation
+from cocluster.data.examples.simulations import planted_blocks, thesis_simulation
 from cocluster.errors import InputError
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocluster.data import delimited
+from cocluster.data.formats.text import delimited
 from cocluster.data.read import read_tensor
 from cocluster.errors import InputError
 from cocluster.limits import Limits

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from cocluster.data.formats.arrays import Stored, check_cells, load_tensor, naming
+from cocluster.data.formats.numerals import parse_numbers
 from cocluster.data.formats.opened import Opened
-from cocluster.data.numerals import parse_numbers
+from cocluster.data.formats.text.source import open_text
 from cocluster.data.settings import ReadOptions
-from cocluster.data.source import open_text
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, MIN_ORDER

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from cocluster.data.formats.arrays import as_text, check_values, naming, real_values
 from cocluster.data.formats.hdf5 import data_sets, n_bytes, self_contained, text_attribute
+from cocluster.data.formats.matrix import Matrix
 from cocluster.data.formats.opened import Opened, check_variable
-from cocluster.data.matrix import Matrix
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError, listing
 from cocluster.limits import Limits

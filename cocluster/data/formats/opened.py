@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, TypeAlias
 import polars as pl
 import xarray as xr
 
-from cocluster.data.table import Table
+from cocluster.data.formats.table import Table
 from cocluster.errors import InputError, listing
 from cocluster.tensor import shape_text
 
 if TYPE_CHECKING:
-    from cocluster.data.matrix import Matrix
+    from cocluster.data.formats.matrix import Matrix
 
 Grid: TypeAlias = pl.DataFrame
 """Every cell of a sheet as text, from A1 on, with no header taken. A blank cell is the empty text."""

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from cocluster.data.formats.opened import Opened
+from cocluster.data.formats.table import Column, NumberColumn, Table, TextColumn
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, NumberColumn, Table, TextColumn
 from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 

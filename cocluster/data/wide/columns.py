@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from cocluster.data.formats.table import Column, Table, TextColumn
 from cocluster.data.labels import KEY_NAME
 from cocluster.data.roles import count_combinations, described_mode, holds_numbers, is_row_number, recurs, volume
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, Table, TextColumn
 from cocluster.data.wide.design import MIN_EVENNESS
 from cocluster.errors import listing
 

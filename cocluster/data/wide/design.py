@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
+from cocluster.data.formats.table import TextColumn
 from cocluster.data.labels import KEY_NAME
-from cocluster.data.reading_log import QuestionError
 from cocluster.data.roles import count_combinations, volume
 from cocluster.data.settings import NO_SPLIT
-from cocluster.data.table import TextColumn
-from cocluster.errors import listing
+from cocluster.errors import QuestionError, listing
 
 # The Connectivity Map's fields for what was given to which cells, among dozens on how the plate was handled.
 _CMAP_FIELDS = ("pert_iname", "pert_idose", "pert_itime", "cell_id", "cell_iname")

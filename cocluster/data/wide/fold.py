@@ -17,12 +17,12 @@ from cocluster.data.assemble import (
     replicates_question,
     unused_note,
 )
+from cocluster.data.formats.table import TextColumn
 from cocluster.data.labels import look_alikes
 from cocluster.data.reading_log import ReadingLog
 from cocluster.data.replicates import MAX_VALUES, keep_repeats, keep_vectors, too_many
 from cocluster.data.roles import is_row_number, volume
 from cocluster.data.settings import Aggregate, ReadOptions
-from cocluster.data.table import TextColumn
 from cocluster.data.wide.model import Wide
 from cocluster.data.wide.sides import Side, find_sides
 from cocluster.errors import InputError, listing

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocluster.data.headers import number_in
+from cocluster.data.formats.table import NumberColumn
+from cocluster.data.formats.text.headers import number_in
 from cocluster.data.labels import KEY_NAME
 from cocluster.data.roles import count_combinations
-from cocluster.data.table import NumberColumn
 from cocluster.data.wide.model import Wide, as_text
 from cocluster.tensor import Floats
 

@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 
 from cocluster.data.assemble import checked_values
-from cocluster.data.matrix import Matrix
-from cocluster.data.numerals import guess_decimal
-from cocluster.data.reading_log import QuestionError
+from cocluster.data.formats.matrix import Matrix
+from cocluster.data.formats.numerals import guess_decimal
+from cocluster.data.formats.table import Column, NumberColumn, Table, TextColumn
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, NumberColumn, Table, TextColumn
-from cocluster.errors import InputError, listing
+from cocluster.errors import InputError, QuestionError, listing
 from cocluster.tensor import Floats
 
 
@@ -85,7 +84,11 @@ def wide_of_matrix(matrix: Matrix) -> Wide:
     ids = (TextColumn.of_texts(matrix.feature_mode, list(matrix.features)), *_text_columns(matrix.feature_table))
     rows = Table(matrix.name, ids, len(matrix.features), first_row=1, notes=matrix.notes)
     headings = TextColumn.of_texts("column", list(matrix.samples))
-    return Wide(rows, list(matrix.values.T), headings, _text_columns(matrix.sample_table), is_keyed=True)
+    values = matrix.values
+    if callable(values):
+        totals, counts = values(np.arange(len(matrix.samples)), len(matrix.samples))
+        values = np.where(counts > 0, totals, np.nan)
+    return Wide(rows, list(values.T), headings, _text_columns(matrix.sample_table), is_keyed=True)
 
 
 def transposed(wide: Wide, key: TextColumn) -> Wide:
@@ -98,7 +101,7 @@ def transposed(wide: Wide, key: TextColumn) -> Wide:
 
 def _text_columns(frame: pl.DataFrame | None) -> tuple[TextColumn, ...]:
     """Code each column of a frame."""
-    return () if frame is None else tuple(TextColumn.of_texts(column.name, column) for column in frame)
+    return () if frame is None else tuple(TextColumn.of_texts(column.name, column.cast(pl.String)) for column in frame)
 
 
 def as_text(column: Column) -> TextColumn:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from cocluster.data.formats.table import TextColumn
 from cocluster.data.labels import listed_order, natural_order, numbered_apart
 from cocluster.data.reading_log import QuestionError, ReadingLog
 from cocluster.data.roles import count_combinations, counts_rows, find_design, is_row_number
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import TextColumn
 from cocluster.data.wide.design import crossed_fields, is_replicate, name_parts
 from cocluster.data.wide.model import Wide
 from cocluster.errors import listing

@@ -11,7 +11,7 @@ import pytest
 import xlwt
 from scipy import sparse
 
-from cocluster.data.table import NumberColumn
+from cocluster.data.formats.table import NumberColumn
 
 
 def write_xlsx(path, sheets, merged=()):

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from tensorly.decomposition import non_negative_parafac_hals, parafac
 
 from cocluster import ConvergenceWarning, InputError, cp, sparse_cp
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from cocluster.decompose.cp.dense import als
 from cocluster.decompose.cp.dense import fit as plain
 from cocluster.decompose.cp.fit import fit_model

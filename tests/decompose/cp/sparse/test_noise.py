@@ -6,7 +6,7 @@ import xarray as xr
 
 import cocluster
 from cocluster import find_coclusters, sparse_cp
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from cocluster.decompose.algebra.unfolding import Unfolding
 from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.tensor import display_labels

@@ -12,7 +12,7 @@ from tensorly import datasets
 
 import cocluster
 from cocluster import ConvergenceWarning, InputError, sparse_cp
-from cocluster.data.simulations import planted_blocks, thesis_simulation
+from cocluster.data.examples.simulations import planted_blocks, thesis_simulation
 from cocluster.decompose.algebra.unfolding import Unfolding
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.decompose.cp.sparse import descent as layers

@@ -8,10 +8,10 @@ from typing import TextIO
 
 import polars as pl
 
-from cocluster.data.delimited import read_rows
-from cocluster.data.dialect import Dialect, guess_separator, unique_names
+from cocluster.data.formats.table import Table, TextColumn
+from cocluster.data.formats.text.delimited import read_rows
+from cocluster.data.formats.text.dialect import Dialect, guess_separator, unique_names
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Table, TextColumn
 from cocluster.data.wide.model import Wide, wide_of
 from cocluster.errors import InputError
 

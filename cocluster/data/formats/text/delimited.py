@@ -11,11 +11,11 @@ from typing import TextIO
 
 import polars as pl
 
-from cocluster.data.builders import Builder, builders_for, plain_types
-from cocluster.data.dialect import Dialect, guess_dialect
-from cocluster.data.headers import number_in
+from cocluster.data.formats.table import Column, NumberColumn, Table
+from cocluster.data.formats.text.builders import Builder, builders_for, plain_types
+from cocluster.data.formats.text.dialect import Dialect, guess_dialect
+from cocluster.data.formats.text.headers import number_in
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, NumberColumn, Table
 from cocluster.errors import InputError
 
 BLOCK_CHARS = 1 << 22

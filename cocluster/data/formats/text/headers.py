@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from cocluster.data.formats.numerals import MISSING
 from cocluster.data.labels import KEY_NAME
-from cocluster.data.numerals import MISSING
-from cocluster.data.reading_log import QuestionError
+from cocluster.errors import QuestionError
 
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?")
 # So many values are in order by chance once in 360 times.

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from cocluster.data.numerals import guess_decimal, is_missing, is_number, parse_numbers
+from cocluster.data.formats.numerals import guess_decimal, is_missing, is_number, parse_numbers
 from cocluster.errors import InputError, listing
 from cocluster.tensor import Floats, Ints
 

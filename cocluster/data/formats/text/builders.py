@@ -5,9 +5,9 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from cocluster.data.numerals import guess_decimal, is_missing, is_number, parse_numbers
+from cocluster.data.formats.numerals import guess_decimal, is_missing, is_number, parse_numbers
+from cocluster.data.formats.table import Column, NumberColumn, TextColumn
 from cocluster.data.settings import ReadOptions
-from cocluster.data.table import Column, NumberColumn, TextColumn
 from cocluster.tensor import Floats
 
 _MAX_FRACTIONAL_LABELS = 20_000

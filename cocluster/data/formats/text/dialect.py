@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cocluster.data.headers import has_header, number_in
-from cocluster.data.numerals import MISSING
+from cocluster.data.formats.numerals import MISSING
+from cocluster.data.formats.text.headers import has_header, number_in
 from cocluster.errors import InputError
 
 # In a tie the first wins: a comma inside fields is common, and a tab is not.

@@ -109,7 +109,7 @@ def _health() -> xr.DataArray:
 
 def _simulate(kind: str) -> xr.DataArray:
     """Build the screen, or one of the thesis's simulations."""
-    from cocluster.data.simulations import simulated_screen, thesis_simulation
+    from cocluster.data.examples.simulations import simulated_screen, thesis_simulation
 
     return simulated_screen() if kind == "screen" else thesis_simulation(kind)
 

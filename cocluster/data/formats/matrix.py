@@ -1,0 +1,49 @@
+"""A matrix of features by samples, with what its file says about each."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from cocluster.tensor import Floats, Ints
+
+Sums: TypeAlias = Callable[[Ints, int], tuple[Floats, Ints]]
+"""Sums a matrix that is not in memory, given each sample's group (-1 for none) and the number of groups.
+
+It returns the totals of the values that are not missing, of shape (n_features, n_groups), and how many those are, in
+any shape that broadcasts to it.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """What a file with its own sample metadata holds, before the samples are arranged into modes.
+
+    Attributes
+    ----------
+    name : str
+        The file's name, without its folder.
+    values : ndarray of shape (n_features, n_samples), or Sums
+    feature_mode : str
+        What to call the mode of the features, such as "gene".
+    features, samples : sequence of str
+    feature_table, sample_table : DataFrame or None
+        Text or categorical columns with a row for each feature or sample, null where missing.
+    notes : tuple of str
+    are_cells : bool
+        Whether the samples are single cells, of which a few make no measurement.
+    attrs : mapping
+        Further attributes for the tensor.
+    """
+
+    name: str
+    values: Floats | Sums
+    feature_mode: str
+    features: Sequence[str]
+    samples: Sequence[str]
+    feature_table: pl.DataFrame | None = None
+    sample_table: pl.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+    are_cells: bool = False
+    attrs: Mapping[str, Any] = field(default_factory=dict)

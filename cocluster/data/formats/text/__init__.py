@@ -1,0 +1,1 @@
+"""Delimited text, and the formats that are built on it."""
