@@ -1,7 +1,6 @@
 """How an installation is set up."""
 
 import ipaddress
-import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +11,9 @@ import platformdirs
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import SettingsConfigDict
 
+from cocluster.cores import n_cores
 from cocluster.errors import InputError
 from cocluster.limits import Limits
-
-N_CORES = os.cpu_count() or 1
 
 
 class Config(Limits):
@@ -30,7 +28,7 @@ class Config(Limits):
     token: SecretStr | None = Field(default=None, min_length=8)
     public: bool = False
     redis_url: SecretStr | None = None
-    jobs: PositiveInt = max(2, N_CORES // 2)
+    jobs: PositiveInt = Field(default_factory=lambda: max(2, n_cores() // 2))
     max_queued: PositiveInt = 50
     job_seconds: PositiveFloat = 3600
     job_bytes: PositiveInt | None = None

@@ -15,9 +15,10 @@ import psutil
 from humanize import naturaldelta, naturalsize
 from threadpoolctl import threadpool_limits
 
+from cocluster.cores import n_cores
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.hosting import logs
-from cocluster.hosting.config import N_CORES, Config
+from cocluster.hosting.config import Config
 from cocluster.hosting.store.workspace import Job, Workspace
 from cocluster.tensor import Progress
 
@@ -96,7 +97,7 @@ def _work(config: Config, job: Job, outbox: Connection) -> None:
         os.nice(10)  # a drag comes before a fit
     # The model carries the same notice to the page.
     warnings.simplefilter("ignore", ConvergenceWarning)
-    with suppress(BrokenPipeError), threadpool_limits(max(1, N_CORES // config.jobs)):
+    with suppress(BrokenPipeError), threadpool_limits(max(1, n_cores() // config.jobs)):
         outbox.send(_outcome(config, job, _throttled(outbox)))
 
 
