@@ -1,6 +1,6 @@
 """What counts as a tensor, and how its labels are found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,20 +8,24 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
-Tensor: TypeAlias = NDArray[Any] | xr.DataArray
+Tensor: TypeAlias = NDArray[Any] | xr.DataArray | pd.DataFrame
 Progress: TypeAlias = Callable[[float, str], None]
 """Called with the share of the work done and a few words on the step. An exception raised in it stops the work."""
 
 MIN_ORDER, MAX_ORDER = 2, 6
+_READ = "read_tensor makes a tensor from a file, a long table or an AnnData."
 
 
 def values_of(x: Tensor) -> Floats:
     """Return the cells as float32 or float64, NaN where missing, without a copy where they already are."""
+    x = _unframed(x)
     values = x.values if isinstance(x, xr.DataArray) else np.asanyarray(x)
+    if values.dtype.kind in "OU" and not values.ndim:
+        raise InputError(f"A tensor is an array, a DataArray or a DataFrame, not a {type(x).__name__}. {_READ}")
     if values.dtype.kind not in "biuf":
         raise InputError(f"A tensor holds real numbers; this one holds values of type {values.dtype}.")
     if not MIN_ORDER <= values.ndim <= MAX_ORDER:
@@ -35,12 +39,56 @@ def values_of(x: Tensor) -> Floats:
 
 def labelled(x: Tensor) -> xr.DataArray:
     """Return the tensor with a name for every mode and a label for every index; the defaults count from 1."""
-    values = values_of(x)
+    values = values_of(x := _unframed(x))
     if isinstance(x, xr.DataArray):
         tensor = x.copy(deep=False, data=values)
     else:
         tensor = xr.DataArray(values, dims=[f"mode {n + 1}" for n in range(values.ndim)])
     return tensor.assign_coords({m: np.arange(1, n + 1) for m, n in tensor.sizes.items() if m not in tensor.coords})
+
+
+def _unframed(x: Any) -> Any:
+    """Turn a data frame into a matrix with its labels, and leave anything else as it is."""
+    if isinstance(x, xr.DataArray) or not hasattr(x, "columns"):
+        return x
+    frame = x if isinstance(x, pd.DataFrame) else pd.DataFrame({name: np.asarray(x[name]) for name in x.columns})
+    frame = frame.infer_objects()
+    if others := [str(name) for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+        raise InputError(
+            f"A DataFrame is taken as a matrix, but not all its columns hold real numbers: {listing(others)}. "
+            f"Move labels to its index with set_index. {_READ}"
+        )
+    axes = [_axis(index, f"mode {n + 1}") for n, index in enumerate(frame.axes)]
+    # A correlation matrix has the same names on both axes.
+    axes[1] = {f"{name} 2" if name in axes[0] else name: values for name, values in axes[1].items()}
+    dims = [next(iter(axis)) for axis in axes]
+    coords = {name: (dim, values) for dim, axis in zip(dims, axes, strict=True) for name, values in axis.items()}
+    is_single = all(dtype == np.float32 for dtype in frame.dtypes)
+    return xr.DataArray(frame.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan), coords, dims)
+
+
+def _axis(index: pd.Index, default: str) -> dict[str, NDArray[Any]]:
+    """Return an axis's labels under its name. The levels of a MultiIndex are joined, and follow as annotations."""
+    if index.nlevels == 1:
+        return {default if index.name is None else str(index.name): index.to_numpy()}
+    names = [f"level {n + 1}" if name is None else str(name) for n, name in enumerate(index.names)]
+    labels = np.array([" / ".join(map(str, parts)) for parts in index], object)
+    return {" / ".join(names): labels} | {name: index.get_level_values(n).to_numpy() for n, name in enumerate(names)}
+
+
+def indexes_of(x: Tensor) -> tuple[pd.Index, ...]:
+    """Return each mode's labels, under the mode's name."""
+    tensor = labelled(x)
+    return tuple(tensor.get_index(dim).to_flat_index().rename(str(dim)) for dim in tensor.dims)
+
+
+def loadings_table(
+    factors: Sequence[Floats], labels: Sequence[pd.Index], mode: str | int, columns: Callable[[int], pd.Index]
+) -> pd.DataFrame:
+    """Return one mode's loadings by label. `columns` names the components of the mode at a position."""
+    labels = labels or indexes_of(np.broadcast_to(0.0, [len(factor) for factor in factors]))
+    at = _position([str(index.name) for index in labels], mode)
+    return pd.DataFrame(factors[at], labels[at].copy(), columns(at), copy=True)
 
 
 def mode_names(x: xr.DataArray) -> tuple[str, ...]:
@@ -50,10 +98,13 @@ def mode_names(x: xr.DataArray) -> tuple[str, ...]:
 
 def mode_index(x: xr.DataArray, mode: str | int) -> int:
     """Return the position of a mode that is given by its name or its position."""
-    names = mode_names(x)
+    return _position(mode_names(x), mode)
+
+
+def _position(names: Sequence[str], mode: str | int) -> int:
     if mode in names:
         return names.index(mode)
-    if isinstance(mode, int | np.integer) and 0 <= mode < x.ndim:
+    if isinstance(mode, int | np.integer) and 0 <= mode < len(names):
         return int(mode)
     raise InputError(f"There is no mode {mode!r}. The modes are: {', '.join(names)}.")
 

@@ -17,7 +17,9 @@ def test_only_the_cores_that_may_be_used_are_counted(monkeypatch, request, affin
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(affinity)), raising=False)
     monkeypatch.setattr(os.path, "exists", lambda path: path == QUOTA or exists(path))
     monkeypatch.setattr(
-        builtins, "open", lambda path, *a, **k: io.StringIO(f"{quota} 100000") if path == QUOTA else opened(path, *a, **k)
+        builtins,
+        "open",
+        lambda path, *a, **k: io.StringIO(f"{quota} 100000") if path == QUOTA else opened(path, *a, **k),
     )
     n_cores.cache_clear()
     request.addfinalizer(n_cores.cache_clear)

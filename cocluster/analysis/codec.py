@@ -59,9 +59,8 @@ def _plain(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, Options):
         return {_NAMES[type(value)]: _plain(dict(value), arrays)["mapping"]}
     if dataclasses.is_dataclass(value):
-        return {
-            _NAMES[type(value)]: {f.name: _plain(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
-        }
+        names = [field.name for field in dataclasses.fields(value) if field.metadata.get("stored", True)]
+        return {_NAMES[type(value)]: {name: _plain(getattr(value, name), arrays) for name in names}}
     if isinstance(value, dict):
         return {"mapping": {name: _plain(item, arrays) for name, item in value.items()}}
     if isinstance(value, tuple | list):

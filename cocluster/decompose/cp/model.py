@@ -1,14 +1,15 @@
 """The result of a CP decomposition."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from cocluster.decompose.cp.noise import Scales, Standing
-from cocluster.tensor import Floats, Tensor, shape_text
+from cocluster.tensor import Floats, Tensor, loadings_table, shape_text
 
 if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
@@ -40,6 +41,8 @@ class CPModel:
         The standard error of each loading, where the fit learnt the noise.
     standings : one Standing for each layer that is not empty, or none
         How each stands against chance, where the fit tested that. Those that failed come after those that passed.
+    labels : one named Index a mode, or none
+        The labels of the fitted tensor. A stored model has none, since it is always used with its tensor.
     """
 
     weights: Floats
@@ -51,6 +54,7 @@ class CPModel:
     scales: Scales | None = None
     errors: tuple[Floats, ...] = ()
     standings: tuple[Standing, ...] = ()
+    labels: tuple[pd.Index, ...] = field(default=(), metadata={"stored": False})
 
     def __repr__(self) -> str:
         lines = [f"CPModel of {shape_text(self.shape)}: {self.cpv[-1]:.1%} explained"]
@@ -96,6 +100,12 @@ class CPModel:
     def loadings(self, layer: int) -> tuple[Floats, ...]:
         """Return one layer's vector for each mode."""
         return tuple(factor[:, layer] for factor in self.factors)
+
+    def to_frame(self, mode: str | int = 0) -> pd.DataFrame:
+        """Return the loadings of a mode, given by name or position: a row a label, and a column a layer, from 1."""
+        return loadings_table(
+            self.factors, self.labels, mode, lambda _: pd.RangeIndex(1, self.n_layers + 1, name="layer")
+        )
 
     def to_cp_tensor(self) -> "CPTensor":
         """Return the model as a TensorLy ``CPTensor``."""
