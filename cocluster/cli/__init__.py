@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that ``--help`` answers at once."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,12 @@ from cocluster.errors import InputError
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Windows writes redirected output in a code page, which lacks most letters. Standard error already escapes.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

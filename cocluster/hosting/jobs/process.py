@@ -34,6 +34,7 @@ logger = logging.getLogger("cocluster")
 # A plain fork hangs if another thread is inside OpenBLAS at that moment.
 _CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
 _processes: Any = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
+_starting = threading.Lock()
 
 
 def warm_up(modules: Sequence[str] = ()) -> None:
@@ -48,10 +49,9 @@ def warm_up(modules: Sequence[str] = ()) -> None:
 def run(config: Config, job: Job, progress: Progress, is_wanted: Callable[[], bool]) -> str:
     """Do a job within the limits on time and memory. Given its `config`, this is a `Runner`."""
     inbox, outbox = _processes.Pipe(duplex=False)
-    process = _processes.Process(target=_work, args=(config, job, outbox), daemon=True)
     with inbox:
         with outbox:
-            process.start()
+            process = _started(config, job, outbox)
         try:
             return _watch(config, psutil.Process(process.pid), inbox, progress, is_wanted)
         except (EOFError, psutil.NoSuchProcess):
@@ -59,6 +59,33 @@ def run(config: Config, job: Job, progress: Progress, is_wanted: Callable[[], bo
         finally:
             process.kill()
             process.join()
+
+
+def _started(config: Config, job: Job, outbox: Connection) -> Any:
+    def start() -> Any:
+        process = _processes.Process(target=_work, args=(config, job, outbox), daemon=True)
+        process.start()
+        return process
+
+    with _starting:
+        try:
+            return start()
+        except FileNotFoundError:
+            logger.warning("The fork server's socket has been removed from the temporary folder, so another starts")
+            _abandon_fork_server()
+            return start()
+
+
+def _abandon_fork_server() -> None:
+    """Let the fork server end with its last job, and have the next job start another. Python has no call for this."""
+    from multiprocessing import forkserver
+
+    server: Any = forkserver._forkserver
+    if server._forkserver_pid is not None:
+        os.close(server._forkserver_alive_fd)
+        threading.Thread(target=os.waitpid, args=(server._forkserver_pid, 0), daemon=True).start()
+        server._forkserver_pid = None
+    multiprocessing.current_process()._config.pop("tempdir", None)  # type: ignore[attr-defined]
 
 
 def _watch(

@@ -6,6 +6,8 @@ that lapses when it dies. A worker stops when the server's lapses, and the serve
 
 import json
 import logging
+import os
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -31,9 +33,18 @@ LEASE_SECONDS = 8
 NO_WORKER = "No worker is running, so the job cannot start. Ask whoever hosts this to start “cocluster worker”."
 NO_REDIS = "The server cannot reach Redis, which passes jobs to its workers. Please try again in a while."
 WORKER_LOST = "The worker stopped before the job was done. Please try again."
+_BAD_ADDRESS = "COCLUSTER_REDIS_URL cannot be used. Write it as redis://host:6379/0, or as unix:///path/to/socket."
 _QUEUE, _TASK = "cocluster", "cocluster.job"
 
 logger = logging.getLogger("cocluster")
+
+
+def _spellings(url: str) -> tuple[str, str]:
+    """Write an address as Redis's client takes it, and as Celery does. They differ for a socket."""
+    if (socket := re.fullmatch(r"(?:unix|redis\+socket)://(.*)", url)) is None:
+        return url, url
+    own, celerys = (re.sub(r"(?<=[?&])(db|virtual_host)=", name, socket[1]) for name in ("db=", "virtual_host="))
+    return f"unix://{own}", f"redis+socket://{celerys}"
 
 
 class Remote:
@@ -42,17 +53,25 @@ class Remote:
     def __init__(self, config: Config) -> None:
         if config.redis_url is None:
             raise InputError("A worker needs Redis. Set COCLUSTER_REDIS_URL, as for the server.")
-        url, self._config = config.redis_url.get_secret_value(), config
-        self._redis: Any = redis.Redis.from_url(url, socket_timeout=3, socket_connect_timeout=3)
-        self._celery = celery.Celery("cocluster", broker=url, set_as_current=False)
+        (url, broker), self._config = _spellings(config.redis_url.get_secret_value()), config
+        try:
+            self._redis: Any = redis.Redis.from_url(url, socket_timeout=3, socket_connect_timeout=3)
+        except ValueError:
+            raise InputError(_BAD_ADDRESS) from None
+        # These are for another program, and Celery would put them before any setting of ours.
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]
+        self._celery = celery.Celery("cocluster", broker=broker, set_as_current=False)
         self._celery.conf.update(
             task_default_queue=_QUEUE,
-            task_acks_late=True,
-            worker_prefetch_multiplier=1,
+            # A worker takes a job when it has a free place. Counting unacknowledged jobs instead would lose a place
+            # for good whenever Redis is away as a job ends.
+            worker_disable_prefetch=True,
+            worker_prefetch_multiplier=0,
             worker_hijack_root_logger=False,
             worker_enable_remote_control=False,
             broker_connection_max_retries=None,
-            broker_transport_options={"socket_connect_timeout": 3, "visibility_timeout": 2 * config.job_seconds},
+            broker_transport_options={"socket_connect_timeout": 3},
         )
 
     def run(self, job: Job, progress: Progress, is_wanted: Callable[[], bool]) -> str:

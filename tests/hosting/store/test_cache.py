@@ -62,7 +62,11 @@ def test_a_full_cache_drops_only_what_was_used_longest_ago(tmp_path):
     cache.put_tensor("new", MEGABYTE, "data")
     cache.put("fit", 1, "data")
     cache.put_tensor("too large", xr.concat([MEGABYTE] * 4, "dim_0"), "data")
-    assert [key for key in ("x", "y", "z", "new", "too large") if cache.get_tensor(key) is not None] == ["x", "z", "new"]
+    assert [key for key in ("x", "y", "z", "new", "too large") if cache.get_tensor(key) is not None] == [
+        "x",
+        "z",
+        "new",
+    ]
     assert cache.get("fit") == 1
     assert sum(path.stat().st_size for path in tmp_path.rglob("*.val")) == 3_000_000
 
