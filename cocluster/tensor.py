@@ -17,6 +17,7 @@ Progress: TypeAlias = Callable[[float, str], None]
 """Called with the share of the work done and a few words on the step. An exception raised in it stops the work."""
 
 MIN_ORDER, MAX_ORDER = 2, 6
+TAXON_NAME = "taxon name"
 _READ = "read_tensor makes a tensor from a file, a long table or an AnnData."
 
 
@@ -121,10 +122,10 @@ def annotations_of(x: xr.DataArray, mode: int) -> dict[str, NDArray[Any]]:
 
 
 def display_labels(x: xr.DataArray, mode: int) -> NDArray[np.str_]:
-    """Return the labels to draw: gene symbols where the mode has them, since few people read probe ids."""
+    """Return the labels to draw: gene symbols or names of taxa where the mode has them, since few people read ids."""
     labels = labels_of(x, mode)
     for name, values in annotations_of(x, mode).items():
-        if name.lower().endswith("symbol"):
+        if name.lower().endswith("symbol") or name == TAXON_NAME:
             symbols = pd.Series(values).fillna("").to_numpy(str)
             return np.where(symbols == "", labels, symbols)
     return labels
