@@ -13,13 +13,15 @@ import polars as pl
 from benchmarks.timing import Row, versus
 
 _MEASURE = """
-import re, time, pandas as pd, xarray
-from cocluster import read_tensor
+import re, time, numpy as np
+{imports}
 start = time.perf_counter()
-x = {}
-assert x.size == 17_500 * 1230
-print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+x = {reader}
+seconds = time.perf_counter() - start
+assert {check}
+print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
+_IMPORTS = "import pandas as pd, xarray; from cocluster import read_tensor"
 _CASES = {
     "17,500 × 1,230 matrix with its sample sheet": (
         "read_tensor('matrix.csv', samples='sheet.csv')",
@@ -38,7 +40,9 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         _write(Path(folder))
         for case, readers in _CASES.items():
-            (ours, our_peak), (theirs, their_peak) = (_measure(reader, folder) for reader in readers)
+            (ours, our_peak), (theirs, their_peak) = (
+                measure(_IMPORTS, reader, "x.size == 17_500 * 1230", folder) for reader in readers
+            )
             yield versus(case, ours, "pandas and a pivot", theirs, f"{our_peak:.2f} GB against {their_peak:.2f} GB")
 
 
@@ -54,8 +58,8 @@ def _write(folder: Path) -> None:
     long.select("gene", "drug", "line", "value").write_csv(folder / "long.csv", float_precision=5)
 
 
-def _measure(reader: str, folder: str) -> tuple[float, float]:
-    """Return the median seconds and peak gigabytes of three reads."""
-    command = [sys.executable, "-c", _MEASURE.format(reader)]
+def measure(imports: str, reader: str, check: str, folder: str) -> tuple[float, float]:
+    """Return the median seconds and peak gigabytes of three reads, whose result `x` must pass a check."""
+    command = [sys.executable, "-c", _MEASURE.format(imports=imports, reader=reader, check=check)]
     runs = [subprocess.check_output(command, cwd=folder).split() for _ in range(3)]
     return statistics.median(float(run[0]) for run in runs), statistics.median(int(run[1]) for run in runs) * 1024e-9

@@ -11,7 +11,8 @@ from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.figures.style import counted
 from cocluster.hosting.store.workspace import Source
 from cocluster.prepare.ordering import ordering
-from cocluster.prepare.settings import Preparation
+from cocluster.prepare.settings import TRANSFORMS, Mode, Preparation
+from cocluster.prepare.suggest import feature_mode
 from layouts.controls import button, field, hint, mark_changes, menu, tick, typed
 
 _MODELS = {
@@ -40,9 +41,10 @@ def form(draft: Recipe, source: Source, x: xr.DataArray, fitted: Recipe | None =
     """
     unmarked = x.assign_attrs(ordered=(), unordered=())
     guessed = {str(name) for n, name in enumerate(x.dims) if ordering(unmarked, n) is not None}
-    fields = _fields(draft, source, guessed, unfolded=fitted is None)
+    features = str(x.dims[feature_mode(x)])
+    fields = _fields(draft, source, guessed, features, unfolded=fitted is None)
     if fitted and fitted != draft and fitted.reading == draft.reading:
-        mark_changes(fields, _fields(fitted, source, guessed, unfolded=False))
+        mark_changes(fields, _fields(fitted, source, guessed, features, unfolded=False))
     return fields
 
 
@@ -68,12 +70,14 @@ def _model(recipe: Recipe) -> str:
     return "thesis" if recipe.is_thesis else recipe.fit.decomposition + "+" * (recipe.fit.nonnegative is True)
 
 
-def _fields(draft: Recipe, source: Source, guessed: set[str], unfolded: bool) -> list[Any]:
+def _fields(draft: Recipe, source: Source, guessed: set[str], features: str, unfolded: bool) -> list[Any]:
     steps = draft.preparation
+    annotations = dict(source.inspection.annotations) if source.inspection else {}
+    transform = _transform(steps, list(source.labels), features)
     return [
-        html.Fieldset([html.Legend("Prepare"), _transform(steps, list(source.labels)), _control(steps, source.labels)]),
+        html.Fieldset([html.Legend("Prepare"), transform, _control(steps, source.labels)]),
         *(
-            _mode(draft, n, name, labels, name in guessed, unfolded)
+            _mode(draft, n, name, labels, name in guessed, unfolded, _counted(steps, name, features, annotations))
             for n, (name, labels) in enumerate(source.labels.items())
         ),
         _fit(draft),
@@ -112,17 +116,20 @@ def _fit(draft: Recipe) -> html.Fieldset:
     )
 
 
-def _transform(steps: Preparation, names: Sequence[str]) -> html.Label:
-    def option(cpm: str | int | None = None, log2: bool = False, clr: str | int | None = None) -> str:
-        return json.dumps([cpm, log2, clr])
+def _transform(steps: Preparation, names: Sequence[str], features: str) -> html.Label:
+    def option(cpm: Mode | None = None, log2: bool = False, clr: Mode | None = None, pseudobulk: Any = None) -> str:
+        return json.dumps([cpm, log2, clr, pseudobulk])
 
     options = {option(): "None", option(log2=True): "log2(x + 1)"}
     for name in names:
         options[option(name)] = f"Counts per million over {name}"
         options[option(name, True)] = f"log2 counts per million over {name}"
         options[option(clr=name)] = f"Centred log-ratio over {name}"
-    chosen = option(steps.cpm, steps.log2, steps.clr)
-    options.setdefault(chosen, ", ".join(Preparation(cpm=steps.cpm, log2=steps.log2, clr=steps.clr).steps()))
+    for name in (name for name in names if name != features):
+        options[option(pseudobulk=(features, name))] = f"Pseudobulk, centred across {name}"
+    now = {step: getattr(steps, step) for step in TRANSFORMS}
+    chosen = option(**now)
+    options.setdefault(chosen, ", ".join(Preparation(**now).steps()))
     words = "For counts and compositions. Choose the mode that lists what was counted."
     return field("Transform", menu(options, chosen, ["transform"], searchable=False), words)
 
@@ -136,7 +143,25 @@ def _control(steps: Preparation, labels: Mapping[str, Sequence[str]]) -> html.La
     return field("Subtract a control", choice, "Its values are subtracted from the other labels', and it is dropped.")
 
 
-def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], looks_ordered: bool, unfolded: bool) -> html.Details:
+def _counted(steps: Preparation, name: str, features: str, annotations: Mapping[str, Sequence[str]]) -> list[Any]:
+    """Return the steps for what was counted. Another mode has them only while one is in use."""
+    by, share, mean = dict(steps.sum_by).get(name), dict(steps.min_prevalence).get(name), dict(steps.min_mean).get(name)
+    if name != features and not (by or share or mean):
+        return []
+    groupings = {"": "Nothing"} | {one: one for one in (*annotations.get(name, ()), by) if one}
+    summing = field("Sum by", menu(groupings, by or "", ["sum_by", name]), "Add up those that share a genus, say.")
+    prevalence = typed(f"{100 * share:g}" if share else None, ["min_prevalence", name], "any")
+    level = typed(f"{mean:g}" if mean else None, ["min_mean", name], "any")
+    return [
+        *[summing] * (len(groupings) > 1),
+        field("Present in, %", prevalence, "Drop those that are above zero in fewer samples.", "inline"),
+        field("Least mean", level, "Drop those whose mean, as read, is lower.", "inline"),
+    ]
+
+
+def _mode(
+    draft: Recipe, n: int, name: str, labels: Sequence[str], looks_ordered: bool, unfolded: bool, filters: list[Any]
+) -> html.Details:
     steps, sparsity = draft.preparation, draft.fit.sparsity and draft.fit.sparsity[n]
     ticks = [
         tick(label, name in getattr(steps, step), ["prepare_mode", step, name], words)
@@ -156,6 +181,7 @@ def _mode(draft: Recipe, n: int, name: str, labels: Sequence[str], looks_ordered
         tick("Ordered", is_ordered, ["order_mode", name, looks_ordered], words),
         *ticks,
         tick("Non-negative", held, ["nonnegative", n], f"No {name} may have a negative loading."),
+        *filters,
         field("Keep top", top, "Keep only this many labels, those that vary most.", "inline"),
         *[share] * (draft.fit.decomposition == "sparse_cp"),
         field("Keep only", _picker(steps, "keep", name, labels, "all")),
@@ -170,6 +196,6 @@ def _lists(modes: Sequence[str | int], n: int, name: str) -> bool:
 
 def _picker(steps: Preparation, step: str, name: str, labels: Sequence[str], empty: str) -> Any:
     picked, action = list(dict(getattr(steps, step)).get(name, ())), ["pick_labels", step, name]
-    if not labels:
+    if not labels or name in dict(steps.sum_by):
         return typed(", ".join(picked), action, "labels, with commas")
     return menu({label: label for label in labels}, picked, action, multi=True, placeholder=empty)

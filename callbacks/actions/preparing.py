@@ -3,21 +3,26 @@
 import json
 from typing import Any, Literal
 
-from callbacks.actions.numbers import whole
+from callbacks.actions.numbers import number, whole
 from callbacks.loop.page import Tab
+from cocluster.errors import InputError
 from cocluster.prepare.search import terms
 from cocluster.prepare.selection import find_labels
+from cocluster.prepare.settings import TRANSFORMS, Preparation
+from cocluster.prepare.summing import summed
 from cocluster.tensor import mode_index
 
 
 def prepare(tab: Tab, changes: dict[str, Any]) -> Tab:
-    """Change some steps."""
+    """Change some steps. A transform takes the place of the one before."""
+    if changes.keys() & {*TRANSFORMS}:
+        changes = Preparation().model_dump(include={*TRANSFORMS}) | changes
     return tab.with_draft(preparation=tab.draft.preparation.replace(**changes))
 
 
 def transform(tab: Tab, choice: str) -> Tab:
-    """Choose the transform, given as the JSON of its three settings."""
-    return prepare(tab, dict(zip(("cpm", "log2", "clr"), json.loads(choice), strict=True)))
+    """Choose the transform, given as the JSON of its settings."""
+    return prepare(tab, dict(zip(TRANSFORMS, json.loads(choice), strict=True)))
 
 
 def subtract(tab: Tab, choice: str) -> Tab:
@@ -45,10 +50,28 @@ def top(tab: Tab, mode: str, words: str) -> Tab:
     return _for_mode(tab, "top", mode, words.strip() and whole(words))
 
 
+def sum_by(tab: Tab, mode: str, annotation: str) -> Tab:
+    """Sum a mode by an annotation, or by none. Its labels change, so those that were kept or dropped are forgotten."""
+    return _for_mode(_for_mode(_for_mode(tab, "keep", mode, ()), "drop", mode, ()), "sum_by", mode, annotation)
+
+
+def min_prevalence(tab: Tab, mode: str, words: str) -> Tab:
+    """Drop the labels that are present in a smaller percentage of their cells."""
+    percent = number(words.strip().removesuffix("%")) if words.strip() else 0
+    if not 0 <= percent <= 100:
+        raise InputError("Type a percentage from 0 to 100.")
+    return _for_mode(tab, "min_prevalence", mode, percent / 100)
+
+
+def min_mean(tab: Tab, mode: str, words: str) -> Tab:
+    """Drop the labels whose mean is lower."""
+    return _for_mode(tab, "min_mean", mode, words.strip() and number(words))
+
+
 def pick_labels(tab: Tab, step: Literal["keep", "drop"], mode: str, labels: list[str] | str) -> Tab:
     """Keep or drop labels, picked from a list or typed with commas, semicolons or tabs between them."""
     if isinstance(labels, str):
-        x = tab.workspace.raw(tab.draft)
+        x = summed(tab.workspace.raw(tab.draft), tab.draft.preparation.sum_by)
         find_labels(x, mode_index(x, mode), labels := terms(labels))
     return _for_mode(tab, step, mode, labels)
 

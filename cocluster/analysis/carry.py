@@ -12,9 +12,11 @@ from cocluster.cluster.settings import LayerSettings
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.prepare.selection import find_labels
+from cocluster.prepare.summing import summed
 from cocluster.tensor import mode_index
 
 _LISTS = ("center_within", "center", "scale", "part_modes", "ordered", "unordered")
+_NUMBERS = ("min_prevalence", "min_mean", "top")
 _SAME_LAYER = 0.99
 """Two layers are the same if their cosine, and the ratio of their weights, are at least this."""
 
@@ -22,6 +24,8 @@ _SAME_LAYER = 0.99
 def reread(recipe: Recipe, moves: ModeMap, x: xr.DataArray) -> tuple[Recipe, list[str]]:
     """Make a recipe's preparation and fit follow their modes to the tensor `x`. Name the steps that cannot."""
     steps, fit, name = recipe.preparation, recipe.fit, moves.name
+    sums = [(mode, by) for mode, by in steps.sum_by if name(mode) and by in x.coords and x[by].dims == (name(mode),)]
+    x = summed(x, [(str(name(mode)), by) for mode, by in sums])
 
     def present(mode: str | int, labels: Sequence[str]) -> list[str]:
         new = name(mode)
@@ -36,7 +40,9 @@ def reread(recipe: Recipe, moves: ModeMap, x: xr.DataArray) -> tuple[Recipe, lis
     kept = steps.replace(
         **left,
         control=steps.control if steps.control and present(steps.control[0], steps.control[1:]) else None,
-        top=[(mode, n) for mode, n in steps.top if name(mode)],
+        sum_by=sums,
+        pseudobulk=steps.pseudobulk if all(map(name, steps.pseudobulk or ())) else None,
+        **{step: [(mode, n) for mode, n in getattr(steps, step) if name(mode)] for step in _NUMBERS},
         **{step: getattr(steps, step) if name(getattr(steps, step)) else None for step in ("cpm", "clr")},
         **{step: [mode for mode in getattr(steps, step) if name(mode)] for step in _LISTS},
     )
@@ -45,7 +51,11 @@ def reread(recipe: Recipe, moves: ModeMap, x: xr.DataArray) -> tuple[Recipe, lis
     lost += [f"Non-negative {old}" for n, old in gone if fit.nonnegative is not True and fit.holds(n, old)]
     lost += [f"Zero, % of {old}" for n, old in gone if fit.sparsity and fit.sparsity[n] is not None]
     moved = kept.replace(
-        **{step: [(name(mode), value) for mode, value in getattr(kept, step)] for step in ("keep", "drop", "top")},
+        **{
+            step: [(name(mode), value) for mode, value in getattr(kept, step)]
+            for step in ("sum_by", "keep", "drop", *_NUMBERS)
+        },
+        pseudobulk=kept.pseudobulk and moves.names(kept.pseudobulk),
         control=kept.control and (name(kept.control[0]), kept.control[1]),
         **{step: name(getattr(kept, step)) for step in ("cpm", "clr")},
         **{step: moves.names(getattr(kept, step)) for step in _LISTS},

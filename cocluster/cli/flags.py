@@ -69,11 +69,15 @@ reading = _all(
 )
 
 preparation = _all(
+    _list("--sum-by", "Add up the labels that share an annotation, such as a genus.", "MODE=ANNOTATION", _pairs),
     _list("--keep", "Keep only these labels.", "MODE=A,B", _labels),
     _list("--drop", "Drop these labels.", "MODE=A,B", _labels),
+    _list("--min-prevalence", "Drop the labels that are above zero in a smaller share of cells.", "MODE=0.1", _pairs),
+    _list("--min-mean", "Drop the labels whose mean is lower.", "MODE=N", _pairs),
     click.option("--cpm", metavar="MODE", help="Counts per million over this mode."),
     click.option("--log2", is_flag=True, default=None, help="Take log2(x + 1)."),
     click.option("--clr", metavar="MODE", help="Centred log-ratio over this mode."),
+    click.option("--pseudobulk", metavar="GENES=DONORS", callback=_pair, help="Centred log2 CPM of summed cells."),
     click.option("--control", metavar="MODE=LABEL", callback=_pair, help="Subtract this control."),
     _list("--top", "Keep the N labels that vary most.", "MODE=N", _pairs),
     _list("--center-within", "Subtract each label's own mean.", "MODE"),

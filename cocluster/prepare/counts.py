@@ -10,7 +10,7 @@ from cocluster.tensor import Floats, labels_of, noted
 
 def per_million(x: xr.DataArray, mode: int) -> xr.DataArray:
     """Scale each fibre along `mode` to a sum of a million; one that is all zero stays so."""
-    values = _not_negative(x, "Counts per million")
+    values = not_negative(x, "Counts per million")
     return x.copy(deep=False, data=values * million_factors(values, mode))
 
 
@@ -22,14 +22,14 @@ def million_factors(values: Floats, mode: int, dtype: type[np.floating] | None =
 
 def log2(x: xr.DataArray) -> xr.DataArray:
     """Take log2(x + 1)."""
-    values = np.log1p(_not_negative(x, "log2(x + 1)"))
+    values = np.log1p(not_negative(x, "log2(x + 1)"))
     values /= np.log(2)
     return x.copy(deep=False, data=values)
 
 
 def centred_log_ratio(x: xr.DataArray, mode: int) -> xr.DataArray:
     """Take natural logarithms, less their mean along `mode`. A zero counts as half the smallest value."""
-    values = _not_negative(x, "The centred log-ratio")
+    values = not_negative(x, "The centred log-ratio")
     zero = stand_in_for_zero(values)
     logs = np.log(np.maximum(values, zero))
     logs -= observed_mean(logs, (mode,))
@@ -45,7 +45,8 @@ def stand_in_for_zero(values: Floats) -> float:
     return least / 2
 
 
-def _not_negative(x: xr.DataArray, step: str) -> Floats:
+def not_negative(x: xr.DataArray, step: str) -> Floats:
+    """Return the cells, or name the first that is below zero and the `step` that cannot take it."""
     negative = x.values < 0
     if negative.any():
         cell = np.unravel_index(negative.argmax(), x.shape)

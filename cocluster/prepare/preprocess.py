@@ -11,7 +11,9 @@ from cocluster.decompose.algebra.samples import narrowed, samples_of, with_sampl
 from cocluster.decompose.robust.fit import robust_pca
 from cocluster.errors import InputError
 from cocluster.prepare import counts, replicates, selection
+from cocluster.prepare.pseudobulk import centred_log_cpm
 from cocluster.prepare.settings import PART_NAMES, Preparation, RobustPart
+from cocluster.prepare.summing import summed
 from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_index, noted
 
 # What centring leaves of a slice is rounding noise when it is this few units in the last place of what was there.
@@ -31,8 +33,9 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     progress : callable, optional
         Called during a robust PCA, the one slow step.
     **fields
-        `keep`, `drop`, `cpm`, `log2`, `clr`, `control`, `top`, `center_within`, `center`, `scale`, `part`,
-        `part_penalty`, `part_modes`, `ordered` and `unordered`, as `Preparation` defines them.
+        `sum_by`, `keep`, `drop`, `min_prevalence`, `min_mean`, `cpm`, `log2`, `clr`, `pseudobulk`, `control`, `top`,
+        `center_within`, `center`, `scale`, `part`, `part_penalty`, `part_modes`, `ordered` and `unordered`, as
+        `Preparation` defines them.
 
     Returns
     -------
@@ -47,16 +50,19 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
            [ 1.,  1.]])
     """
     steps = Preparation.of(**fields)
+    x = summed(labelled(x), steps.sum_by) if steps.sum_by else x
     tensor = whole = labelled(x)
     # How a control is matched is settled first, so that keeping fewer labels changes no value of theirs.
     control = selection.find_control(tensor, *steps.control) if steps.control else None
-    tensor = selected = selection.select_labels(tensor, steps, control)
+    tensor = selected = selection.drop_weak(selection.select_labels(tensor, steps, control), steps)
     if steps.cpm is not None:
         tensor = counts.per_million(tensor, mode_index(tensor, steps.cpm))
     if steps.log2:
         tensor = counts.log2(tensor)
     if steps.clr is not None:
         tensor = counts.centred_log_ratio(tensor, mode_index(tensor, steps.clr))
+    if steps.pseudobulk:
+        tensor = centred_log_cpm(tensor, *(mode_index(tensor, mode) for mode in steps.pseudobulk))
     transformed = tensor
     divisors: list[Floats] = []
     if control:
@@ -74,7 +80,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
             tensor = tensor.assign_attrs({mark: [str(tensor.dims[mode_index(tensor, mode)]) for mode in modes]})
     if steps.part:
         return with_samples(_keep_part(tensor, steps.part, steps, progress), None)
-    samples = samples_of(x)
+    samples = None if steps.pseudobulk else samples_of(x)
     samples = samples and narrowed(samples, whole, selected)
     if samples and transformed is not selected:
         if (samples.values < 0).any():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -23,7 +24,7 @@ def find_labels(x: xr.DataArray, mode: str | int, names: Sequence[str]) -> NDArr
     """
     mode = mode_index(x, mode)
     labels = labels_of(x, mode)
-    marks = np.isin(labels, names)
+    marks = pd.Index(labels).isin(names)
     written = set(labels[marks].tolist())
     if others := [name for name in names if name not in written]:
         matches = LabelIndex(x, [mode]).look_up(others)
@@ -74,6 +75,21 @@ def select_labels(x: xr.DataArray, steps: Preparation, control: Control | None) 
         is_kept = xr.Variable(x.dims[m], kept[m][needed[m]])
         rest = rest.where(is_kept | xr.Variable(x.dims[control.mode], is_control[needed[control.mode]]))
     return rest.assign_attrs(x.attrs)
+
+
+def drop_weak(x: xr.DataArray, steps: Preparation) -> xr.DataArray:
+    """Drop the labels that are too rare or too low. Each is judged on all of `x`."""
+    kept = [np.ones(n, bool) for n in x.shape]
+    present = np.sign(np.maximum(x.values, 0)) if steps.min_prevalence else x.values
+    for what, values, floors in (("prevalence", present, steps.min_prevalence), ("mean", x.values, steps.min_mean)):
+        for name, least in floors:
+            mode = mode_index(x, name)
+            means = observed_mean(values, other_modes(values, mode)).ravel()
+            kept[mode] &= means >= least
+            if not kept[mode].any():
+                highest = f"The highest is {np.nanmax(means):.3g}."
+                raise InputError(f"No {x.dims[mode]} would be left with a {what} of {least:g}. {highest}")
+    return x if all(marks.all() for marks in kept) else _take(x, kept)
 
 
 def subtract_control(x: xr.DataArray, control: Control) -> xr.DataArray:

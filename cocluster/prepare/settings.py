@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from cocluster.decompose.robust.settings import Penalty, RobustSettings, SliceModes
 from cocluster.options import Options, as_several, none_as_empty
@@ -13,7 +13,9 @@ Modes: TypeAlias = Annotated[tuple[Mode, ...], BeforeValidator(none_as_empty)]
 Label: TypeAlias = Annotated[str, BeforeValidator(str)]
 Labels: TypeAlias = Annotated[tuple[Label, ...], BeforeValidator(as_several)]
 LabelsByMode: TypeAlias = Annotated[tuple[tuple[Mode, Labels], ...], BeforeValidator(none_as_empty)]
+Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 RobustPart: TypeAlias = Literal["low_rank", "sparse"]
+TRANSFORMS = ("cpm", "log2", "clr", "pseudobulk")
 PART_NAMES = {"low_rank": "low-rank part", "sparse": "sparse part"}
 
 
@@ -29,14 +31,21 @@ class Preparation(Options):
 
     Attributes
     ----------
+    sum_by : pairs (or a dict) of mode and annotation
+        Add up the labels that share an entry of the annotation, such as a genus. The entries become the labels.
     keep, drop : pairs (or a dict) of mode and labels
         Keep only these labels, or all but these.
+    min_prevalence, min_mean : pairs (or a dict) of mode and number
+        Drop the labels that are above zero in a smaller share of their cells, or whose mean is lower.
     cpm : mode
         Counts per million: scale each sample so that it sums to a million over this mode, the genes.
     log2 : bool
         Take log2(x + 1).
     clr : mode
         Centred log-ratio: take logarithms, less their mean over this mode, the parts of each composition.
+    pseudobulk : (mode, mode)
+        For sums of cells: log2 counts per million over the first mode, the genes, centred across the second, the
+        donors. Deep samples weigh more in the mean, and a value is missing where its sample is too shallow.
     control : (mode, label)
         Subtract this label's values from the other labels', and drop it.
     top : pairs (or a dict) of mode and count
@@ -56,11 +65,15 @@ class Preparation(Options):
         Say that modes have an order of their own, such as time, or have none, in place of the guess. No value changes.
     """
 
+    sum_by: Annotated[tuple[tuple[Mode, str], ...], BeforeValidator(none_as_empty)] = ()
     keep: LabelsByMode = ()
     drop: LabelsByMode = ()
+    min_prevalence: Annotated[tuple[tuple[Mode, Share], ...], BeforeValidator(none_as_empty)] = ()
+    min_mean: Annotated[tuple[tuple[Mode, PositiveFloat], ...], BeforeValidator(none_as_empty)] = ()
     cpm: Mode | None = None
     log2: bool = False
     clr: Mode | None = None
+    pseudobulk: Annotated[tuple[Mode, Mode] | None, BeforeValidator(_one_pair)] = None
     control: Annotated[tuple[Mode, Label] | None, BeforeValidator(_one_pair)] = None
     top: Annotated[tuple[tuple[Mode, PositiveInt], ...], BeforeValidator(none_as_empty)] = ()
     center_within: Modes = ()
@@ -76,6 +89,8 @@ class Preparation(Options):
     def _one_logarithm(self) -> Self:
         if self.log2 and self.clr is not None:
             raise ValueError("The centred log-ratio takes a logarithm already. Choose it or log2(x + 1), not both.")
+        if self.pseudobulk and (self.log2 or self.cpm is not None or self.clr is not None):
+            raise ValueError("Pseudobulk takes log2 counts per million already. Choose no other transform with it.")
         return self
 
     @model_validator(mode="after")
@@ -91,11 +106,21 @@ class Preparation(Options):
         ['Keep the top 2,000 of gene by variance', 'Centre across drug: subtract the mean over its labels']
         """
         return [
+            *(f"Sum {_spoken(mode)} by {annotation}" for mode, annotation in self.sum_by),
             *(f"Keep only {_few(labels)} in {_spoken(mode)}" for mode, labels in self.keep),
             *(f"Drop {_few(labels)} from {_spoken(mode)}" for mode, labels in self.drop),
+            *(
+                f"Drop each {_spoken(m)} that is present in under {100 * p:g}% of samples"
+                for m, p in self.min_prevalence
+            ),
+            *(f"Drop each {_spoken(mode)} with a mean under {least:g}" for mode, least in self.min_mean),
             *(f"Counts per million over {_spoken(mode)}" for mode in [self.cpm] if mode is not None),
             *["log2(x + 1)"] * self.log2,
             *(f"Centred log-ratio over {_spoken(mode)}" for mode in [self.clr] if mode is not None),
+            *(
+                f"Pseudobulk: log2 counts per million over {_spoken(genes)}, centred across {_spoken(donors)}"
+                for genes, donors in filter(None, [self.pseudobulk])
+            ),
             *([f"Subtract the control {self.control[1]} of {_spoken(self.control[0])}"] if self.control else []),
             *(f"Keep the top {n:,} of {_spoken(mode)} by variance" for mode, n in self.top),
             *(f"Centre within {_spoken(mode)}: subtract each label's own mean" for mode in self.center_within),

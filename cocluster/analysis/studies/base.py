@@ -16,7 +16,8 @@ from cocluster.decompose.cp.settings import FitSettings
 from cocluster.figures.style import Figure
 from cocluster.options import Options
 from cocluster.prepare.settings import Preparation
-from cocluster.tensor import Progress, restricted
+from cocluster.prepare.summing import as_read
+from cocluster.tensor import Progress
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Context:
 
     def counts(self) -> xr.DataArray:
         """Return the values as they were read, for the labels that the preparation kept."""
-        return restricted(self.raw(), self.x) if self.raw else self.x
+        return as_read(self.raw(), self.x) if self.raw else self.x
 
 
 class Study(Options):

@@ -190,8 +190,8 @@ class MapsView(MethodView):
             return [f"tucker = cocluster.tucker(x, {keywords}{sets})"]
         rows = "x.shape.index(max(x.shape))" if study.unfold is None else study.unfold
         return [
-            "from cocluster.tensor import restricted",
-            "counts = restricted(raw, x)  # The values as read, for the labels that the preparation kept.",
+            "from cocluster.prepare.summing import as_read",
+            "counts = as_read(raw, x)  # The values as read, for the labels that the preparation kept.",
             f"correspondence = cocluster.correspondence_analysis(counts, {keywords})",
             f"unfolded = cocluster.correspondence_analysis(counts, unfold={rows}, {keywords})",
         ]
