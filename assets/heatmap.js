@@ -1,4 +1,4 @@
-// Zooming the heatmap, and picking a co-cluster on it.
+// Zooming the heatmap, marking it, and picking a co-cluster on it.
 (() => {
   const DOUBLE_CLICK_MS = 350;
   const { send } = window.cocluster;
@@ -17,8 +17,19 @@
     true,
   );
 
+  // A new figure would have Plotly paint every cell again, so the server sends new shapes alone, and null with a figure.
+  // Dash's copy of the figure keeps the old ones, and a zoom draws that copy.
+  const marks = new WeakMap();
+  function mark({ shapes }) {
+    const graph = document.getElementById("slice-heatmaps");
+    const plot = graph.querySelector(".js-plotly-plot"); // none until Plotly has loaded; it then reports its size
+    if (shapes !== undefined) marks.set(graph, shapes);
+    if (plot && marks.get(graph)) window.Plotly.update(plot, {}, { shapes: structuredClone(marks.get(graph)) });
+  }
+
   Object.assign(window.dash_clientside.cocluster, {
     zoomed(relayout) {
+      mark(relayout ?? {});
       if (Object.keys(relayout ?? {}).some((key) => key.includes("range"))) send(["zoom", relayout]);
     },
     // Only a zoomed heatmap has to wait and see whether a click is the first of two.

@@ -8,6 +8,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,9 @@ _WATCH = """
 window.marks = {acted: 0, paints: []};
 for (const kind of ["pointermove", "pointerup"]) addEventListener(kind, (e) => (marks.acted = e.timeStamp), true);
 new MutationObserver((changes) => {
-    if (!changes.some((change) => change.target.closest("#slice-heatmaps :is(.hm, .shapelayer)"))) return;
+    if (!changes.some((change) => change.target.closest?.("#slice-heatmaps :is(.hm, .shapelayer)"))) return;
     requestAnimationFrame(() => setTimeout(() => marks.paints.push(performance.now())));
-}).observe(document, {subtree: true, attributes: true});
+}).observe(document, {subtree: true, attributes: true, childList: true});
 """
 _CELL_HEATMAP = """async ([cells, columns]) => {
     const bytes = Uint8Array.fromBase64(cells), z = [];
@@ -81,10 +82,9 @@ def _cell_heatmap(browser: Browser) -> float:
 
 def _screen(analyst: Analyst, peer: float) -> Iterator[Row]:
     analyst.open("?example=screen")
-    label = "MSR filter threshold"  # a core of one block has no merge to drag; the dense layer has
-    yield versus(f"17,500: release of the {label}", _release(analyst, label), "cell-level heatmap", peer)
-    yield Row("17,500: paints a second while dragging", f"{_paint_rate(analyst, 'MSR filter threshold'):.1f}")
-    yield Row("17,500: release of a cut", spoken(_release(analyst, "Cut: gene", (0.03, 0.9))))
+    for label in ("Effect threshold", "MSR filter threshold"):
+        yield versus(f"17,500: drag of the {label}", _drag(analyst, label), "cell-level heatmap", peer)
+    yield Row("17,500: drag of a cut", spoken(_drag(analyst, "Cut: gene", (0.03, 0.9))))
     yield Row("17,500: change of layer", spoken(_clicks(analyst, [f"Layer {n}" for n in (2, 3, 1, 2, 3)])))
     yield Row("17,500: change of view", spoken(_clicks(analyst, ["Layer", "Residual", "Co-clusters", "Data"], True)))
     refits = []
@@ -109,8 +109,8 @@ def _dense(analyst: Analyst, path: Path, n_rows: int) -> Iterator[Row]:
         analyst.type(f"Clusters of mode {mode}", "10")
     case = f"{n_rows:,}, dense layer, 10 × 10 × 10 clusters"
     for label in ("MSR merge threshold", "MSR filter threshold"):
-        yield Row(f"{case}: release of the {label}", spoken(_release(analyst, label)))
-    yield Row(f"{case}: release of a cut", spoken(_release(analyst, "Cut: mode 1", (0.25, 0.9))))
+        yield Row(f"{case}: drag of the {label}", spoken(_drag(analyst, label)))
+    yield Row(f"{case}: drag of a cut", spoken(_drag(analyst, "Cut: mode 1", (0.25, 0.9))))
     analyst.context.close()
 
 
@@ -124,27 +124,15 @@ def _to_paint(analyst: Analyst, act: Callable[[], object], patience: int = 60_00
     return analyst.page.evaluate("marks.paints.length ? (marks.paints[0] - marks.acted) / 1000 : null")
 
 
-def _release(analyst: Analyst, label: str, reach: tuple[float, float] = (0.1, 0.9)) -> float:
-    """Move a line in one jump and let go at once, to places that it has not been; then reset it."""
-    times = []
-    for share in np.random.default_rng(1).permutation(np.linspace(*reach, 13)):
-        move = analyst.grab(label)
-        times.append(_to_paint(analyst, lambda: (move(share, 1), analyst.page.mouse.up()), 0))  # noqa: B023
-    analyst.line(label).dblclick()
-    analyst.settle()
-    return statistics.median(seconds for seconds in times if seconds is not None)
-
-
-def _paint_rate(analyst: Analyst, label: str, seconds: float = 3.0) -> float:
-    move, start = analyst.grab(label), time.perf_counter()
-    analyst.page.evaluate("marks.paints = []")
-    while (elapsed := time.perf_counter() - start) < seconds:
-        move(0.5 + 0.35 * np.sin(5 * elapsed), 1)
-    rate = analyst.page.evaluate("marks.paints.length") / seconds
+def _drag(analyst: Analyst, label: str, reach: tuple[float, float] = (0.1, 0.9)) -> float:
+    """Move a held line in jumps, to places that it has not been; then reset it."""
+    move = analyst.grab(label)
+    shares = np.random.default_rng(1).permutation(np.linspace(*reach, 21))
+    times = [_to_paint(analyst, partial(move, share, 1), 0) for share in shares]
     analyst.release()
     analyst.line(label).dblclick()
     analyst.settle()
-    return float(rate)
+    return statistics.median(seconds for seconds in times if seconds is not None)
 
 
 def _clicks(analyst: Analyst, names: list[str], exact: bool = False) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dash import Patch, html
+from dash import html
 
 from callbacks.actions.lines import line_share, most_clusters
 from callbacks.loop.page import Tab
@@ -12,9 +12,8 @@ from callbacks.screens.inputs import Inputs
 from cocluster.analysis.findings import THRESHOLDS, LayerFindings
 from cocluster.data.examples import EXAMPLES
 from cocluster.figures.dendrogram import cut_share
-from cocluster.figures.heatmap import NUMBERS
 from cocluster.figures.standing import stamped, standing_of
-from cocluster.figures.style import counted
+from cocluster.figures.style import Figure, counted
 from layouts import form, ids, lines, sidebar, workbench
 from layouts.controls import Props
 
@@ -45,9 +44,9 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     yield Part(
         ids.HEATMAP,
         drawn,
-        lambda: {"figure": stamped(findings.heatmap(), model, layer)},
-        (marked, lambda: _marks(findings)),
-        sketch=(lambda: {"figure": stamped(findings.sketch(), model, layer)}) if findings.is_slow_to_draw else None,
+        lambda: _heatmap(findings, findings.heatmap()),
+        (marked, lambda: {"relayoutData": {"shapes": findings.marks()}}),  # assets/heatmap.js draws them
+        sketch=(lambda: _heatmap(findings, findings.sketch())) if findings.is_slow_to_draw else None,
     )
     may_have_failed = bool(model.scales) and not (model.weights[layer] or findings.analysis.recipe.fit.keep_failed)
     yield children(ids.STANDING, workbench.standing, layer, standing_of(model, layer), may_have_failed)
@@ -59,15 +58,12 @@ def _results(findings: LayerFindings, inputs: Inputs) -> Iterator[Part]:
     yield Part(ids.FIT_NOTICES, inputs.result, lambda: _notices(findings), live=False)
 
 
+def _heatmap(findings: LayerFindings, figure: Figure) -> Props:
+    return {"figure": stamped(figure, findings.fitted.model, findings.layer), "relayoutData": {"shapes": None}}
+
+
 def _notices(findings: LayerFindings) -> Props:
     return {"children": workbench.notices(findings.fitted.model.notices)}
-
-
-def _marks(findings: LayerFindings) -> Props:
-    figure = Patch()
-    figure["layout"]["shapes"] = findings.marks()
-    figure["data"][NUMBERS] = findings.slices.numbers(findings.colours)
-    return {"figure": figure}
 
 
 def _cut(findings: LayerFindings, mode: int, trees: object) -> Iterator[Part]:

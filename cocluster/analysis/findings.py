@@ -184,8 +184,8 @@ class LayerFindings:
         return "<b>No pattern was found.</b><br>If the table is small, try Plain CP under Model, or Maps."
 
     def marks(self, slices: Slices | None = None) -> list[dict[str, object]]:
-        """Return the shapes over the heatmap: the co-clusters' edges, the selected one's, and the labels found."""
+        """Return the shapes over the heatmap: the co-clusters' edges and numbers, and the labels found."""
         search = self.analysis.focus.search
         return (slices or self.slices).marks(
-            self._why_none(), self.selected, self.fitted.find(search).hits if search else ()
+            self.colours, self._why_none(), self.selected, self.fitted.find(search).hits if search else ()
         )

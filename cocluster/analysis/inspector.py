@@ -72,7 +72,7 @@ class Inspector:
         cells = pooled_values(fitted.x.values, rows, columns)
         trace = heatmap.value_trace(cells, rows, columns, "Data", paper.colour_range)
         axes = heatmap_axes(rows, columns, fitted.names, fitted.labels, room)
-        return heatmap.heatmap_figure([trace], axes, rows, columns, np.isnan(cells), {}, room), room.height
+        return heatmap.heatmap_figure(trace, axes, rows, columns, np.isnan(cells), {}, room), room.height
 
     @cached_property
     def groupings(self) -> dict[str, Track]:

@@ -36,6 +36,8 @@ class Room:
         The length to which labels are cut.
     across, down
         The panels on a page.
+    badges
+        How many pieces of co-clusters are numbered, if not all: each number slows a redraw.
     """
 
     width: float = 470
@@ -45,6 +47,7 @@ class Room:
     letters: int = 20
     across: int = PANELS_ACROSS
     down: int = PANELS_DOWN
+    badges: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

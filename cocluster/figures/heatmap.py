@@ -20,8 +20,6 @@ _GROSS_GAP = 5
 _FAINT = 0.03  # of the colour scale: a value that would look white anyway
 _MARK = "#14171f"
 _BADGE = 13
-NUMBERS = 1
-"""Which trace holds the co-clusters' numbers."""
 COCLUSTER_KEYS = {"zero in this layer": "rgba(128,138,160,0.22)", "left out": style.FILTERED}
 
 
@@ -95,7 +93,7 @@ def _reach(sizes: Floats) -> float:
 
 
 def heatmap_figure(
-    traces: list[Trace],
+    heat: Trace,
     axes: dict[str, Any],
     rows: Strip,
     columns: Strip,
@@ -103,17 +101,17 @@ def heatmap_figure(
     legend: dict[str, str],
     room: Room,
 ) -> style.Figure:
-    """Put the traces on their axes, with the `missing` bins, a legend, and which slices these are if not all."""
-    is_values = traces[0]["showscale"]
+    """Put a trace on its axes, with the `missing` bins, a legend, and which slices these are if not all."""
+    is_values, traces = heat["showscale"], [heat]
     if missing is not None and missing.any():
         legend = legend | {"missing": style.MISSING}
         cover = _heat(spread(np.where(missing, 1.0, np.nan)), rows, columns, "<b>Missing</b>")
-        base = traces[0] | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, traces[0]["z"])}
-        traces = [base, *traces[1:], cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}]
+        base = heat | {"z": np.where(spread(missing.astype(float)) == 1, np.nan, heat["z"])}
+        traces = [base, cover | {"colorscale": [[0, style.MISSING], [1, style.MISSING]]}]
     margin = axes["margin"] | {
         "r": axes["margin"]["r"] + SCALE_ROOM * (is_values or axes["xaxis3"]["tickangle"] % 90 != 0)
     }
-    traces = [trace | {"z": style.packed(trace["z"])} if "z" in trace else trace for trace in traces]
+    traces = [trace | {"z": style.packed(trace["z"])} for trace in traces]
     figure = style.figure([*traces, _overlay(2), _overlay(3)], **axes | {"margin": margin}, annotations=[])
     if pages := [_page_words(*strip.page, way) for strip, way in ((columns, "across"), (rows, "down")) if strip.page]:
         add_footnote(figure, f"<b>Slices {', and '.join(pages)}</b>")
@@ -206,8 +204,10 @@ def _overlay(axes: int) -> Trace:
     return {"type": "scatter", "mode": "text", "xaxis": f"x{axes}", "yaxis": f"y{axes}", "hoverinfo": "skip"}
 
 
-def numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip, room: Room) -> Trace:
-    """Put a badge on each separate piece of each co-cluster, in the corner of its largest block, if that has room."""
+def badges(
+    result: Coclustering, colours: Sequence[str], rows: Strip, columns: Strip, room: Room
+) -> list[dict[str, Any]]:
+    """Return a shape that numbers each separate piece of a co-cluster, in its largest block, if that has room."""
     rows, columns = rows.banded(), columns.banded()
     labels = np.nan_to_num(spread(pooled_labels(result, rows, columns).astype(float))).astype(int)
     y, x = (strip.edges.clip(*strip.window) for strip in (rows, columns))
@@ -221,16 +221,20 @@ def numbers(result: Coclustering, colours: Sequence[str], rows: Strip, columns: 
     if 1 / across < 4 * _BADGE:  # badges in every one of such narrow panels would hide the data
         first = np.unique(np.c_[labels[i, j], i, j % (columns.n_bins + 1)], axis=0, return_index=True)[1]
         i, j = i[first], j[first]
-    shown = labels[i, j].tolist()
-    return _overlay(2) | {
-        "mode": "markers+text",
-        "cliponaxis": False,
-        "x": (x[j] + np.minimum(widths[j], _BADGE + 4) / 2 * across).round(6).tolist(),
-        "y": (y[i] + np.minimum(heights[i], _BADGE + 4) / 2 * down).round(6).tolist(),
-        "text": [str(n) for n in shown],
-        "marker": {"size": _BADGE, "color": [colours[n - 1] for n in shown], "line": {"color": "#fefefe", "width": 1}},
-        "textfont": {"size": 10, "color": [style.ink_on(colours[n - 1]) for n in shown]},
-    }
+    first = np.argsort(labels[i, j], kind="stable")[: room.badges]
+    i, j = i[first], j[first]
+    xs = (x[j] + np.minimum(widths[j], _BADGE + 4) / 2 * across).round(6).tolist()
+    ys = (y[i] + np.minimum(heights[i], _BADGE + 4) / 2 * down).round(6).tolist()
+    return [_badge(*at, n, colours[n - 1]) for *at, n in zip(xs, ys, labels[i, j].tolist(), strict=True)]
+
+
+def _badge(x: float, y: float, number: int, colour: str) -> dict[str, Any]:
+    place = {"xanchor": x, "yanchor": y, "xsizemode": "pixel", "ysizemode": "pixel"}
+    box = {"x0": -_BADGE / 2, "x1": _BADGE / 2, "y0": -_BADGE / 2, "y1": _BADGE / 2}
+    label = {"text": str(number), "font": {"size": 10, "color": style.ink_on(colour)}}
+    return (
+        {"type": "circle", "fillcolor": colour, "line": {"color": "#fefefe", "width": 1}, "label": label} | place | box
+    )
 
 
 def _pieces(labels: Ints) -> Ints:

@@ -65,7 +65,7 @@ def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: i
     slices = replace(slices, view=slices.view.replace(**_pages(page, slices.n_panels)))
     missing = np.isnan(pooled_values(tensor.values, *slices.strips)) if np.isnan(tensor.values.sum()) else None
     painted, n = colours(result, peaks, plant(result, peaks)), len(result.coclusters)
-    drawn = slices.figure(painted, missing, slices.marks("<b>There is no co-cluster.</b>"), [""] * n)
+    drawn = slices.figure(painted, missing, slices.marks(painted, "<b>There is no co-cluster.</b>"), [""] * n)
     return _figure(drawn, f"{style.counted(n, 'co-cluster')} ({score})")
 
 

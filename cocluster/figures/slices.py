@@ -27,7 +27,7 @@ from cocluster.tensor import Ints, mode_names
 _BLOCK_BINS, _VALUE_BINS = (52, 132), (220, 400)
 _MAX_POINTERS = 60
 # A laptop's. Labels are written for a larger screen, and thinned where they do not fit (assets/labels.js).
-_PAGE = Room(stretch=1.5)
+_PAGE = Room(stretch=1.5, badges=60)
 # The panels that a printed figure can hold.
 _MOST_ACROSS, _MOST_DOWN = 200, 60
 
@@ -144,14 +144,12 @@ class Slices:
         of_rows = [track for track in self.offered.values() if track.mode == self.modes[0]]
         return of_rows if len(of_rows) == 1 else []
 
-    def numbers(self, colours: Sequence[str]) -> heatmap.Trace:
-        """Return the trace that numbers the co-clusters."""
-        return heatmap.numbers(self.result, colours, *self.strips, self.plot)
+    def marks(
+        self, colours: Sequence[str], why_none: str, selected: int = 0, hits: Sequence[tuple[int, int]] = ()
+    ) -> list[dict[str, object]]:
+        """Return the co-clusters' edges and numbers, the selected one's, and pointers to `hits` (mode and index).
 
-    def marks(self, why_none: str, selected: int = 0, hits: Sequence[tuple[int, int]] = ()) -> list[dict[str, object]]:
-        """Return the co-clusters' edges, the selected one's, and pointers to `hits`, each a mode and an index.
-
-        With the `numbers`, they are all that a threshold changes in a picture of values.
+        They are all that a threshold changes in a picture of values, and Plotly redraws shapes without the cells.
         """
         shapes = [] if self.view.show == "coclusters" else [heatmap.outlines(self.result, *self.strips)]
         if selected:
@@ -159,6 +157,7 @@ class Slices:
         for strip in self.strips:
             if 0 < len(found := [index for mode, index in hits if mode == strip.mode]) <= _MAX_POINTERS:
                 shapes.append(heatmap.pointers(strip, found, strip.mode == self.modes[0]))
+        shapes += heatmap.badges(self.result, colours, *self.strips, self.plot)
         return shapes if self.result.coclusters else [*shapes, heatmap.notice(why_none)]
 
     def figure(
@@ -181,7 +180,7 @@ class Slices:
             heat = heatmap.value_trace(cells, rows, columns, show.capitalize(), ends)
         axes = heatmap_axes(rows, columns, mode_names(self.x), self.labels, self.plot)
         legend = heatmap.COCLUSTER_KEYS if show == "coclusters" else {}
-        figure = heatmap.heatmap_figure([heat, self.numbers(colours)], axes, rows, columns, missing, legend, self.room)
+        figure = heatmap.heatmap_figure(heat, axes, rows, columns, missing, legend, self.room)
         figure["layout"]["shapes"] = marks
         add_tracks(figure, self.tracks, rows, columns, self.room)
         return figure

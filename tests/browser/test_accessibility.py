@@ -93,7 +93,7 @@ def test_a_finger_drags_a_line_and_picks_a_cocluster(visit, server):
     analyst.page.locator("#entry-msr_filter").get_by_role("button", name="Auto").tap()
     expect(analyst.page.locator("#cocluster-count")).to_have_text(str(count))
     analyst.settle()
-    number = analyst.page.locator("#slice-heatmaps .textpoint").get_by_text("2", exact=True).first.bounding_box()
+    number = analyst.page.locator("#slice-heatmaps .shapelayer").get_by_text("2", exact=True).first.bounding_box()
     analyst.page.touchscreen.tap(number["x"] + number["width"] / 2, number["y"] + number["height"] / 2)
     expect(analyst.page.locator("#inspector h2").first).to_have_text("Co-cluster 2")
 

@@ -65,3 +65,25 @@ def test_the_ordered_tick_shows_the_guess_until_it_is_changed(analyst, tmp_path)
         steps = analyst.page.evaluate("cocluster.page.draft.preparation")
         assert [tick.is_checked() for tick in ticks.all()] == shown
         assert (steps.get("ordered", []), steps.get("unordered", [])) == stored
+
+
+def test_outlines_change_without_the_cells_being_painted_again_and_outlast_a_zoom(analyst):
+    page = analyst.open("?example=covid").page
+    outlines = "document.querySelector('#slice-heatmaps .js-plotly-plot').layout.shapes"
+    first = page.evaluate(outlines)
+    page.evaluate("document.querySelector('#slice-heatmaps .js-plotly-plot').calcdata.isOld = true")
+    analyst.type(BOX, "1000")
+    moved = page.evaluate(outlines)
+    assert "Every block is left out" in moved[-1]["label"]["text"]
+    assert moved != first
+    assert page.evaluate("document.querySelector('#slice-heatmaps .js-plotly-plot').calcdata.isOld")
+
+    page.route("**/_dash-update-component*", lambda route: None)  # no new figure comes to put things right
+    box = page.locator("#slice-heatmaps .hm image").first.bounding_box()
+    page.mouse.move(box["x"] + 20, box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 150, box["y"] + 120, steps=3)
+    page.mouse.up()
+    page.wait_for_function("!document.querySelector('#slice-heatmaps .js-plotly-plot').calcdata?.isOld")
+    page.wait_for_timeout(300)
+    assert page.evaluate(outlines) == moved

@@ -48,7 +48,7 @@ def test_heatmap_and_table_select_each_other_and_members_can_be_copied(visit, se
     analyst.page.mouse.up()
     expect(analyst.page.locator("#cocluster-table .ag-row.selected [col-id=number]")).to_have_text(str(number))
     analyst.select(2)
-    expect(analyst.page.locator("#slice-heatmaps .shapelayer path")).to_have_count(1)
+    expect(analyst.page.locator("#slice-heatmaps .shapelayer path[style*='2.5px']")).to_have_count(1)
     expect(analyst.page.locator("#own-heatmap .hm image")).to_be_attached()
     expect(analyst.page.locator("#profiles .barlayer .trace")).to_have_count(3)
     analyst.press("Copy members")

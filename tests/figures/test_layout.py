@@ -82,8 +82,8 @@ def test_each_piece_of_a_scattered_cocluster_is_outlined_and_numbered():
         for y in (0.01, 0.5, 0.99):
             crossed = (uprights[:, 0] < x) & (uprights[:, 1] < y) & (y < uprights[:, 2])
             assert crossed.sum() % 2 == label_at(x, y)
-    badges = figure["data"][1]
-    assert [label_at(x, y) for x, y in zip(badges["x"], badges["y"], strict=True)] == [1] * 12
+    badges = figure["layout"]["shapes"][1:]
+    assert [(label_at(one["xanchor"], one["yanchor"]), one["label"]["text"]) for one in badges] == [(1, "1")] * 12
 
 
 def test_a_long_ordered_mode_of_many_runs_stays_small_and_is_exact_when_zoomed():

@@ -24,10 +24,8 @@ def test_at_full_size_a_drag_is_small_and_only_a_cut_reads_the_tensor(client):
 
 def test_a_threshold_over_the_values_sends_only_their_outlines(client):
     client.send("example", "covid").send("view", "show", "data").send("drag_line", "msr_filter", 0.5, dragging=True)
-    assert [change["location"] for change in client.updates["slice-heatmaps"]["figure"]["operations"]] == [
-        ["layout", "shapes"],
-        ["data", 1],
-    ]
+    assert list(client.updates["slice-heatmaps"]) == ["relayoutData"]
+    assert client.updates["slice-heatmaps"]["relayoutData"] == {"shapes": client.tab.findings.marks()}
 
 
 def test_a_dragged_cut_reads_a_large_tensor_for_the_picture_only_once_it_is_let_go(client):
