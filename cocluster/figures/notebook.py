@@ -106,7 +106,7 @@ def plot_tucker(model: TuckerModel, x: Tensor | None, show: str, axes: tuple[int
         return _figure(maps.core_figure(model), "Core", _MEDIUM)
     if show == "variance":
         return _figure(maps.variance_figure(model), "Variance by rank", _MEDIUM)
-    tensor = _tensor(x, tuple(map(len, model.factors)), model.modes)
+    tensor = _tensor(x, tuple(map(len, model.factors)), model.modes, model.labels or None)
     return _figure(tucker_map(tensor, model, _axes(model, axes)), "Tucker map")
 
 

@@ -74,7 +74,7 @@ def test_models_draw_their_own_numbers(covid):
     np.testing.assert_allclose(tucker.plot(show="core").data[0].z, tucker.core.reshape(3, 4))
     assert tucker.plot(show="variance").data[0].y[-1] == pytest.approx(tucker.explained)
     assert set(tucker.plot(x).data[-1].text) == set(x["antigen"].values)
-    assert set(tucker.plot().data[-1].text) == set("123456")
+    assert set(tucker.plot().data[-1].text) == set(x["antigen"].values)
 
 
 def test_a_correspondence_map_opens_past_the_margins():

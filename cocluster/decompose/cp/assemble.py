@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.errors import ConvergenceWarning
-from cocluster.tensor import Floats, Progress, Tensor, values_of
+from cocluster.tensor import Floats, Progress, Tensor, indexes_of, values_of
 
 _Solve = Callable[[Unfolding, tuple[bool, ...], FitSettings, Progress], CPModel]
 
@@ -28,7 +29,7 @@ def fitted(x: Tensor, settings: FitSettings, progress: Progress | None, solve: _
     if not model.converged:
         warnings.warn(model.notices[-1], ConvergenceWarning, stacklevel=3)
     report(1.0, "Done")
-    return model
+    return replace(model, labels=indexes_of(x))
 
 
 def assembled(

@@ -8,7 +8,6 @@ from functools import reduce
 from typing import Literal
 
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
@@ -19,7 +18,7 @@ from cocluster.decompose.tucker.model import TuckerModel, blank_empty_slices
 from cocluster.decompose.tucker.sweeps import Guided, Hooi, Hosvd
 from cocluster.errors import ConvergenceWarning, InputError
 from cocluster.options import Options
-from cocluster.tensor import Floats, Progress, Tensor, labelled, mode_names, values_of
+from cocluster.tensor import Floats, Progress, Tensor, indexes_of, values_of
 
 _ROUNDING = 1e-14
 _CENTRED = 1e-4
@@ -46,7 +45,8 @@ class Membership:
 def fit_tucker(x: Tensor, settings: TuckerSettings, sets: Membership | None, progress: Progress) -> TuckerModel:
     """Fit the model that `cocluster.tucker` describes."""
     values = values_of(x)
-    names = mode_names(x if isinstance(x, xr.DataArray) else labelled(values))
+    labels = indexes_of(x)
+    names = tuple(str(index.name) for index in labels)
     solver = _solver(values.shape, names, settings, sets)
     with one_thread():
         explained, converged, notices = _fit(values, solver, settings, progress)
@@ -59,7 +59,9 @@ def fit_tucker(x: Tensor, settings: TuckerSettings, sets: Membership | None, pro
         )
         warnings.warn(notices[-1], ConvergenceWarning, stacklevel=3)
     shares = tuple(explained * energy / (energy.sum() or 1) for energy in energies)
-    model = TuckerModel(core, factors, explained, shares, names, converged=converged, notices=tuple(notices))
+    model = TuckerModel(
+        core, factors, explained, shares, names, converged=converged, notices=tuple(notices), labels=labels
+    )
     if sets is None or not isinstance(solver, Guided):
         return model
     means = solver.means[order] @ factors[solver.lead]

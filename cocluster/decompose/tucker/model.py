@@ -1,6 +1,6 @@
 """A fitted Tucker decomposition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +9,7 @@ import xarray as xr
 
 from cocluster.decompose.tucker.algebra import multiplied
 from cocluster.errors import InputError
-from cocluster.tensor import Floats, Tensor, shape_text, values_of
+from cocluster.tensor import Floats, Tensor, loadings_table, shape_text, values_of
 
 if TYPE_CHECKING:
     from cocluster.figures.notebook import Figure
@@ -36,6 +36,8 @@ class TuckerModel:
         What an analyst should know about this fit.
     set_loadings : (n_sets, n_sets) array or None
         The mean loadings of each set's members, a row a set.
+    labels : one named Index a mode, or none
+        As in `CPModel`.
     """
 
     core: Floats
@@ -48,6 +50,7 @@ class TuckerModel:
     converged: bool = True
     notices: tuple[str, ...] = ()
     set_loadings: Floats | None = None
+    labels: tuple[pd.Index, ...] = field(default=(), metadata={"stored": False})
 
     def __repr__(self) -> str:
         shape, core = shape_text(tuple(map(len, self.factors))), shape_text(self.core.shape)
@@ -56,7 +59,7 @@ class TuckerModel:
     def plot(
         self, x: Tensor | None = None, show: str = "map", axes: tuple[int | str, int | str] | None = None
     ) -> "Figure":
-        """Draw the "map", with the labels of `x` if given; the "core"; or the "variance".
+        """Draw the "map", with the annotations of `x` if given; the "core"; or the "variance".
 
         The map's `axes` are two components, from 0, or the names of two of the `sets`.
         """
@@ -81,6 +84,12 @@ class TuckerModel:
 
         return tuple(factor if m == guided else projected(m) for m, factor in enumerate(self.factors))
 
+    def to_frame(self, mode: str | int = 0) -> pd.DataFrame:
+        """Return the loadings of a mode, given by name or position: a row a label, and a column a component."""
+        return loadings_table(
+            self.factors, self.labels, mode, lambda at: pd.Index(self.components(at), name="component")
+        )
+
     def to_tensor(self) -> Floats:
         """Return the model's value in every cell."""
         return multiplied(self.core, {m: factor.T for m, factor in enumerate(self.factors)})
@@ -93,6 +102,8 @@ class TuckerModel:
         missing = np.isnan(values)
         np.copyto(filled, values, where=~missing)
         blank_empty_slices(filled, missing, np.nan)
+        if isinstance(x, pd.DataFrame):
+            return pd.DataFrame(filled, x.index, x.columns)
         return x.copy(data=filled) if isinstance(x, xr.DataArray) else filled
 
     def components(self, mode: int) -> list[str]:
