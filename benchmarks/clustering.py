@@ -13,7 +13,7 @@ from cocluster import CPModel, find_coclusters, sparse_cp
 from cocluster.cluster.blocks import Blocks
 from cocluster.cluster.dendrogram import dendrogram
 from cocluster.cluster.find import select
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from cocluster.tensor import Floats
 
 

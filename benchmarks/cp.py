@@ -15,7 +15,7 @@ from tensorly.decomposition import non_negative_parafac_hals, parafac
 
 from benchmarks.timing import SHARED_DATA, Row, versus
 from cocluster import cp
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.tensor import Floats, shape_text
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import cocluster
 from benchmarks.timing import Row, median_time, spoken
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from tests.browser.driving import COCLUSTER, Analyst, Server, launch
 
 SHAPES = ((300, 24, 5), (12_000, 70, 6))

@@ -15,7 +15,7 @@ from tensorly.decomposition import parafac
 
 from benchmarks.timing import SHARED_DATA, Row, median_time, spoken, versus
 from cocluster import read_tensor, sparse_cp
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from cocluster.tensor import Floats, Ints, shape_text
 from tests.noises import in_hindsight, recovery
 

@@ -16,7 +16,7 @@ import plotly.offline
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.timing import Row, median_time, spoken, versus
-from cocluster.data.simulations import planted_blocks
+from cocluster.data.examples.simulations import planted_blocks
 from tests.browser.driving import Analyst, Server, launch
 
 # Notes when the pointer last acted, and each first frame after the heatmap's picture changes.
