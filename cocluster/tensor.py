@@ -110,9 +110,13 @@ def _position(names: Sequence[str], mode: str | int) -> int:
     raise InputError(f"There is no mode {mode!r}. The modes are: {', '.join(names)}.")
 
 
-def labels_of(x: xr.DataArray, mode: int) -> NDArray[np.str_]:
-    """Return the labels of one mode as text."""
-    return x[x.dims[mode]].values.astype(str)
+def labels_of(x: xr.DataArray, mode: int) -> NDArray[Any]:
+    """Return the labels of one mode as Python's strings, since NumPy's each take the room of the longest."""
+    return _texts(x[x.dims[mode]].values)
+
+
+def _texts(values: NDArray[Any]) -> NDArray[Any]:
+    return np.array([*map(str, values)], object) if values.dtype.kind in "OT" else values.astype(str).astype(object)
 
 
 def annotations_of(x: xr.DataArray, mode: int) -> dict[str, NDArray[Any]]:
@@ -121,19 +125,19 @@ def annotations_of(x: xr.DataArray, mode: int) -> dict[str, NDArray[Any]]:
     return {str(name): coord.values for name, coord in x.coords.items() if coord.dims == (dim,) and name != dim}
 
 
-def display_labels(x: xr.DataArray, mode: int) -> NDArray[np.str_]:
+def display_labels(x: xr.DataArray, mode: int) -> NDArray[Any]:
     """Return the labels to draw: gene symbols or names of taxa where the mode has them, since few people read ids."""
     labels = labels_of(x, mode)
     for name, values in annotations_of(x, mode).items():
         if name.lower().endswith("symbol") or name == TAXON_NAME:
-            symbols = pd.Series(values).fillna("").to_numpy(str)
+            symbols = _texts(pd.Series(values).fillna("").to_numpy())
             return np.where(symbols == "", labels, symbols)
     return labels
 
 
 def restricted(x: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
     """Return the cells of `x` whose labels another tensor with the same modes has too."""
-    kept = {dim: np.isin(labels_of(x, mode), labels_of(like, mode)) for mode, dim in enumerate(x.dims)}
+    kept = {dim: pd.Index(labels_of(x, mode)).isin(labels_of(like, mode)) for mode, dim in enumerate(x.dims)}
     return x.isel({dim: marks for dim, marks in kept.items() if not marks.all()})
 
 

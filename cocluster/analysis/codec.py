@@ -51,8 +51,10 @@ def decode(content: bytes) -> Any:
 
 
 def _plain(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OTU":  # in an entry, each would be as long as the longest
+        return {"texts": np.frompyfunc(str, 1, 1)(value.astype(object)).tolist()}
     if isinstance(value, np.ndarray):
-        arrays[name := f"array{len(arrays)}"] = value.astype(str) if value.dtype.kind in "OT" else value
+        arrays[name := f"array{len(arrays)}"] = value
         return {"array": name}
     if isinstance(value, pd.DataFrame):
         return {"table": {name: _plain(column.to_numpy(), arrays) for name, column in value.items()}}
@@ -76,5 +78,7 @@ def _built(plain: Any, arrays: Any) -> Any:
     ((kind, content),) = plain.items()
     if kind == "array":
         return arrays[content]
+    if kind == "texts":
+        return np.array(content, object)
     fields = {name: _built(item, arrays) for name, item in content.items()}
     return fields if kind == "mapping" else pd.DataFrame(fields) if kind == "table" else _KINDS[kind](**fields)

@@ -140,7 +140,7 @@ class Course:
             canvas.line([x[tick]] * 2, [_foot(box) - 10, _foot(box) - 7], _RULE)
 
     def _name_room(self, limit: int) -> float:
-        return LETTER * 0.9 * min(limit, int(np.char.str_len(self.loadings.labels).max()))
+        return LETTER * 0.9 * min(limit, max(map(len, self.loadings.labels)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -199,7 +199,7 @@ class Overview:
         if order is not None and len(order) > 2:
             return [Course(self.loadings(layer, mode), order) for layer in self.layers]
         # What is known of a sample says more than its name does, and so it is with anything that is only numbered.
-        are_numbered = np.char.isdigit(labels).all()
+        are_numbered = all(map(str.isdigit, labels))
         are_samples = are_numbered or _SAMPLES.search(self.names[mode])
         panels: list[Panel] = []
         for layer in self.layers:

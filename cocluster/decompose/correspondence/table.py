@@ -56,7 +56,7 @@ def _groups(x: xr.DataArray, unfold: Sequence[str | int]) -> list[list[int]]:
 
 
 def _crossed(first: Labels, second: Labels) -> Labels:
-    return np.strings.add(np.strings.add(first, " · ")[:, None], second).ravel()
+    return np.add.outer(np.add(first, " · "), second).ravel()
 
 
 def _checked_total(counts: Floats, missing_as_zero: bool) -> float:
