@@ -57,7 +57,8 @@ class Recipe(Options):
             if not (self.reading.annotations or self.preparation.ordered or self.preparation.unordered):
                 return self
             preparation = self.preparation.replace(ordered=(), unordered=())
-            return self.replace(reading=self.reading.replace(annotations=()), preparation=preparation)
+            reading = self.reading if self.preparation.sum_by else self.reading.replace(annotations=())
+            return self.replace(reading=reading, preparation=preparation)
         return self.replace(preparation=study.prepared(self.preparation), fit=self.fit if study.needs_fit else {})
 
 
