@@ -1,22 +1,28 @@
 """The dashboard. ``python app.py`` serves it."""
 
+import mimetypes
 from pathlib import Path
 
 from dash import Dash
 from flask import Flask
 
-from callbacks.http import access, routes
+from callbacks.http import access, errands, uploads
 from callbacks.loop import jobs, step
+from cocluster.errors import InputError
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.workspace import Workspace
 from layouts import ids, shell
 
 _IS_JOB = f'c.output !== "{ids.PAGE}.data"'
+# Windows' registry may give these other types, and under `nosniff` a browser then refuses them.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(settings: Config | None = None) -> Dash:
     """Build the dashboard on a data folder."""
     config = settings or Config.of()
+    for ending, kind in _TYPES.items():
+        mimetypes.add_type(kind, ending)
     workspace, server = Workspace(config), Flask(__name__, static_folder=None)
     access.protect(server, config)
     app = Dash(
@@ -36,8 +42,10 @@ def create_app(settings: Config | None = None) -> Dash:
     )
     app.layout = shell.layout(0 if config.public else config.max_upload_bytes)
     step.register(app, workspace)
-    jobs.register(app, workspace)
-    routes.register(app, workspace)
+    jobs.register(app, workspace, queue := jobs.start_queue(config))
+    for routes in (uploads.routes(workspace), errands.routes(workspace, queue)):
+        routes.register_error_handler(InputError, lambda error: ({"problem": str(error)}, 400))
+        server.register_blueprint(routes)
     return app
 
 

@@ -2,25 +2,17 @@
 (() => {
   const [MM_PER_INCH, DPI] = [25.4, 300];
 
-  async function post(path) {
+  async function made(running, path) {
     await window.cocluster.idle();
-    const body = JSON.stringify(window.cocluster.page.analysis);
-    const response = await fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    if (response.ok) return response;
-    throw new Error((await response.json().catch(() => ({}))).problem ?? "the server could not make it.");
+    return window.cocluster.errand(running, path, window.cocluster.page.analysis);
   }
 
-  function save(blob, download) {
+  const download = (href, name = "") => Object.assign(document.createElement("a"), { href, download: name }).click();
+
+  function save(blob, name) {
     const href = URL.createObjectURL(blob);
-    Object.assign(document.createElement("a"), { href, download }).click();
+    download(href, name);
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
-
-  async function saveFile(name) {
-    const response = await post(`export/${name}`);
-    const header = response.headers.get("Content-Disposition");
-    const encoded = header.match(/filename\*=UTF-8''(.*)/);
-    save(await response.blob(), encoded ? decodeURIComponent(encoded[1]) : header.match(/filename="?([^"]*)/)[1]);
   }
 
   // A figure that the server does not export is taken from the page, and given a title and a background.
@@ -35,8 +27,9 @@
     return { figure: structuredClone({ data, layout: { ...layout, ...frame } }), filename: plot };
   }
 
-  async function saveFigure({ figure: name, format, ...shown }) {
-    const { figure, filename } = name ? await (await post(`figure/${encodeURIComponent(name)}`)).json() : onPage(shown);
+  async function saveFigure(running, { figure: name, format, ...shown }) {
+    const address = name && (await made(running, `figure/${encodeURIComponent(name)}`));
+    const { figure, filename } = address ? await running.request("GET", address) : onPage(shown);
     const { width, height, meta } = figure.layout;
     const mm = meta.width_mm / width;
     if (format === "png") return window.Plotly.downloadImage(figure, { format, filename, width, height, scale: (mm / MM_PER_INCH) * DPI });
@@ -83,11 +76,9 @@
     if (!button) return;
     if ("copy" in button.dataset) return copy(button);
     button.disabled = true;
-    try {
-      await (button.dataset.export ? saveFile(button.dataset.export) : saveFigure(button.dataset));
-    } catch (error) {
-      window.cocluster.alert(`The export failed: ${error.message}`);
-    }
+    const name = button.dataset.export;
+    const work = async (running) => (name ? download(await made(running, `export/${name}`)) : saveFigure(running, button.dataset));
+    await window.cocluster.task("Exporting", work, "The export failed. ");
     button.disabled = false;
   });
   document.addEventListener("keydown", (event) => {

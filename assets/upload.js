@@ -1,52 +1,61 @@
-// Streams a file to the server, then sends its key with the action that the pressed button names.
+// Sends files to the server in pieces, then their keys with the action that the pressed button names.
 (() => {
-  const setProps = (id, props) => window.dash_clientside.set_props(id, props);
   const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })} MB`;
   let action = "upload";
-  let request = null;
 
-  function upload(file) {
+  async function sent(running, file) {
+    const broken = `The upload of ${file.name} broke off. Choose the same file again, and it carries on from there.`;
+    const facts = { name: file.name, size: file.size, modified: file.lastModified };
+    let { address, received, piece } = await running.request("POST", "uploads", facts, broken);
+    running.undo = address;
+    while (received < file.size) {
+      running.show(received / file.size, `Uploading ${file.name}`);
+      ({ received } = await running.request("PUT", `${address}/${received}`, file.slice(received, received + piece), broken));
+    }
+    return running.request("POST", address);
+  }
+
+  async function open(running, files, then) {
+    const actions = [];
+    for (const file of files) {
+      const { key, kind } = await sent(running, file);
+      if (kind === "bundle") {
+        const address = await window.cocluster.errand(running, `unpack/${key}`);
+        actions.unshift(["saved", await running.request("GET", address)]);
+      } else {
+        actions.push([kind === "gene sets" ? "add_gene_sets" : then, key]);
+      }
+    }
+    for (const one of actions) window.cocluster.send(one);
+  }
+
+  function upload(files, then) {
     const limit = Number(document.getElementById("app").dataset.maxUpload);
     if (!limit) return window.cocluster.alert("This is a public dashboard, which takes no uploads.");
-    if (file.size > limit) {
-      return window.cocluster.alert(`${file.name} has ${megabytes(file.size)}; the limit is ${megabytes(limit)}.`);
-    }
-    const then = action;
-    action = "upload";
-    request?.abort();
-    const xhr = (request = new XMLHttpRequest());
-    xhr.open("PUT", `upload?name=${encodeURIComponent(file.name)}`);
-    xhr.responseType = "json";
-    xhr.upload.onprogress = (event) => setProps("job-bar", { value: String(event.loaded / (event.total || 1)) });
-    xhr.onloadend = () => setProps("job-panel", { hidden: true });
-    xhr.onload = xhr.onerror = () => {
-      if (xhr.status === 200) window.cocluster.send([xhr.response.action ?? then, xhr.response.key]);
-      else window.cocluster.alert(xhr.response?.problem ?? `The upload of ${file.name} broke off. Please try again.`);
-    };
-    setProps("job-step", { children: `Uploading ${file.name}` });
-    setProps("job-panel", { hidden: false });
-    xhr.send(file);
+    const large = files.find((file) => file.size > limit);
+    if (large) return window.cocluster.alert(`${large.name} has ${megabytes(large.size)}; the limit is ${megabytes(limit)}.`);
+    window.cocluster.task(`Uploading ${files[0].name}`, (running) => open(running, files, then));
   }
 
   document.addEventListener("click", (event) => {
-    if (event.target.closest("#cancel")) request?.abort();
     const button = event.target.closest("[data-upload]");
     if (!button) return;
     action = button.dataset.upload;
-    document.getElementById("file").click();
+    const input = document.getElementById("file");
+    input.multiple = ["upload", "add_annotations"].includes(action);
+    input.click();
   });
 
   document.addEventListener("change", ({ target }) => {
     if (target.id !== "file" || !target.files.length) return;
-    upload(target.files[0]);
-    target.value = "";
+    upload([...target.files], action);
+    [target.value, action] = ["", "upload"];
   });
 
   document.addEventListener("dragover", (event) => event.preventDefault());
   document.addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    action = event.target.closest("[data-upload]")?.dataset.upload ?? "upload";
-    upload(event.dataTransfer.files[0]);
+    upload([...event.dataTransfer.files], event.target.closest("[data-upload]")?.dataset.upload ?? "upload");
   });
 })();

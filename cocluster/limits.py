@@ -8,6 +8,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cocluster.errors import InputError
 
+MAX_BODY_BYTES = 8 * 10**6
+"""The size of any request to the dashboard. Files come in pieces."""
+
 
 class Limits(BaseSettings):
     """Each limit is set by an environment variable, such as ``COCLUSTER_MAX_CELLS``.

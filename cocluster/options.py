@@ -25,7 +25,7 @@ _RULES = {
 class Options(BaseModel):
     """Frozen, hashable settings that survive a round trip through JSON and refuse bad values with `InputError`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_max_length=50_000)
 
     @classmethod
     def of(cls, **fields: Any) -> Self:

@@ -93,8 +93,8 @@ def screen_tabs(screens: Mapping[str, Sequence[str]], chosen: str) -> html.Div:
     return segments("Screen", dict(zip(screens, names, strict=True)), chosen, ["show_screen"], hints)
 
 
-def links(found: Sequence[tuple[str, str, str]], is_current: bool) -> list[Any]:
-    """Return the links, given the token, address and a description of each, and a way to a new one if needed."""
+def links(found: Sequence[tuple[str, str, str]], is_current: bool, seen: Sequence[str]) -> list[Any]:
+    """Return what a guest will have `seen`, the links by token, address and age, and a way to a new one if needed."""
     rows = [
         html.Div(
             [
@@ -108,16 +108,32 @@ def links(found: Sequence[tuple[str, str, str]], is_current: bool) -> list[Any]:
         for token, address, words in found
     ]
     another = [] if is_current else [button("Make a link to it as it is now", ["share"], "primary")]
-    return [hint("A link opens a snapshot. Others can explore it without changing your analysis."), *another, *rows]
+    return [*map(hint, seen), *another, *rows]
 
 
-def exports(figures: Sequence[str], paper: Paper) -> list[Any]:
+def guests_view(names: Sequence[str], shape: tuple[int, ...], file: str, steps: Sequence[str]) -> list[str]:
+    """Say what a link gives away of a tensor. An example has no `file`. A guest cannot undo the `steps`."""
+    opening = "A link opens a snapshot. Others can explore, refit and export it without changing your analysis."
+    if not file:
+        return [opening, "They see the whole example, with your title, names, notes and gene sets."]
+    size = " × ".join(f"{n:,} ({name})" for name, n in zip(names, shape, strict=True))
+    return [
+        opening,
+        f"They see these {size} labels with their annotations and values, as read and as prepared, and any single "
+        f"samples behind them; your title, names, notes and gene sets; and the file's name, {file}.",
+        "They get neither your files nor any label that you left out."
+        + f" They cannot undo: {'; '.join(steps)}." * bool(steps),
+    ]
+
+
+def exports(names: Sequence[str], figures: Sequence[str], paper: Paper) -> list[Any]:
     """Return the files, and the figures in view, that can be saved."""
     files = [
         html.Button(
             [html.Strong(export.label), hint(export.hint)], className="button file", **attributes(data_export=name)
         )
         for name, export in EXPORTS.items()
+        if name in names
     ]
     images = [html.Div([html.Span(name), *image_buttons(name, data_figure=name)], className="row") for name in figures]
     ends = paper.colour_range and "{:g} to {:g}".format(*paper.colour_range)

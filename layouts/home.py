@@ -6,6 +6,7 @@ from typing import Any
 from dash import dcc, html
 
 from cocluster.data.examples import EXAMPLES, Example
+from cocluster.hosting.store.uploads import holds_gene_sets
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import button, copy_button, field, hint, typed, upload_button
@@ -52,11 +53,12 @@ def files(rows: Sequence[tuple[str, str, str]]) -> list[Any]:
 
 
 def _file(key: str, name: str, size: str) -> html.Div:
+    verb, action = ("Use", "add_gene_sets") if holds_gene_sets(name) else ("Analyse", "upload")
     question = f"Delete {name}, with every analysis of it and their links?"
     parts = [
         html.Strong(name),
         hint(size),
-        button("Analyse", ["upload", key], aria_label=f"Analyse {name}", disabled=name.lower().endswith(".gmt")),
+        button(verb, [action, key], aria_label=f"{verb} {name}"),
         button("Delete", ["delete_file", key], aria_label=f"Delete the file {name}", data_confirm=question),
     ]
     return html.Div(parts, className="saved", key=key)

@@ -74,8 +74,12 @@ def revisit(tab: Tab, members: str) -> Tab:
 
 
 def add_gene_sets(tab: Tab, key: str) -> Tab:
-    """Test the members against the sets of an uploaded GMT file."""
-    tab.workspace.gene_sets(key)
+    """Test the members against the sets of an uploaded GMT file. With no analysis in view, keep it for the next."""
+    if tab.page.analysis is None or (tab.page.importing and tab.draft.data != tab.analysis.recipe.data):
+        step = "Fit the data" if tab.page.importing else "Open a data file or an example"
+        words = f"{tab.workspace.title(key)} holds gene sets, not data. {step}, and they will be tested on it."
+        return tab.with_page(gene_sets=key, notice=words)
+    tab.workspace.terms(tab.analysis.recipe, 0, key)
     return tab.with_analysis(tab.analysis.with_gene_sets(key).with_focus(detail="enrichment"))
 
 

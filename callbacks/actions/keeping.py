@@ -5,6 +5,8 @@ from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
 from cocluster.hosting.store.disk import new_key
 
+ONLY_OWNER = "Only the owner of the data can make a link to it. You can pass on the link that you were given."
+
 
 def rename(tab: Tab, key: str, title: str) -> Tab:
     """Give a saved analysis another title."""
@@ -27,9 +29,7 @@ def delete_file(tab: Tab, key: str) -> Tab:
 def share(tab: Tab) -> Tab:
     """Make a link to the analysis as it is."""
     if not tab.workspace.owns(*tab.analysis.files):
-        raise InputError(
-            "Only the owner of the data can make a link to it. You can pass on the link that you were given."
-        )
+        raise InputError(ONLY_OWNER)
     key = tab.page.key or new_key()
     tab.workspace.library.share(key, tab.analysis)
     return tab.with_page(key=key, n_link_changes=tab.page.n_link_changes + 1)

@@ -37,7 +37,9 @@ def example(tab: Tab, name: str) -> Tab:
 def saved(tab: Tab, key: str) -> Tab:
     """Open a saved analysis."""
     analysis, stamp = tab.workspace.library.stamped(key)
-    return tab.opening(analysis, key).with_page(as_saved=stamp)
+    adopted = tab.workspace.adopted(analysis)
+    notice = "This copy of someone else's data now holds only what their link shares." * (adopted is not analysis)
+    return tab.opening(adopted, key).with_page(as_saved=stamp, notice=notice)
 
 
 def dismiss(tab: Tab) -> Tab:
@@ -51,7 +53,7 @@ def cancel(tab: Tab) -> Tab:
 
 
 def _shared(tab: Tab, token: str) -> Tab:
-    return tab.opening(tab.workspace.library.open_link(token), origin=f"?share={token}")
+    return tab.opening(tab.workspace.open_link(token), origin=f"?share={token}")
 
 
 def _analysed(tab: Tab, key: str) -> Tab:

@@ -17,9 +17,9 @@ from cocluster.hosting.store import visitors
 from cocluster.hosting.store.disk import new_key
 from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import Workspace
+from cocluster.limits import MAX_BODY_BYTES
 from layouts.shell import gate_page
 
-MAX_BODY_BYTES = 8 * 10**6
 _WRONG_TOKENS_A_MINUTE = 30
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'; connect-src 'self' data: blob:; img-src 'self' data: blob:",

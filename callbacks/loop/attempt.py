@@ -3,15 +3,17 @@
 import logging
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from callbacks.actions import ACTIONS, FORM_ACTIONS
+from callbacks.loop import trial
 from callbacks.loop.page import Tab, Waiting
 from cocluster.errors import InputError, SettingError
 from cocluster.hosting.store.cache import key_of
 from cocluster.hosting.store.disk import new_key
 from cocluster.hosting.store.library import ChangedError, stamp
-from cocluster.hosting.store.workspace import Job, NotComputedError
+from cocluster.hosting.store.workspace import Job, NotComputedError, UnreadableSetsError
 
 UNEXPECTED = "That did not work, and nothing was changed. The server's log has the details."
 NO_ROOM = "The result does not fit in the server's cache. Raise COCLUSTER_CACHE_BYTES, or use less data."
@@ -64,13 +66,20 @@ def _resumed(tab: Tab, problem: str, dragging: bool) -> Tab:
 def _applied(tab: Tab, action: tuple[Any, ...], dragging: bool, label: str = "", done: Job | None = None) -> Tab:
     try:
         after = _settled(ACTIONS[action[0]](tab, *action[1:]))
-        return after if dragging else _saved(after)
+        if dragging:
+            return after
+        trial.note_reading(after)
+        if action[0] in _WAYS_OUT:
+            trial.discard_unreadable(after)
+        return _saved(after)
     except NotComputedError as error:
         return _waiting(tab, action, error.job, done)
     except SettingError as error:
         notice = f"{label or 'This value'} must be {error.rule}."
     except InputError as error:
         notice = str(error)
+        with suppress(InputError):
+            trial.note_refusal(tab, action)
     except Exception:
         logger.exception("An action failed")
         notice = UNEXPECTED
@@ -98,14 +107,29 @@ def _settled(tab: Tab) -> Tab:
         if not tab.source.problem:
             workspace.preview(tab.draft)
     elif tab.page.analysis:
-        if tab.analysis.gene_sets and not workspace.may_read(tab.analysis.gene_sets):
-            notice = "The gene sets of this analysis are no longer available."
-            tab = tab.with_page(analysis=tab.analysis.with_gene_sets(None), notice=notice)
+        tab = _with_gene_sets(tab)
         tab = tab.with_analysis(tab.results.complete(tab.analysis, workspace.require))
         findings = tab.findings
         workspace.source(tab.draft)
         tab = tab.with_analysis(tab.results.with_members(findings).with_layer(anchors=findings.anchors))
     return tab
+
+
+def _with_gene_sets(tab: Tab) -> Tab:
+    """Give the analysis the gene sets that wait for it, and let it do without any that cannot be used."""
+    if tab.page.gene_sets and not tab.analysis.gene_sets:
+        tab = tab.with_page(analysis=tab.analysis.with_gene_sets(tab.page.gene_sets), gene_sets=None)
+    if (key := tab.analysis.gene_sets) is None:
+        return tab
+    notice = "The gene sets of this analysis are no longer available."
+    if tab.workspace.may_test(key):
+        try:
+            tab.workspace.terms(tab.analysis.recipe, 0, key)
+            return tab
+        except UnreadableSetsError as error:
+            tab.workspace.library.mark_unreadable([key])
+            notice = f"The gene sets were left out. {error}"
+    return tab.with_page(analysis=tab.analysis.with_gene_sets(None), notice=notice)
 
 
 def _saved(tab: Tab) -> Tab:

@@ -11,6 +11,7 @@ from dash.background_callback.managers import BaseBackgroundCallbackManager
 
 from callbacks.http.access import current_workspace
 from cocluster.errors import InputError
+from cocluster.hosting.config import Config
 from cocluster.hosting.jobs import process
 from cocluster.hosting.jobs.queue import Queue
 from cocluster.hosting.store.workspace import Job, Workspace
@@ -70,16 +71,18 @@ def _ticket(handle: str) -> str:
     return handle.partition("-")[2]
 
 
-def register(app: Dash, workspace: Workspace) -> None:
-    """Queue a job whenever one is put in the job store."""
-    config = workspace.config
+def start_queue(config: Config) -> Queue:
+    """Return the queue for all of a server's jobs."""
     if config.redis_url:
         from cocluster.hosting.jobs.remote import Remote
 
-        queue = Queue(config, Remote(config).run)
-    else:
-        process.warm_up(["dash"])
-        queue = Queue(config, partial(process.run, config))
+        return Queue(config, Remote(config).run)
+    process.warm_up(["dash"])
+    return Queue(config, partial(process.run, config))
+
+
+def register(app: Dash, workspace: Workspace, queue: Queue) -> None:
+    """Queue a job whenever one is put in the job store."""
 
     @app.callback(
         Output(ids.JOB_RESULT, "data"),

@@ -1,9 +1,9 @@
 """The state that a browser tab holds. It is sent with every request, so the server keeps nothing for a tab."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.results import Results
@@ -12,6 +12,8 @@ from cocluster.errors import InputError
 from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import Job, Source
 from cocluster.options import Options
+
+_NOTICE_LETTERS = 5000  # it may quote what was typed
 
 
 class Waiting(Options):
@@ -45,6 +47,8 @@ class Page(Options):
         Whether the import screen lies over the analysis.
     modes
         The modes that the form speaks of, by their names in the file, while the file as it is now read gives no tensor.
+    gene_sets
+        The key of a GMT file that waits for the next analysis that has none.
     refused
         The actions of the last request that were not applied.
     """
@@ -58,9 +62,10 @@ class Page(Options):
     draft: Recipe | None = None
     importing: bool = False
     modes: tuple[tuple[str, str], ...] = ()
+    gene_sets: str | None = None
     refused: tuple[tuple[Any, ...], ...] = ()
     waiting: Waiting | None = None
-    notice: str = ""
+    notice: Annotated[str, BeforeValidator(lambda words: words[:_NOTICE_LETTERS])] = ""
 
 
 @dataclass(frozen=True)
@@ -116,4 +121,4 @@ class Tab:
 
     def opening(self, analysis: Analysis | None, key: str | None = None, origin: str = "") -> "Tab":
         """Open another analysis, or none."""
-        return replace(self, page=Page(analysis=analysis, key=key, origin=origin))
+        return replace(self, page=Page(analysis=analysis, key=key, origin=origin, gene_sets=self.page.gene_sets))

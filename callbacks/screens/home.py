@@ -26,7 +26,8 @@ def screen(tab: Tab) -> Screen:
 
 def _described(tab: Tab, saved: Saved) -> tuple[str, str, str]:
     analysis = saved.analysis
-    data = tab.workspace.title(analysis.recipe.data) if tab.workspace.may_use(analysis.recipe) else "No longer shared"
+    key = analysis.recipe.data if tab.workspace.may_use(analysis.recipe) else tab.workspace.lender(analysis.recipe)
+    data = tab.workspace.title(key) if key else "No longer shared, or its file is gone"
     facts = [data] * bool(analysis.title) + [counted(len(analysis.layers), "layer"), ago(saved.time)]
     return saved.key, analysis.title or data, " · ".join(facts)
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -55,9 +56,15 @@ class Members:
         labels, shown = (tuple(part[mode] for mode in order) for part in (self.labels, self.shown))
         return Members(modes, labels, shown, tuple(self.sums[mode] for mode in order))
 
-    def by_mode(self, among: Mapping[str, set[str]] | None = None) -> dict[str, list[str]]:
-        """Return the members as they are shown, by mode; only those whose labels are `among` a mode's, if given."""
-        return {
-            mode: [text for label, text in zip(labels, shown, strict=True) if not among or label in among.get(mode, ())]
-            for mode, labels, shown in zip(self.modes, self.labels, self.shown, strict=True)
-        }
+    def among(self, kept: Mapping[str, set[str]]) -> "Members":
+        """Leave out each member whose label is not among those `kept` of its mode."""
+        marks = [
+            [label in kept.get(mode, ()) for label in labels]
+            for mode, labels in zip(self.modes, self.labels, strict=True)
+        ]
+        labels, shown = (tuple(map(tuple, map(compress, part, marks))) for part in (self.labels, self.shown))
+        return Members(self.modes, labels, shown, self.sums)
+
+    def by_mode(self) -> dict[str, list[str]]:
+        """Return the members as they are shown, by mode."""
+        return dict(zip(self.modes, map(list, self.shown), strict=True))

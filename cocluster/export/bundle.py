@@ -35,7 +35,8 @@ def write(subject: ExportSubject, path: Path) -> None:
         for digest in sorted(analysis.digests):
             if content := subject.results.contents.get(digest):
                 archive.writestr(_result_name(digest), content, ZIP_STORED)
-        for role, file in files.items():
+        for n, (role, file) in enumerate(files.items()):
+            subject.progress((n + 1) / (len(files) + 1), f"Packing {file.name}")
             archive.write(file, entries[role], ZIP_DEFLATED if file.suffix.lower() in _TEXT else ZIP_STORED)
 
 

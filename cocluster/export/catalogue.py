@@ -17,12 +17,16 @@ BUNDLE_ENDING = ".cocluster"
 
 @dataclass(frozen=True)
 class Export:
-    """One kind of file: its words in a menu, its media type, and the function that writes it."""
+    """One kind of file: its words in a menu, its media type, and the function that writes it.
+
+    One that `needs_originals` holds or reads the files as they were uploaded.
+    """
 
     label: str
     hint: str
     mime: str
     write: Callable[[ExportSubject, Path], None]
+    needs_originals: bool = False
 
 
 def download_name(title: str, file_name: str) -> str:
@@ -39,8 +43,11 @@ def slug(words: str) -> str:
     return "-".join(re.findall(r"\w+", words))[:48].rstrip("-")
 
 
-def _export(label: str, hint: str, mime: str, writer: str) -> Export:
-    return Export(label, hint, mime, lambda subject, path: resolve_name(f"{__package__}.{writer}")(subject, path))
+def _export(label: str, hint: str, mime: str, writer: str, needs_originals: bool = False) -> Export:
+    def write(subject: ExportSubject, path: Path) -> None:
+        resolve_name(f"{__package__}.{writer}")(subject, path)
+
+    return Export(label, hint, mime, write, needs_originals)
 
 
 def _csv(label: str, hint: str, table: str) -> Export:
@@ -62,9 +69,15 @@ EXPORTS: dict[str, Export] = {
     "named-coclusters.csv": _csv("Names (CSV)", "Each name and its members", "names_table"),
     "members.gmt": _export("Members (GMT)", "Sets for GSEA and similar tools", "text/plain", "sets:write"),
     "labels.nc": _export("Labels (NetCDF)", "The co-cluster of each cell", "application/x-netcdf", "netcdf:write"),
-    "reproduce.py": _export("Python script", "Finds the same members from the data", "text/x-python", "script:write"),
+    "reproduce.py": _export(
+        "Python script", "Finds the same members from the data", "text/x-python", "script:write", needs_originals=True
+    ),
     "settings.json": _export("Settings", "For cocluster run --settings", "application/json", "saved:write"),
     f"analysis{BUNDLE_ENDING}": _export(
-        "Analysis with its data", "One file that opens in another installation", "application/zip", "bundle:write"
+        "Analysis with its data",
+        "One file that opens in another installation",
+        "application/zip",
+        "bundle:write",
+        needs_originals=True,
     ),
 }

@@ -73,7 +73,10 @@ def _plain(value: Any) -> str:
 
 def _source(subject: ExportSubject) -> str:
     data = subject.findings.analysis.recipe.data
-    return f"the example “{EXAMPLES[data].title}”" if data in EXAMPLES else subject.files[data].name
+    if data in EXAMPLES:
+        return f"the example “{EXAMPLES[data].title}”"
+    name, steps = subject.files[data].name, "; ".join(subject.lent_after or ())
+    return name if subject.lent_after is None else f"a shared copy of {name}" + f" (after: {steps})" * bool(steps)
 
 
 def _reading(subject: ExportSubject) -> dict[str, Any]:

@@ -31,6 +31,7 @@ def write(subject: ExportSubject, path: Path) -> None:
         for name, (mode, shown) in zip(symbol_names, symbols.items(), strict=True):
             file.create_variable(name, (dims[mode],), h5py.string_dtype())[:] = shown.astype(object)
         for variable, findings in zip(variables, subject.layers, strict=True):
+            subject.progress((findings.layer + 1) / (len(variables) + 1), f"Writing layer {findings.layer + 1}")
             cells = findings.result.labels()
             layer = file.create_variable(variable, dims, data=cells, compression="gzip", compression_opts=1)
             layer.attrs["long_name"] = "The number of each cell's co-cluster; 0 outside them all"

@@ -1,6 +1,6 @@
 """What every export is made from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Focus, Name
 from cocluster.analysis.studies.base import Context, MethodView
 from cocluster.evaluate.stability import StabilityResult
-from cocluster.tensor import labels_of
+from cocluster.tensor import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +28,18 @@ class ExportSubject:
         The file behind each key of `Analysis.files`; an example has none.
     results : Results
         Where the results that the analysis holds are found.
-    is_lent : bool
-        Whether the data is someone else's, who has shared only the labels that are in the fit.
+    lent_after : sequence of str, optional
+        If the data came by a link, the steps that it had been through. Its file is then only a name.
+    progress : callable
+        Told how far a long export is.
     """
 
     findings: LayerFindings
     title: str
     files: Mapping[str, Path]
     results: Results = field(default_factory=Results)
-    is_lent: bool = False
+    lent_after: Sequence[str] | None = None
+    progress: Progress = lambda *_: None
 
     @cached_property
     def stability(self) -> StabilityResult | None:
@@ -64,9 +67,8 @@ class ExportSubject:
 
     def members(self, name: Name) -> dict[str, list[str]]:
         """Return a named co-cluster's members by mode, or nothing if they are not known."""
-        x, members = self.findings.fitted.x, self.results.get(name.labels)
-        lent = {str(dim): set(labels_of(x, n).tolist()) for n, dim in enumerate(x.dims)} if self.is_lent else None
-        return members.by_mode(lent) if members else {}
+        members = self.results.get(name.labels)
+        return members.by_mode() if members else {}
 
     @cached_property
     def method_tables(self) -> dict[str, pd.DataFrame]:

@@ -19,8 +19,7 @@ from cocluster.hosting import logs
 from cocluster.hosting.config import Config
 from cocluster.hosting.store import disk
 from cocluster.hosting.store.library import OPERATOR, Library
-
-_PUBLIC_BODY_BYTES = 8 * 10**6
+from cocluster.limits import MAX_BODY_BYTES
 
 
 def load_dashboard() -> Any:
@@ -79,7 +78,8 @@ def _listen(config: Config, application: Any) -> Any:
             threads=16,
             connection_limit=900,  # a browser holds six, and a room has many browsers
             asyncore_use_poll=True,
-            max_request_body_size=_PUBLIC_BODY_BYTES if config.public else config.max_upload_bytes + 1,
+            max_request_body_size=MAX_BODY_BYTES,
+            recv_bytes=2**18,  # each read takes a turn from the other requests
         )
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot listen on {config.host}:{config.port}: {error}. Try another --port.") from None

@@ -116,6 +116,10 @@ def test_behind_nginx_under_a_prefix_with_a_token(visit, program, tmp_path):
         Program(program("nginx"), "-e", "stderr", "-c", tmp_path / "nginx.conf"),
     ):
         wait_until(lambda: is_listening(outer))
+        for port, path in ((outer, "/cocluster/uploads"), (inner, "/uploads")):
+            with socket.create_connection(("127.0.0.1", port), 15) as unsent:
+                unsent.sendall(f"PUT {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {10**9}\r\n\r\n".encode())
+                assert unsent.makefile().readline().split()[1] == "413"
         analyst = visit(server)
         assert analyst.page.goto(server.url + "?example=constant").status == 401
         analyst.errors.clear()
@@ -149,13 +153,6 @@ def test_a_killed_job_a_reload_and_a_killed_server(visit, tmp_path):
         analyst.page.reload()
         analyst.wait_for_heatmap()
         assert analyst.value("Cut: sample") == 7
-
-
-def test_a_broken_upload_is_explained(visit, server, tmp_path):
-    analyst = visit(server, fails_to_load=True).open()
-    analyst.page.route("**/upload*", lambda route: route.abort())
-    analyst.upload(table(tmp_path, "constant"))
-    expect_ending(analyst, "broke off")
 
 
 @pytest.fixture

@@ -8,7 +8,9 @@ from callbacks.loop.page import Page, Tab
 from callbacks.loop.step import answer
 from cocluster import load_example
 from cocluster.hosting.config import Config
+from cocluster.hosting.store.arrival import Arrival
 from cocluster.hosting.store.disk import new_key
+from cocluster.hosting.store.errands import folder_of
 from cocluster.hosting.store.guard import GuardedWorkspace
 from cocluster.hosting.store.workspace import Workspace
 
@@ -33,6 +35,22 @@ class Client:
         self.n_jobs += 1
         self.workspace.compute(self.tab.page.waiting.job, lambda *_: None)
         return self.send("job_ended", "")
+
+    def fetch(self, job):
+        """Do an errand, and return its file."""
+        (folder := folder_of(self.workspace.config, self.visitor, job.errand.key)).mkdir()
+        self.workspace.compute(job, lambda *_: None)
+        return next(folder.glob("done/*"))
+
+    def upload(self, name, content):
+        """Send a file as the page does, and return its key."""
+        arrival = Arrival(self.workspace.config, self.desk.library, new_key(), len(content))
+        arrival.add(arrival.begin(name), content)
+        return arrival.finish()
+
+    def open_bundle(self, path):
+        key = self.upload(path.name, path.read_bytes())
+        return self.send("saved", json.loads(self.fetch(self.desk.unpacking(key)).read_text()))
 
     @property
     def tab(self):

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from callbacks.http.routes import _unpacked
 from cocluster.cli import main
 from cocluster.export.tables import coclusters_table
 
@@ -36,9 +35,7 @@ def assert_opened(client, saved):
 
 @pytest.mark.parametrize("name", ["covid", "l1000", "mouse"])
 def test_a_bundle_opens_on_the_page_and_on_the_command_line(client, saved, name, tmp_path):
-    with (saved / f"{name}.cocluster").open("rb") as file:
-        key = client.desk.library.add_upload(f"{name}.cocluster", file)
-    assert assert_opened(client.send("saved", _unpacked(client.desk, key)), saved) == name
+    assert assert_opened(client.open_bundle(saved / f"{name}.cocluster"), saved) == name
     command = ["run", str(saved / f"{name}.cocluster"), "--out", str(tmp_path / "out"), "--no-images"]
     assert CliRunner().invoke(main, command).exit_code == 0
     assert_shows(pd.read_csv(tmp_path / "out" / "coclusters.csv"), saved, name)

@@ -11,12 +11,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from cocluster.errors import DiskFullError, InputError
 from cocluster.hosting.config import Config
+from cocluster.options import Options
 
 _STALE_SECONDS = 3600
+
+T = TypeVar("T", bound=Options)
 
 
 def new_key() -> str:
@@ -62,9 +65,9 @@ def staged(config: Config, target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def durable(path: Path) -> Iterator[IO[bytes]]:
+def durable(path: Path, mode: str = "wb") -> Iterator[IO[bytes]]:
     """Open a file that is on the disk once it is closed."""
-    with path.open("wb") as file:
+    with path.open(mode) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())
@@ -77,6 +80,24 @@ def write(config: Config, target: Path, content: bytes) -> None:
             file.write(content)
 
 
+def read(path: Path, kind: type[T], missing: str) -> T:
+    """Read a saved analysis or a link. `missing` is the message if there is none."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(missing) from None
+    except ValueError:
+        raise InputError("This analysis cannot be read: it is damaged, or a newer cocluster saved it.") from None
+
+
+def size_of(path: Path) -> int:
+    """Return a file's bytes, or 0 if it is gone."""
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
 def clear_staging(config: Config) -> None:
     """Remove what a killed server left half written."""
     for folder in config.folder("staging").iterdir():
@@ -84,9 +105,9 @@ def clear_staging(config: Config) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def is_stale(path: Path) -> bool:
+def is_stale(path: Path, seconds: float = _STALE_SECONDS) -> bool:
     """Tell whether something was written so long ago that nobody can still be busy with it."""
     try:
-        return time.time() - path.stat().st_mtime > _STALE_SECONDS
+        return time.time() - path.stat().st_mtime > seconds
     except FileNotFoundError:
         return False

@@ -3,31 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
 from cocluster.analysis.findings import LayerFindings
+from cocluster.analysis.lending import Loan
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.data.examples import EXAMPLES
 from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import TermIndex
-from cocluster.evaluate.gene_sets import GeneSets
+from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import ExportSubject
+from cocluster.hosting.store.errands import Drawing, Exporting, Unpacking
 from cocluster.hosting.store.library import Library
 from cocluster.hosting.store.uploads import GONE
 from cocluster.hosting.store.workspace import Job, Source, Workspace
-
-NOT_LENT = "Only the owner of this data can change how it is read, or which of its labels are kept."
 
 
 class GuardedWorkspace:
     """Lasts for one request. The lookups are `Workspace`'s, refused unless the visitor may use the files."""
 
     def __init__(self, workspace: Workspace, visitor: str, also: Sequence[str] = ()) -> None:
+        workspace.cache.on_damage(lambda: workspace.forget(()))
         self._workspace, self.config = workspace, workspace.config
         self.library = Library(workspace.config, visitor, also, workspace.store)
 
@@ -35,21 +37,62 @@ class GuardedWorkspace:
         """Tell whether these are all examples or the visitor's own uploads."""
         return all(key in EXAMPLES or self.library.owns(key) for key in keys)
 
-    def may_read(self, key: str) -> bool:
-        """Tell whether a file is the visitor's own, or part of a link that they have opened."""
-        return self.owns(key) or any(key in lent.files for lent in self._lent)
-
     def may_use(self, recipe: Recipe) -> bool:
-        """Tell whether the visitor may fit a recipe. A link lends no other sheet, and no label that was left out."""
-        return self.owns(*recipe.files) or any(_extent(lent.recipe) == _extent(recipe) for lent in self._lent)
+        """Tell whether the visitor may fit a recipe. A link lends a data set of its own, and none of its owner's."""
+        return all(self.owns(key) or self.library.borrows(key) for key in recipe.files)
+
+    def may_test(self, gene_sets: str) -> bool:
+        """Tell whether the visitor may read a file as gene sets: their own, or the one that a link uses as such."""
+        return self.owns(gene_sets) or any(gene_sets == snapshot.gene_sets for snapshot in self._borrowed.values())
 
     def admit(self, job: Job) -> None:
-        """Refuse a job on files that the visitor may not use."""
-        self._allowed(job.recipe, job.study.gene_sets if job.study else None)
+        """Refuse a job from a browser on files that the visitor may not use. Errands are only made here, below."""
+        if job.errand:
+            raise InputError(GONE)
+        self._allowed(job.recipe, job.gene_sets, job.study.gene_sets if job.study else None)
+
+    def exports(self, analysis: Analysis) -> list[str]:
+        """Return the names of the files that the visitor may save an analysis as."""
+        return [name for name, export in EXPORTS.items() if not export.needs_originals or self.owns(*analysis.files)]
+
+    def exporting(self, analysis: Analysis, name: str) -> Job:
+        """Return the job that writes an export."""
+        if name not in self.exports(analysis):
+            raise InputError("This file needs the original data, so only its owner can export it.")
+        return self._errand_on(Exporting.of(visitor=self.library.visitor, name=name, analysis=analysis))
+
+    def drawing(self, analysis: Analysis, name: str) -> Job:
+        """Return the job that draws a figure."""
+        return self._errand_on(Drawing.of(visitor=self.library.visitor, name=name, analysis=analysis))
+
+    def unpacking(self, key: str) -> Job:
+        """Return the job that opens an uploaded bundle."""
+        if not self.library.owns(key):
+            raise InputError(GONE)
+        errand = Unpacking.of(visitor=self.library.visitor, also=self.library.visitors, bundle=key)
+        return Job(task="nothing", recipe=Recipe(data=key), errand=errand)
 
     def title(self, key: str) -> str:
-        """Return the name by which people know a file."""
-        return self._allowed(None, key).title(key)
+        """Return the name by which people know a data set or a file."""
+        return (self._workspace if self.may_use(Recipe(data=key)) else self._allowed(None, key)).title(key)
+
+    def open_link(self, token: str) -> Analysis:
+        """Return a link's snapshot as its guests have it."""
+        self.library.open_link(token)
+        self.__dict__.pop("_borrowed", None)
+        return self._workspace.lent(token)
+
+    def lender(self, recipe: Recipe) -> str | None:
+        """Return the link of a guest's copy that names the owner's file, as those saved in version 1 do."""
+        if self.owns(recipe.data):
+            return None
+        lenders = {token: one.recipe for token, one in self._borrowed.items() if one.recipe.data == recipe.data}
+        same = (token for token, lent in lenders.items() if Loan(token, lent).origin == Loan(token, recipe).origin)
+        return next(chain(same, lenders), None)
+
+    def adopted(self, analysis: Analysis) -> Analysis:
+        """Move such a copy to the data set that its link lends."""
+        return self._workspace.lent(token, analysis) if (token := self.lender(analysis.recipe)) else analysis
 
     def source(self, recipe: Recipe) -> Source:
         """Return how a recipe's file was read."""
@@ -69,32 +112,27 @@ class GuardedWorkspace:
 
     def results(self, data: str) -> Results:
         """Return the stored results of a data set. Only those whose digests the visitor has been told can be found."""
-        return self._allowed(None, data).store.of(data)
+        return self._allowed(Recipe(data=data)).store.of(data)
 
     def context(self, recipe: Recipe) -> Context:
         """Return what a study of a fitted recipe works on."""
         return replace(self._allowed(recipe).context(recipe), path=self.path)
 
     def path(self, key: str) -> Path:
-        """Return where an upload is."""
+        """Return where the visitor's upload, or a link's file of gene sets, is."""
         return self._allowed(None, key).uploads.path(key)
 
     def require(self, recipe: Recipe, study: Study | None = None) -> Any:
         """Return the result of a study, or else the fit, asking for a job if it has not been done."""
         return self._allowed(recipe, study.gene_sets if study else None).require(recipe, study)
 
-    def gene_sets(self, key: str) -> GeneSets:
-        """Return the sets of a GMT file."""
-        return self._allowed(None, key).gene_sets(key)
-
     def terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
         """Return what a mode's labels can be tested for."""
-        return self._allowed(recipe, gene_sets).terms(recipe, mode, gene_sets)
+        return self._allowed(recipe, gene_sets).terms(recipe, gene_sets)[mode]
 
     def subject(self, analysis: Analysis) -> ExportSubject:
         """Gather what the exports of an analysis are made from."""
-        subject = self._allowed(analysis.recipe, *analysis.files).subject(analysis)
-        return replace(subject, is_lent=not self.owns(analysis.recipe.data))
+        return self._allowed(analysis.recipe, analysis.gene_sets).subject(analysis)
 
     def delete_file(self, key: str) -> None:
         """Delete an upload and all that was derived from it."""
@@ -111,18 +149,14 @@ class GuardedWorkspace:
             self.delete_file(file)
 
     @cached_property
-    def _lent(self) -> list[Analysis]:
-        return self.library.lent()
+    def _borrowed(self) -> dict[str, Analysis]:
+        return self.library.borrowed()
 
-    def _allowed(self, recipe: Recipe | None, *keys: str | None) -> Workspace:
-        if not all(map(self.may_read, filter(None, (*keys, recipe.data if recipe else None)))):
+    def _errand_on(self, errand: Exporting | Drawing) -> Job:
+        self._allowed(errand.analysis.recipe, errand.analysis.gene_sets)
+        return Job(task="prepare", recipe=errand.analysis.recipe, errand=errand)
+
+    def _allowed(self, recipe: Recipe | None, *gene_sets: str | None) -> Workspace:
+        if (recipe and not self.may_use(recipe)) or not all(map(self.may_test, filter(None, gene_sets))):
             raise InputError(GONE)
-        if recipe and not self.may_use(recipe):
-            raise InputError(GONE if self.owns(recipe.data) else NOT_LENT)
         return self._workspace
-
-
-def _extent(recipe: Recipe) -> tuple[object, ...]:
-    """Return all that decides which cells a recipe sees. A control is seen even if it is dropped."""
-    steps = recipe.preparation
-    return recipe.data, recipe.reading, steps.keep, steps.drop, (steps.keep or steps.drop) and steps.control

@@ -4,8 +4,9 @@
 takes nothing from another.
 """
 
+import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -40,6 +41,16 @@ class ResultStore:
             if not path.exists() and (content := _Contents(self, data).get(digest)):
                 disk.write(self._config, path, content)
 
+    def lacking(self, holder: str, data: str, digests: Iterable[str]) -> int:
+        """Return the bytes that `keep` would write."""
+        absent = (digest for digest in digests if not (self._folder(data) / f"{digest}.{holder}").exists())
+        return sum(len(_Contents(self, data).get(digest) or b"") for digest in absent)
+
+    def held_bytes(self, holders: Set[str]) -> int:
+        """Return the bytes of some holders' copies."""
+        folders = os.walk(self._config.folder("results"))
+        return sum(disk.size_of(Path(at, name)) for at, _, names in folders for name in names if name[33:] in holders)
+
     def release(self, holder: str, data: str, but: Iterable[str] = ()) -> None:
         """Delete a holder's copies. They pass to the cache, where Undo finds them."""
         for path in set(self._folder(data).glob(f"*.{holder}")) - {self._folder(data) / f"{d}.{holder}" for d in but}:
@@ -48,7 +59,8 @@ class ResultStore:
             path.unlink()
 
     def forget(self, data: str) -> None:
-        """Delete every result of a data set."""
+        """Delete all that was derived from a data set."""
+        self._cache.forget(data)
         shutil.rmtree(self._folder(data), ignore_errors=True)
         self.content.cache_clear()
 

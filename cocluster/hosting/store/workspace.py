@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import xarray as xr
 
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.fitted import FittedTensor
+from cocluster.analysis.lending import Loan
 from cocluster.analysis.settings import Analysis, AnyStudy, Recipe
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.analysis.studies.maps import MapsStudy, MapsView
@@ -18,13 +20,15 @@ from cocluster.data.examples import EXAMPLES, example_named, load_example
 from cocluster.data.inspection import Inspection, inspect_file
 from cocluster.decompose.cp.fit import fit_model
 from cocluster.decompose.cp.settings import FitSettings
-from cocluster.errors import InputError
+from cocluster.errors import DiskFullError, InputError
 from cocluster.evaluate.enrichment import TermIndex
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export.saved import with_side_files
 from cocluster.export.subject import ExportSubject
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.cache import Cache, key_of
+from cocluster.hosting.store.errands import Errand, deliver
+from cocluster.hosting.store.links import Links
 from cocluster.hosting.store.results import ResultStore
 from cocluster.hosting.store.uploads import Uploads
 from cocluster.options import Options
@@ -34,20 +38,29 @@ from cocluster.prepare.suggest import Suggestion, suggest
 from cocluster.tensor import Progress, labelled, labels_of, mode_names
 
 MAX_LISTED_LABELS = 500
+# Enrichment is tested in the request, so what it works on is bounded.
+MAX_SETS, MAX_SET_LETTERS = 100_000, 100_000_000
 _MAX_PREVIEW_CELLS = 5_000_000
+_UNLENT = "The data of this link can no longer be read. Ask its owner to open the analysis, and to make a new link."
 
 
 class Job(Options):
-    """Work that takes too long for a request. Each task includes those before it, and a study comes last."""
+    """Work that takes too long for a request. Each task includes those before it.
 
-    task: Literal["read", "prepare", "fit"]
+    After the task comes a study, the matching of a GMT file to the labels, or an errand.
+    """
+
+    task: Literal["nothing", "read", "prepare", "fit"]
     recipe: Recipe
     study: AnyStudy | None = None
+    gene_sets: str | None = None
+    errand: Errand | None = None
 
     @property
     def kind(self) -> str:
         """What sort of job it is."""
-        return self.study.kind if self.study else self.task
+        last = self.study or self.errand
+        return last.kind if last else "gene sets" if self.gene_sets else self.task
 
     def parts(self) -> list[Self]:
         """Return the jobs that workers can do side by side before this one."""
@@ -59,6 +72,10 @@ class NotComputedError(Exception):
 
     def __init__(self, job: Job) -> None:
         self.job = job
+
+
+class UnreadableSetsError(InputError):
+    """A file cannot be used as gene sets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,18 +103,33 @@ class Workspace:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.uploads = Uploads(config)
+        self.links = Links(config)
         self.cache = Cache(config)
         self.store = ResultStore(config)
         self.fitted = lru_cache(32)(self._fitted)
         self.require = lru_cache(16)(self._require)
         self.preview = lru_cache(4)(self._preview)
-        self.gene_sets = lru_cache(4)(lambda key: read_gmt(self.uploads.path(key)))
-        self.terms = lru_cache(8)(self._terms)
+        self.terms = lru_cache(32)(self._terms)
         self._sources = lru_cache(32)(self._source)
 
     def title(self, data: str) -> str:
         """Return the name by which people know a data set."""
+        if loan := self.loan(data):
+            data = loan.recipe.data
         return EXAMPLES[data].title if data in EXAMPLES else self.uploads.path(data).name
+
+    def loan(self, data: str) -> Loan | None:
+        """Return what a data set is made from, if a link lends it."""
+        is_lent = data not in EXAMPLES and self.links.exists(data)
+        return Loan(data, self.links.snapshot(data).recipe) if is_lent else None
+
+    def lent(self, token: str, analysis: Analysis | None = None) -> Analysis:
+        """Return a link's snapshot, or another analysis of its owner's data, as the link's guests may have it."""
+        snapshot = self.links.snapshot(token)
+        if (data := snapshot.recipe.data) in EXAMPLES:
+            return snapshot
+        x, results = self.raw(Recipe(data=token)), map(self.store.of, (data, token))
+        return Loan(token, snapshot.recipe).restated(analysis or snapshot, x, *results)
 
     def source(self, recipe: Recipe) -> Source:
         """Return how a recipe's file was read."""
@@ -106,10 +138,16 @@ class Workspace:
     def compute(self, job: Job, progress: Progress) -> None:
         """Do a job, and store each of its steps, unless its data is deleted meanwhile."""
         try:
-            self._compute(job, progress)
+            if job.task != "nothing":
+                self._compute(job, progress)
+            if job.errand:
+                deliver(job.errand, self, progress)
+        except NotComputedError:
+            raise InputError("The server's cache has lost what this needs. Reload the page, and try again.") from None
         finally:
-            if job.recipe.data not in EXAMPLES and not self.uploads.exists(job.recipe.data):
-                self.cache.forget(job.recipe.data)
+            data = job.recipe.data
+            if not (data in EXAMPLES or self.uploads.exists(data) or self.links.exists(data)):
+                self.cache.forget(data)
 
     def _compute(self, job: Job, progress: Progress) -> None:
         recipe = job.recipe
@@ -129,10 +167,13 @@ class Workspace:
         if job.study and self.studied(recipe, job.study) is None:
             context = self.context(recipe, progress, job.study.fit if isinstance(job.study, StabilityStudy) else None)
             self.cache.put(key_of(recipe, job.study), job.study.run(context), recipe.data)
+        if job.gene_sets:
+            progress(0.5, "Reading the gene sets")
+            self.cache.put(_terms_key(recipe, job.gene_sets), self._matched(prepared, job.gene_sets), recipe.data)
 
     def context(self, recipe: Recipe, progress: Progress = lambda *_: None, fit: str | None = None) -> Context:
         """Return what a study of a recipe works on. `fit` is the digest of a stored fit."""
-        x, done, raw = self._prepared(recipe), partial(self.studied, recipe), partial(self.raw, recipe)
+        x, done, raw = self._prepared(recipe), partial(self.studied, recipe), partial(self._as_read, recipe)
         return Context(x, recipe.fit, lambda: self.fitted(recipe, fit).model, self.uploads.path, progress, done, raw)
 
     def raw(self, recipe: Recipe) -> xr.DataArray:
@@ -159,17 +200,20 @@ class Workspace:
 
     def subject(self, analysis: Analysis) -> ExportSubject:
         """Gather what the exports of an analysis are made from."""
-        files = {key: self.uploads.path(key) for key in analysis.files if key not in EXAMPLES}
-        results, title = self.store.of(analysis.recipe.data), analysis.title or self.title(analysis.recipe.data)
-        return ExportSubject(self.findings(results.complete(analysis, self.require)), title, files, results)
+        data = analysis.recipe.data
+        loan, results, name = self.loan(data), self.store.of(data), self.title(data)
+        keys = [key for key in analysis.files if key not in EXAMPLES]
+        files = {key: Path(name) if loan and key == data else self.uploads.path(key) for key in keys}
+        findings = self.findings(results.complete(analysis, self.require))
+        return ExportSubject(findings, analysis.title or name, files, results, loan.steps if loan else None)
 
     def forget(self, data_sets: Iterable[str]) -> None:
         """Drop all that was derived from some data sets."""
-        for data in data_sets:
-            self.cache.forget(data)
         self.store.content.cache_clear()
-        for remembered in (self.fitted, self.require, self.preview, self._sources, self.gene_sets, self.terms):
+        for remembered in (self.fitted, self.require, self.preview, self._sources, self.terms):
             remembered.cache_clear()
+        for data in data_sets:  # last, since Windows cannot delete a file that is mapped
+            self.cache.forget(data)
 
     def _read(self, recipe: Recipe, progress: Progress) -> xr.DataArray | None:
         x = self.cache.get_tensor(_raw_key(recipe))
@@ -178,6 +222,8 @@ class Workspace:
         progress(0.02, "Reading the data")
         if recipe.data in EXAMPLES:
             x, source = labelled(load_example(recipe.data)), Source(None)
+        elif loan := self.loan(recipe.data):
+            x, source = self._lend(loan), Source(None)
         else:
             inspection = self._inspect(recipe)
             x, source = inspection.tensor, Source(replace(inspection, tensor=None))
@@ -194,8 +240,47 @@ class Workspace:
         paths = {key: self.uploads.path(key) for key in recipe.files}
         return inspect_file(paths[recipe.data], with_side_files(recipe.reading, paths), self.config)
 
-    def _terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
-        return TermIndex.of(self._prepared(recipe), mode, self.gene_sets(gene_sets) if gene_sets else None)
+    def _lend(self, loan: Loan) -> xr.DataArray:
+        """Make a link's tensor. What goes wrong with the owner's is not repeated, since it may quote any label."""
+        try:
+            raw = self._read(loan.origin, lambda *_: None)
+            if raw is not None:
+                return loan.tensor(raw)
+        except DiskFullError:
+            raise
+        except InputError:
+            pass
+        raise InputError(_UNLENT)
+
+    def _as_read(self, recipe: Recipe) -> xr.DataArray:
+        """Return the values before any transform. For a link these are the owner's, at the labels that it lends."""
+        if (loan := self.loan(recipe.data)) is None:
+            return self.raw(recipe)
+        self._compute(Job(task="prepare", recipe=loan.origin), lambda *_: None)
+        return self.context(loan.origin).counts()
+
+    def _terms(self, recipe: Recipe, gene_sets: str | None) -> list[TermIndex]:
+        """Return what each mode can be tested for. Only a job reads a GMT file."""
+        if gene_sets is None:
+            x = self._prepared(recipe)
+            return [TermIndex.of(x, mode) for mode in range(x.ndim)]
+        found = self.cache.get(_terms_key(recipe, gene_sets))
+        if found is None:
+            raise NotComputedError(Job(task="prepare", recipe=recipe, gene_sets=gene_sets))
+        if isinstance(found, str):
+            raise UnreadableSetsError(found)
+        return found
+
+    def _matched(self, x: xr.DataArray, gene_sets: str) -> list[TermIndex] | str:
+        """Match a GMT file to each mode, or say what is wrong with it."""
+        try:
+            sets = read_gmt(self.uploads.path(gene_sets))
+        except InputError as error:
+            return str(error)
+        n_letters = sum(len(name) + sum(map(len, members)) for name, members in sets.items())
+        if len(sets) > MAX_SETS or n_letters > MAX_SET_LETTERS:
+            return f"The dashboard tests at most {MAX_SETS:,} gene sets, with {MAX_SET_LETTERS:,} characters in all."
+        return [TermIndex.of(x, mode, sets) for mode in range(x.ndim)]
 
     def _source(self, recipe: Recipe) -> Source:
         source = self.cache.get(_source_key(recipe))
@@ -235,6 +320,10 @@ def _source_key(recipe: Recipe) -> str:
 
 def _tensor_key(recipe: Recipe) -> str:
     return key_of(recipe.data, recipe.reading, recipe.preparation)
+
+
+def _terms_key(recipe: Recipe, gene_sets: str) -> str:
+    return key_of(_tensor_key(recipe), gene_sets)
 
 
 def _raw_key(recipe: Recipe) -> str:

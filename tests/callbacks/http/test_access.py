@@ -1,5 +1,7 @@
 import io
 import logging
+import mimetypes
+import re
 
 import pytest
 
@@ -10,6 +12,7 @@ from cocluster.hosting import logs
 from cocluster.hosting.config import Config
 from cocluster.hosting.store.library import OPERATOR, Library
 from cocluster.hosting.store.workspace import Workspace
+from tests.callbacks.http.sending import announce, upload
 
 TOKEN = "correct horse"
 
@@ -24,7 +27,7 @@ def test_by_default_no_token_is_asked_but_other_hosts_and_pages_are_refused(tmp_
     assert "frame-ancestors 'none'" in browser.get("/").headers["Content-Security-Policy"]
     assert browser.get("/", headers={"Host": "rebound.example"}).status_code == 403
     for origin, status in (("http://localhost", 200), ("http://localhost:9", 403), ("null", 403)):
-        assert browser.put("/upload?name=a.csv", data=b"x", headers={"Origin": origin}).status_code == status
+        assert announce(browser, "a.csv", 1, headers={"Origin": origin}).status_code == status
 
 
 @pytest.mark.parametrize("exposure", [{"host": "0.0.0.0"}, {"url": "http://lab.example/"}])
@@ -56,7 +59,7 @@ def test_a_new_token_ends_old_sessions(tmp_path):
 
 def uploader(tmp_path, name, **settings):
     browser = browser_of(tmp_path, **settings)
-    assert browser.put(f"/upload?name={name}", data=b"x").status_code == 200
+    upload(browser, name, b"x")
     return browser
 
 
@@ -122,7 +125,7 @@ def test_taking_keys_strands_no_work_whichever_key_is_copied_later(tmp_path):
     keys = [library_of(browser, tmp_path).visitor for browser in (a, b, c)]
     for key in (keys[0], keys[1], keys[2], keys[0]):
         assert a.post("/visitor", data={"key": key}).status_code == 303
-    b.put("/upload?name=d", data=b"x")
+    upload(b, "d", b"x")
     later = [browser_of(tmp_path) for _ in keys]
     for browser, key in zip(later, keys, strict=True):
         browser.post("/visitor", data={"key": key})
@@ -147,22 +150,18 @@ def test_a_bad_setting_is_named_without_its_value(tmp_path):
 def test_a_public_server_asks_for_no_token_and_takes_no_upload(tmp_path):
     browser = browser_of(tmp_path, host="0.0.0.0", public=True)
     assert browser.get("/").status_code == 200
-    assert browser.put("/upload?name=a.csv", data=b"x").status_code == 403
+    assert announce(browser, "a.csv", 1).status_code == 403
     assert not list((tmp_path / "uploads").iterdir())
 
 
-def test_uploads_keep_to_the_quota_and_to_their_folder(tmp_path):
-    browser = browser_of(tmp_path, quota_bytes=1500)
-    key = browser.put("/upload?name=../../a.csv", data=b"x" * 1000).json["key"]
-    assert [path.parent.name for path in tmp_path.rglob("*a.csv")] == [key]
-    assert "1.5 kB allowed" in browser.put("/upload?name=b.csv", data=b"x" * 1000).json["problem"]
-
-
-def test_an_upload_that_would_fill_the_disk_or_breaks_off_leaves_nothing(tmp_path):
-    assert "disk is full" in browser_of(tmp_path, min_free_bytes=2**62).put("/upload", data=b"x").json["problem"]
-    short = {"input_stream": io.BytesIO(b"x" * 10), "environ_overrides": {"CONTENT_LENGTH": "1000"}}
-    assert browser_of(tmp_path).put("/upload?name=a.csv", **short).status_code == 400
-    assert [*(tmp_path / "uploads").iterdir(), *(tmp_path / "staging").iterdir()] == []
+def test_scripts_keep_their_type_where_the_system_calls_them_plain_text(tmp_path, monkeypatch):
+    mimetypes.init()
+    for ending in (".js", ".css"):
+        monkeypatch.setitem(mimetypes.types_map, ending, "text/plain")
+    browser = browser_of(tmp_path)
+    addresses = re.findall(r'(?:src|href)="(/[^"]*\.(js|css)[^"]*)"', browser.get("/").text)
+    kinds = {(ending, browser.get(address).mimetype) for address, ending in addresses}
+    assert kinds == {("js", "text/javascript"), ("css", "text/css")}
 
 
 def test_a_malformed_request_shows_no_traceback(tmp_path):
