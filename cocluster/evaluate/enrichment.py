@@ -1,6 +1,7 @@
 """Terms that are commoner among a co-cluster's members than among all the labels analysed."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from os import PathLike
@@ -13,13 +14,15 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 from cocluster.evaluate.annotations import as_text, usable_annotations
 from cocluster.evaluate.gene_sets import GeneSets, read_gmt
 from cocluster.tensor import Ints, Tensor, annotations_of, display_labels, labelled, mode_index
 
 GENE_SETS = "gene sets"
 COLUMNS = ("source", "term", "hits", "size", "term_size", "background", "fold", "p", "q", "members")
+_ENSEMBL_VERSION = r"^(ENS[A-Z]+\d+)\.\d+(?:_\d+)?(?:_PAR_Y)?$"
+"""Such as ENSG00000141510.17. GENCODE adds a number when it maps to an older genome, and a mark for a copy on Y."""
 
 
 def enrichment(
@@ -35,7 +38,7 @@ def enrichment(
     indices : (n,) int array
         The members' positions, such as ``cocluster.indices[mode]``.
     gene_sets : mapping of name to members, or the path of a GMT file, optional
-        Matched, ignoring case, to the labels or to whichever annotation matches best.
+        Matched, ignoring case and the versions of Ensembl ids, to the labels or to whichever annotation matches best.
 
     Returns
     -------
@@ -44,13 +47,27 @@ def enrichment(
         `background`, `term_size` have it. `p` is hypergeometric, and `q` is Benjamini-Hochberg's over all rows.
         ``attrs["notes"]`` says what was matched.
 
+    Warns
+    -----
+    UserWarning
+        If no member of any gene set is among the labels or their annotations.
+
     Examples
     --------
     >>> table = enrichment(xr.DataArray(np.ones((4, 2)), {"kind": ("a", list("uuvv"))}, ("a", "b")), "a", [0, 1])
     >>> table.loc[0, ["term", "hits", "fold"]].tolist() == ["u", 2, 2.0]
     True
     """
-    return TermIndex.of(x, mode, gene_sets).test(indices)
+    index = TermIndex.of(x, mode, gene_sets)
+    if index.mismatch:
+        warnings.warn(index.mismatch, stacklevel=2)
+    return index.test(indices)
+
+
+def mismatch(indices: Sequence["TermIndex"]) -> str:
+    """Say so if the gene sets match none of a tensor's modes. The longest, likely that of the genes, is quoted."""
+    is_lost = bool(indices) and all(index.mismatch for index in indices)
+    return max(indices, key=lambda index: len(index.labels)).mismatch if is_lost else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +104,15 @@ class _Source:
 
 @dataclass(frozen=True, eq=False)
 class TermIndex:
-    """The terms of one mode, matched once so that any number of co-clusters can be tested."""
+    """The terms of one mode, matched once so that any number of co-clusters can be tested.
+
+    If gene sets were given and none matched, `mismatch` is the note that says so.
+    """
 
     labels: NDArray[Any]
     sources: tuple[_Source, ...]
     notes: tuple[str, ...]
+    mismatch: str = ""
 
     @classmethod
     def of(cls, x: Tensor, mode: str | int, gene_sets: GeneSets | str | PathLike[str] | None = None) -> Self:
@@ -101,13 +122,16 @@ class TermIndex:
         annotations = usable_annotations(tensor, position).items()
         sources = [_groups(name, values) for name, values in annotations if isinstance(values, pd.Categorical)]
         notes = [f"Annotations tested: {', '.join(source.name for source in sources)}."] if sources else []
+        labels, unmatched = display_labels(tensor, position).astype(object), ""
         if gene_sets is not None:
             sets = gene_sets if isinstance(gene_sets, Mapping) else read_gmt(gene_sets)
             matched, note = _sets(_namings(tensor, position), sets)
+            if not matched:
+                unmatched = note = f"{note} The labels of {tensor.dims[position]} are {listing(labels.tolist(), 3)}."
             sources += matched
             notes.append(note)
         notes = notes or [f"No annotation puts the labels of {tensor.dims[position]} in groups."]
-        return cls(display_labels(tensor, position).astype(object), tuple(sources), tuple(notes))
+        return cls(labels, tuple(sources), tuple(notes), unmatched)
 
     def test(self, indices: ArrayLike) -> pd.DataFrame:
         """Return the table of `enrichment` for these members."""
@@ -140,11 +164,15 @@ def _groups(name: str, groups: pd.Categorical) -> _Source:
     return _Source(name, groups.categories.to_numpy(), holds, np.where(known, np.cumsum(known) - 1, -1))
 
 
+def _comparable(names: NDArray[Any]) -> "pd.Series[str]":
+    return as_text(names).str.upper().str.replace(_ENSEMBL_VERSION, r"\1", regex=True)
+
+
 def _namings(x: xr.DataArray, mode: int) -> dict[str, pd.Categorical]:
-    """Return the labels and each annotation in capitals, but no mere row numbers, which would pass for Entrez ids."""
+    """Return the labels and each annotation as compared, but no mere row numbers, which would pass for Entrez ids."""
     dim = x.dims[mode]
     columns = {f"the labels of {dim}": x[dim].values} | annotations_of(x, mode)
-    texts = {name: as_text(values).str.upper() for name, values in columns.items()}
+    texts = {name: _comparable(values) for name, values in columns.items()}
     counting = [np.arange(start, start + x.shape[mode]).astype(str).tolist() for start in (0, 1)]
     return {name: pd.Categorical(text) for name, text in texts.items() if text.tolist() not in counting}
 
@@ -154,7 +182,7 @@ def _sets(namings: dict[str, pd.Categorical], sets: GeneSets) -> tuple[list[_Sou
     if any(isinstance(members, str) for members in sets.values()):
         raise InputError("The members of a gene set must be a list of names, not one text.")
     entries, distinct = pd.factorize(np.array([*chain.from_iterable(sets.values())], object), use_na_sentinel=False)
-    genes = as_text(distinct).str.upper()
+    genes = _comparable(distinct)
     shared = {name: int(naming.categories.isin(genes).sum()) for name, naming in namings.items()}
     if not any(shared.values()):
         examples = ", ".join(str(gene)[:30] for gene in distinct[:3])

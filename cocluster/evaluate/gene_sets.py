@@ -6,9 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from cocluster.data.reading_log import QuestionError
-from cocluster.data.source import open_text
-from cocluster.errors import InputError
+from cocluster.data.formats.text.source import open_text
+from cocluster.errors import InputError, QuestionError
 from cocluster.limits import Limits
 
 GeneSets: TypeAlias = Mapping[str, Collection[str]]

@@ -79,9 +79,20 @@ def test_counts_and_p_values_agree_with_plain_sets(seed):
 def test_entrez_ids_match_but_row_numbers_do_not():
     sets = {"s": ["1", "2", "7157"]}
     assert enrichment(genes(entrez=[7157.0, 9.0, np.nan]), 0, [0], sets)["background"].tolist() == [2]
-    table = enrichment(np.ones((4, 2)), 0, [0, 1], sets)
+    with pytest.warns(UserWarning, match="such as 1, 2, 7157. The labels of mode 1 are '1', '2', '3' and 1 more"):
+        table = enrichment(np.ones((4, 2)), 0, [0, 1], sets)
     assert table.empty
     assert "No label or annotation matches" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("ours", ["", ".7", ".12_3", ".7_PAR_Y"])
+@pytest.mark.parametrize("theirs", ["", ".15"])
+def test_ensembl_ids_match_whatever_their_version_but_other_names_keep_their_dots(ours, theirs):
+    ids = [f"ENSG00000141510{ours}", f"ENSMUSG00000059552{ours}", "AC004556.1", "AC004556.3"]
+    sets = {"p53": [f"ENSG00000141510{theirs}", f"ensmusg00000059552{theirs}"], "clone": ["AC004556.3"]}
+    table = enrichment(xr.DataArray(np.ones((4, 2)), {"gene": ids}, ("gene", "drug")), "gene", [0, 1, 2], sets)
+    assert table[["term", "hits", "background"]].values.tolist() == [["p53", 2, 4], ["clone", 0, 4]]
+    assert set(table["members"][0]) == set(ids[:2])
 
 
 @pytest.mark.parametrize("indices", [[-1], [3], [0.5], [[0]], [True, False, True]])
