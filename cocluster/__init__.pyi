@@ -1,3 +1,4 @@
+from .cluster.estimator import TensorCoclustering as TensorCoclustering
 from .cluster.find import find_coclusters as find_coclusters
 from .cluster.joint import joint_clusters as joint_clusters
 from .cluster.result import Cocluster as Cocluster
@@ -21,4 +22,5 @@ from .evaluate.enrichment import enrichment as enrichment
 from .evaluate.gene_sets import read_gmt as read_gmt
 from .evaluate.guided_tucker import tucker as tucker
 from .evaluate.stability import stability as stability
+from .hosting.explore import explore as explore
 from .prepare.preprocess import preprocess as preprocess

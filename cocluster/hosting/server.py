@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -29,8 +30,13 @@ def load_dashboard() -> Any:
     return importlib.import_module("app")
 
 
-def serve(config: Config, file: Path | None = None, open_browser: bool = False) -> None:
-    """Serve until interrupted."""
+def serve(
+    config: Config,
+    file: Path | None = None,
+    open_browser: bool = False,
+    announce: Callable[[str], None] = lambda url: click.echo(f"cocluster is at {url}"),
+) -> None:
+    """Serve until interrupted. `announce` is given the address, once that answers."""
     logs.start()
     disk.clear_staging(config)
     offered = Library(config, OPERATOR)
@@ -49,11 +55,16 @@ def serve(config: Config, file: Path | None = None, open_browser: bool = False) 
         query["owner"] = config.secret("owner")
     url = _address(config, getattr(server, "effective_port", config.port)) + (f"?{urlencode(query)}" if query else "")
     if open_browser:
-        threading.Thread(target=webbrowser.open, args=[_redirect_file(config, url).as_uri()], daemon=True).start()
-    click.echo(f"cocluster is at {url}")
+        browse(config, url)
+    announce(url)
     # Requests are small and many; the cores are for jobs.
     with threadpool_limits(1):
         server.run()
+
+
+def browse(config: Config, url: str) -> None:
+    """Open an address in the user's browser."""
+    threading.Thread(target=webbrowser.open, args=[_redirect_file(config, url).as_uri()], daemon=True).start()
 
 
 def _redirect_file(config: Config, url: str) -> Path:
@@ -82,7 +93,7 @@ def _listen(config: Config, application: Any) -> Any:
             recv_bytes=2**18,  # each read takes a turn from the other requests
         )
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot listen on {config.host}:{config.port}: {error}. Try another --port.") from None
+        raise InputError(f"Cannot listen on {config.host}:{config.port}: {error}. Try another port.") from None
 
 
 def _address(config: Config, port: int) -> str:
