@@ -5,8 +5,10 @@ from typing import Any
 
 from dash import html
 
+from cocluster.data.choices import Choice
 from cocluster.data.inspection import Inspection
-from cocluster.data.reading_log import Choice, Preview, Role
+from cocluster.data.plan import Role
+from cocluster.data.previews import Preview
 from cocluster.tensor import shape_text
 from layouts import ids
 from layouts.controls import attributes, button, elided, field, hint, menu, submit, typed, upload_button
@@ -14,7 +16,7 @@ from layouts.form import steps_list
 from layouts.shell import plain_bar
 
 _ROLES = {"mode": "Mode", "value": "Value", "annotation": "Annotation", "unused": "Unused", "key": "Sample names"}
-_FOLDED = {"layout", "header", "ignore", "decimal", "encoding"}
+_FOLDED = {"layout", "header", "ignore", "header_rows", "decimal", "encoding", "absent"}
 
 
 def layout() -> list[Any]:
@@ -63,8 +65,9 @@ def more_choices(inspection: Inspection, rename: Sequence[tuple[str, str]]) -> l
 
 
 def previews(inspection: Inspection) -> list[Any]:
-    """Return the first rows of each table, under the role of each column."""
-    return [_preview(table, preview) for table, preview in enumerate(inspection.previews)]
+    """Return the first rows of each table, under the role of each column, and then all the roles in words."""
+    roles = html.Ul([html.Li(line) for line in inspection.roles], className="roles hint")
+    return [*(_preview(table, preview) for table, preview in enumerate(inspection.previews)), roles]
 
 
 def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, ...], notes: Sequence[str]) -> list[Any]:
@@ -74,7 +77,7 @@ def outcome(inspection: Inspection, steps: Sequence[str], prepared: tuple[int, .
         is_asked = any(choice.asked for choice in inspection.choices)
         understood = [html.P(" × ".join(modes), className="understood")] if modes else []
         return [*understood, hint("One question is open." if is_asked else "There is no tensor yet.")]
-    facts = [line for line in inspection.summary() if not line.startswith(("Format", "Layout", "Shape", "Note"))]
+    facts = [line for line in inspection.summary() if line.startswith(("Missing:", "Replicates:", "Annotations of"))]
     return [
         html.P(shape_text(inspection.shape), className="size"),
         html.P(" × ".join(inspection.modes), className="understood"),
@@ -92,8 +95,12 @@ def buttons(has_problem: bool) -> list[html.Button]:
 
 
 def _choices(inspection: Inspection, folded: bool) -> html.Div:
-    chosen = [choice for choice in inspection.choices if not choice.asked and (choice.field in _FOLDED) == folded]
+    chosen = [choice for choice in inspection.choices if not choice.asked and _is_folded(choice) == folded]
     return html.Div([*map(_choice, chosen)], className="choices")
+
+
+def _is_folded(choice: Choice) -> bool:
+    return choice.field in _FOLDED and not choice.is_doubtful
 
 
 def _choice(choice: Choice) -> html.Div:
@@ -102,7 +109,11 @@ def _choice(choice: Choice) -> html.Div:
         control: Any = menu(choice.options, choice.value, action, multi=choice.multiple, placeholder="Choose")
     else:
         control = typed(choice.value, action)
-    return html.Div([field(choice.label, control), hint(choice.hint)], className="asked" * choice.asked)
+    parts = [field(choice.label, control), hint(choice.hint)]
+    for column, _, cuts in (one.rpartition("=") for one in (choice.value or ()) if choice.field == "bins"):
+        box = field(f"Bins of {column}", typed(cuts, ["cut_bins", column]))
+        parts += [box, hint("How many of equal size, or their edges, as in 0, 30, 90.")]
+    return html.Div(parts, className="asked" * choice.asked)
 
 
 def _modes(modes: Sequence[str], names: Mapping[str, str]) -> html.Div:

@@ -1,11 +1,13 @@
 """Choosing how a file is read."""
 
+from collections.abc import Sequence
+
 from callbacks.loop.page import Tab
 from cocluster.analysis.carry import reread
 from cocluster.analysis.mode_map import ModeMap
 from cocluster.analysis.settings import Recipe
 from cocluster.data.inspection import Inspection
-from cocluster.data.reading_log import Role
+from cocluster.data.plan import Role
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 
@@ -15,9 +17,10 @@ _REFUSALS = {
 }
 
 
-def upload(tab: Tab, key: str) -> Tab:
+def upload(tab: Tab, key: str, samples: str | None = None, annotations: Sequence[str] = ()) -> Tab:
     """Show how an uploaded file is read. One that no choice could mend does not displace an open analysis."""
-    importing = tab.with_page(draft=Recipe.start(key), importing=True)
+    reading = ReadOptions.of(samples=samples, annotations=annotations)
+    importing = tab.with_page(draft=Recipe.start(key).replace(reading=reading), importing=True)
     inspection = importing.source.inspection
     if tab.page.analysis and inspection and inspection.problem and not any(c.asked for c in inspection.choices):
         raise InputError(inspection.problem)
@@ -37,9 +40,19 @@ def leave_import(tab: Tab) -> Tab:
 def read_as(tab: Tab, field: str, picked: str | list[str]) -> Tab:
     """Change one choice; nothing picked gives it back to the guess. Columns' roles hold only for one layout."""
     reading = tab.draft.reading
-    if field in ("layout", "variable", "header", "split"):
+    if field in ("layout", "variable", "header", "header_rows", "split"):
         reading = reading.replace(modes=None, value=None, ignore=(), describing=(), measured=())
-    return _choosing_modes(tab, reading.replace(**{field: picked or None}))
+    changed = reading.replace(**{field: picked or None})
+    if field == "bins" and reading.modes:  # a column is cut into bins to become a mode
+        new = [name for name, _ in changed.bins if name not in (*dict(reading.bins), *reading.modes)]
+        changed = changed.replace(modes=[*reading.modes, *new])
+    return _choosing_modes(tab, changed)
+
+
+def cut_bins(tab: Tab, column: str, cuts: str) -> Tab:
+    """Cut a column into another number of bins, or at other edges."""
+    reading = tab.draft.reading
+    return _choosing_modes(tab, reading.replace(bins=dict(reading.bins) | {column: cuts}))
 
 
 def set_role(tab: Tab, table: int, column: str, role: Role) -> Tab:

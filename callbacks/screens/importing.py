@@ -11,8 +11,9 @@ from layouts.controls import hint
 
 def screen(tab: Tab) -> Screen:
     """Return the screen for the draft's file."""
-    # A choice that is asked moves to another part, and Dash loses track of an id that moves between two updates.
-    asked = [choice.field for choice in found.choices if choice.asked] if (found := tab.source.inspection) else []
+    # A choice that is asked or in doubt moves to another part, and Dash loses track of an id that moves.
+    found = tab.source.inspection
+    asked = [(c.field, c.asked) for c in found.choices if c.asked or c.is_doubtful] if found else []
     return Screen(("import", asked), importing.layout, _parts(tab))
 
 

@@ -14,6 +14,7 @@ from cocluster.analysis.studies.base import Context, Study
 from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cli.output import check_inputs_survive, write_results
 from cocluster.cli.request import requested
+from cocluster.data.choices import Choice
 from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
 from cocluster.decompose.cp.fit import fit_model
@@ -103,6 +104,12 @@ def _within(analysis: Analysis, shape: tuple[int, ...]) -> Analysis:
     return analysis.replace(layers=layers).with_view(modes=modes)
 
 
+def _flag(choice: Choice) -> str:
+    """Write the flag that makes a choice, with the values that it could take."""
+    values = {"pool": "", "where": "COLUMN=LABEL", "header": "or --no-header"}
+    return f"--{choice.field.replace('_', '-')} {values.get(choice.field, '|'.join([*choice.options][:12]))}".strip()
+
+
 def _prepared(recipe: Recipe, files: dict[str, Path]) -> tuple[xr.DataArray, xr.DataArray]:
     """Return the tensor as it is read, and as it is prepared."""
     if recipe.data in EXAMPLES:
@@ -111,7 +118,7 @@ def _prepared(recipe: Recipe, files: dict[str, Path]) -> tuple[xr.DataArray, xr.
     inspection = inspect_file(files[recipe.data], saved.with_side_files(recipe.reading, files))
     click.echo("\n".join(inspection.summary()))
     if inspection.tensor is None:
-        asked = [f"--{c.field} {'|'.join([*c.options][:12])}".strip() for c in inspection.choices if c.asked]
+        asked = [_flag(choice) for choice in inspection.choices if choice.asked]
         raise InputError(inspection.problem + "".join(f"\nUse {flag}" for flag in asked))
     x = preprocess(inspection.tensor, **dict(recipe.preparation))
     lines = [f"Applied: {step}" for step in recipe.preparation.steps()]

@@ -55,7 +55,11 @@ reading = _all(
     click.option("--samples", type=_SIDE_FILE, help="A sample sheet that describes a matrix's columns."),
     click.option("--split", help="The separator in column names such as IFNG_24, or 'none'."),
     click.option("--variable", help="The sheet or array to read."),
-    click.option("--aggregate", type=click.Choice(["mean", "median", "sum"]), help="How to combine replicates."),
+    click.option(
+        "--aggregate",
+        type=click.Choice(["mean", "median", "sum", "count"]),
+        help="How to combine replicates, or count rows.",
+    ),
     click.option("--annotations", type=_SIDE_FILE, multiple=True, help="A table to join to a mode by its labels."),
     click.option("--layout", type=click.Choice(["long", "wide", "slices"]), help="How the values are arranged."),
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
@@ -66,6 +70,17 @@ reading = _all(
     click.option("--encoding", help="The text encoding, such as cp1251."),
     _list("--rename", "Give a mode another name.", "MODE=NAME", _pairs),
     _list("--order", "The order of the modes, by their names before --rename."),
+    click.option(
+        "--where", multiple=True, metavar="COLUMN=LABEL", help="Keep only such samples or rows. Repeat for more."
+    ),
+    click.option("--bins", multiple=True, metavar="COLUMN=N|EDGES", help="Cut a column into bins, as in day=0,30,90."),
+    click.option("--min-samples", type=int, help="A cell with fewer is missing.  [default: 1; 10 for single cells]"),
+    click.option(
+        "--absent", type=click.Choice(["missing", "zero"]), help="What a cell is that the file does not give."
+    ),
+    click.option("--below-limit", type=click.Choice(["half", "limit", "zero", "missing"]), help="What <0.5 becomes."),
+    click.option("--pool", is_flag=True, default=None, help="Combine replicates even if they are of unlike kinds."),
+    click.option("--header-rows", type=int, help="How many rows name the columns."),
 )
 
 preparation = _all(

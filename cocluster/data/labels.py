@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 
 from cocluster.errors import listing
 
@@ -20,7 +22,19 @@ _DATE = re.compile(
     rf"\d\d?[- ]{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d\d?/\d\d?/\d\d"
 )
 _FINAL_ZERO = re.compile(r"\.0*$")
-_N_SHOWN = 6
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?![\d,])")
+_WEEKDAYS = {day[:3]: day for day in ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")}
+_DAYS = ("%d %m", "%m %d", "%d %b", "%b %d", "%d %B", "%B %d")
+_DATE_FORMS = (
+    *(f"{day} {year}" for day in _DAYS for year in ("%Y", "%y", "%Y %H:%M", "%Y %H:%M:%S")),
+    *("%b", "%B", "%b %Y", "%B %Y", "%b %y", "%Y %b", "%d %b", "%b %d"),
+)
+_UNITS = "h|hrs?|hours?|d|days?|wk?|weeks?|months?|years?|min|visit|cycle"
+_TIME = re.compile(rf"({_UNITS})[ _]?-?[\d.]+|-?[\d.]+[ _]?({_UNITS})", re.IGNORECASE)
+_STAGE = re.compile(
+    r"(base ?line|screening|pre|post|before|during|after|follow.?up|low|medium|mid|high)(?![a-z])", re.I
+)
+_MAX_DATES = 20_000
 _MAX_SERIES = 500
 
 # Names of columns that index rows even when they hold numbers.
@@ -39,12 +53,46 @@ def natural_order(labels: Sequence[str]) -> list[int]:
     >>> [labels[i] for i in natural_order(labels)]
     ['500 nM', '3.33 uM', '10 uM']
     """
-    keys = [_pieces(label) for label in labels]
+    if times := in_calendar(labels):
+        return sorted(range(len(labels)), key=times[0].__getitem__)
+    keys = [_pieces(label) for label in _ungrouped(labels)]
     units = {str(key[2]) for key in keys if _is_quantity(key)} - {""}
     family = next((family for family in _UNIT_FAMILIES if units <= family.keys()), None)
     if units and family:
         keys = [("", float(k[1]) * family.get(str(k[2]), 0), "") if _is_quantity(k) else k for k in keys]
     return sorted(range(len(labels)), key=lambda i: (keys[i], labels[i]))
+
+
+def in_calendar(labels: Sequence[str]) -> list[list[datetime]]:
+    """Return the times that labels stand for, if all are dates, months or weekdays: a list for each way to read them.
+
+    >>> [[time.day for time in times] for times in in_calendar(["1/2/2025", "3/4/2025"])]
+    [[1, 3], [2, 4]]
+    """
+    words = [re.sub(r"[-/., ]+", " ", label.lower()).strip() for label in labels[: _MAX_DATES + 1]]
+    if len(labels) > _MAX_DATES:
+        return []
+    if all(word[:3] in _WEEKDAYS and _WEEKDAYS[word[:3]].startswith(word) for word in words):
+        return [[datetime(2024, 1, 1 + [*_WEEKDAYS].index(word[:3])) for word in words]]
+    words, readings = [re.sub(r"\bsept\b", "sep", word) for word in words], []
+    for form in _DATE_FORMS:
+        with suppress(ValueError):  # a leap year stands in where there is none
+            year = "" if "%y" in form.lower() else " 2024"
+            readings.append([datetime.strptime(word + year, form + " %Y" * bool(year)) for word in words])
+    return readings
+
+
+def are_stages(labels: Sequence[str]) -> bool:
+    """Tell whether labels are steps of a study that no sorting could order, and that are in a possible order.
+
+    >>> are_stages(["baseline", "week 2", "week 12", "end"]), are_stages(["week 12", "baseline", "week 2"])
+    (True, False)
+    """
+    timed = [label for label in labels if _TIME.fullmatch(label)]
+    is_mixed = 0 < len(timed) < len(labels) or (
+        not timed and 2 * sum(map(bool, map(_STAGE.match, labels))) > len(labels)
+    )
+    return is_mixed and (natural_order(timed) == list(range(len(timed))) or len({_pieces(t)[0] for t in timed}) > 1)
 
 
 def listed_order(labels: Sequence[str]) -> list[int]:
@@ -92,6 +140,14 @@ def look_alikes(labels: Sequence[str]) -> list[list[int]]:
     for position, label in enumerate(labels):
         spellings["".join(_FINAL_ZERO.sub("", _folded(label)).split())].append(position)
     return [group for group in spellings.values() if len(group) > 1]
+
+
+def _ungrouped(labels: Sequence[str]) -> Sequence[str]:
+    """Drop commas that set off thousands, as in "1,000 nM", unless some other comma must be a decimal mark."""
+    plain = [
+        _THOUSANDS.sub(lambda match: match[0].replace(",", ""), label) if "," in label else label for label in labels
+    ]
+    return labels if any("," in label and re.search(r"\d,\d", label) for label in plain) else plain
 
 
 def _folded(label: str) -> str:

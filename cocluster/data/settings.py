@@ -1,16 +1,62 @@
 """The choices for reading a file. Importing them loads no numerical library."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from collections.abc import Iterable
+from itertools import pairwise
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from cocluster.options import Options, as_several, none_as_empty
 
-Aggregate: TypeAlias = Literal["mean", "median", "sum"]
+Aggregate: TypeAlias = Literal["mean", "median", "sum", "count"]
+Absent: TypeAlias = Literal["missing", "zero"]
+BelowLimit: TypeAlias = Literal["half", "limit", "zero", "missing"]
 Layout: TypeAlias = Literal["long", "wide", "slices"]
 Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(none_as_empty)]
 
 NO_SPLIT = "none"
+MAX_BINS = 1000
+
+
+def _pairs(given: Any, example: str) -> list[tuple[str, Any]]:
+    """Take a mapping, its pairs, or texts such as ``sex=F``."""
+    items = none_as_empty(given)
+    if not isinstance(items, Iterable) or any(isinstance(item, str) and "=" not in item for item in items):
+        raise ValueError(f"Write the column, then =, as in {example}.")
+    pairs = (map(str.strip, item.split("=", 1)) if isinstance(item, str) else item for item in items)
+    return [(str(column), value) for column, value in pairs]
+
+
+def _conditions(given: Any) -> list[tuple[str, list[str]]]:
+    """Gather the labels that are wanted in each column, as text."""
+    wanted: dict[str, list[str]] = {}
+    for column, labels in _pairs(given, "sex=F"):
+        several = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+        wanted.setdefault(column, []).extend(map(str, several))
+    return list(wanted.items())
+
+
+def _bins(given: Any) -> list[tuple[str, int | list[float]]]:
+    """Take a number of bins, or their edges, for each column."""
+    bins: dict[str, int | list[float]] = {}
+    for column, cuts in _pairs(given, "day=0,30,90"):
+        texts = (
+            cuts.replace(",", " ").split() if isinstance(cuts, str) else [cuts] if isinstance(cuts, Integral) else cuts
+        )
+        try:
+            edges = [float(text) for text in texts]
+        except (TypeError, ValueError):
+            edges = []
+        if len(edges) == 1 and edges[0] in range(2, MAX_BINS + 1):
+            bins[column] = int(edges[0])
+        elif 2 < len(edges) <= MAX_BINS + 1 and all(a < b for a, b in pairwise(edges)):
+            bins[column] = edges
+        else:
+            raise ValueError(
+                f"The bins of {column!r} must be a number from 2 to {MAX_BINS:,}, or three or more rising edges."
+            )
+    return list(bins.items())
 
 
 class ReadOptions(Options):
@@ -32,6 +78,18 @@ class ReadOptions(Options):
     encoding: str | None = None
     rename: Annotated[tuple[tuple[str, str], ...], BeforeValidator(none_as_empty)] = ()
     order: Names = ()
+    where: Annotated[tuple[tuple[str, tuple[str, ...]], ...], BeforeValidator(_conditions)] = ()
+    bins: Annotated[tuple[tuple[str, int | tuple[float, ...]], ...], BeforeValidator(_bins)] = ()
+    min_samples: PositiveInt | None = None
+    absent: Absent | None = None
+    below_limit: BelowLimit | None = None
+    pool: bool | None = None
+    header_rows: int | None = Field(default=None, ge=1, le=6)
+
+    @property
+    def labels(self) -> set[str]:
+        """The columns that these choices take for labels."""
+        return {*(self.modes or ()), *self.describing, *dict(self.where), *dict(self.bins)}
 
     @field_validator("modes", "value", "samples", "split", "variable", "encoding")
     @classmethod

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 from cocluster import preprocess, read_tensor
-from cocluster.data import replicates
+from cocluster.data.build import fold
 from cocluster.decompose.algebra.samples import samples_of
 from cocluster.figures.samples import samples_figure
 from cocluster.hosting.config import Config
@@ -129,7 +129,7 @@ def test_nothing_is_kept_without_replicates(read):
 
 
 def test_past_the_limit_a_note_says_so(read, monkeypatch):
-    monkeypatch.setattr(replicates, "MAX_VALUES", 279)
+    monkeypatch.setattr(fold, "MAX_VALUES", 279)
     x = read()
     assert samples_of(x) is None
     assert "280 values" in x.attrs["notes"][-1]

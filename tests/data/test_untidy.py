@@ -39,8 +39,8 @@ def test_second_header(save):
     x = read_tensor(save(LONG.unstack([0, 1]).to_csv()))
     np.testing.assert_array_equal(x.transpose("drug", "hours", "gene"), CELLS)
     assert set(x.coords) == set(x.dims)
-    with pytest.raises(InputError, match="second header"):
-        read_tensor(save(LONG.unstack([0, 2]).to_csv()))
+    x = read_tensor(save(LONG.unstack([0, 2]).to_csv()))
+    np.testing.assert_array_equal(x.transpose("drug", "hours", "gene"), CELLS)
 
 
 @pytest.mark.parametrize(
@@ -74,12 +74,19 @@ def test_names_are_not_patterns(save, name, table, old):
     np.testing.assert_array_equal(read_tensor(save(table.rename(columns={old: name}))), CELLS)
 
 
-@pytest.mark.parametrize("word", ["Kočka", "Dvořák", "Černý", "město", "Petrović"])
-def test_central_european_text_is_asked_about(save, word):
-    path = save(WIDE.replace("a", word), "cp1250")
-    with pytest.raises(InputError, match="encoding"):
-        read_tensor(path)
-    assert word in read_tensor(path, encoding="cp1250").drug
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Kočka", "cp1250"), ("ген", "cp1251"), ("基因", "gbk"), ("Müller", "cp1252")]
+)
+def test_text_that_is_not_unicode_is_quoted_beside_the_choice_of_encoding(save, word, encoding):
+    path = save(WIDE.replace({"b": word, "c": word + "2"}), encoding)
+    found, as_read = inspect_file(path, ReadOptions()), word.encode(encoding).decode("cp1252")
+    (choice,) = (choice for choice in found.choices if choice.is_doubtful)
+    assert (choice.field, choice.value) == ("encoding", "cp1252")
+    assert repr(as_read) in choice.hint
+    assert choice.hint in found.notes
+    x = read_tensor(path, encoding=encoding)
+    assert word in x.drug
+    assert not x.notes
 
 
 @pytest.mark.parametrize("word", ["Crème", "pièce", "Søren", "così", "où", "García"])

@@ -27,12 +27,13 @@ _READERS = {
 _ADVICE = {
     ".rds .rda .rdata": "is an R file. In R, save the table with write.csv(as.data.frame(x), 'x.csv').",
     ".pkl .pickle .joblib .pt .pth": "is a pickle, which can run code and is never opened. Save it as .npy or CSV.",
-    ".zip .tar .tgz .7z .rar .bz2 .xz .zst": "is an archive. Unpack it and choose the file inside.",
+    ".tar .tgz .7z .rar .bz2 .xz .zst": "is an archive. Unpack it and choose the file inside.",
     ".pdf .doc .docx .pptx .html .htm .png .jpg .jpeg .tif .tiff": "is a document or a picture. Save its table as CSV.",
     ".xlsb .numbers": "is a kind of workbook that cannot be read. Save it as .xlsx.",
     ".json .xml .feather .arrow .sav .dta .sas7bdat .pzfx": "is in a format that cannot be read. Save it as CSV.",
     ".gctx": "is a binary GCT file. Save it as .gct.",
-    ".loom .h5seurat .mtx": "is in a format that cannot be read. Save it as .h5ad.",
+    ".mtx": "needs its features and barcodes. Give the three files together, as a folder or a zip.",
+    ".loom .h5seurat": "is in a format that cannot be read. Save it as .h5ad.",
     ".gmt": "holds gene sets, not measurements. Choose a file of values.",
 }
 _SIGNATURES = {

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from cocluster.data.formats.opened import Opened, Shape, check_variable, shapes_text
 from cocluster.data.labels import label_notes, numbered_apart
+from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
@@ -41,6 +42,9 @@ class Stored:
     is_numeric : bool
     axes : callable
         Gives an `Axis` a mode, or nothing if the file does not tie vectors to modes.
+    invalid : callable
+        Marks the cells that the file's attributes rule out, though `load` gives them.
+    notes : tuple of str
     """
 
     shape: Shape
@@ -48,6 +52,8 @@ class Stored:
     load: Callable[[], NDArray[Any]]
     is_numeric: bool = True
     axes: Callable[[], Sequence[Axis]] = tuple
+    invalid: Callable[[], NDArray[np.bool_] | bool] = bool
+    notes: tuple[str, ...] = ()
 
     @property
     def order(self) -> int:
@@ -83,14 +89,21 @@ def load_tensor(
         check_cells(array.shape, limits)
         values_of(np.broadcast_to(0.0, array.shape))  # checks the order without loading
     limits.check_unpacked(name, array.n_bytes)
-    axes, notes = array.axes(), list[str]()
+    axes, notes = array.axes(), list(array.notes)
     if not axes:
         others = {key: other for key, other in (neighbours or {}).items() if other is not array}
-        axes, notes = _match_vectors(name, array.shape, others, limits)
+        axes, matched = _match_vectors(name, array.shape, others, limits)
+        notes += matched
     with naming(name):
         own = numbered_apart([axis.name or f"mode {n + 1}" for n, axis in enumerate(axes)])
         order = _order(own, options.modes or ())
-        values = np.ascontiguousarray(real_values(array.load()).transpose(order))
+        values = real_values(array.load())
+        if n_invalid := np.count_nonzero(invalid := array.invalid() & ~np.isnan(values)):
+            values = np.where(invalid, np.nan, values)
+            notes.append(
+                Revision(f"Cells that hold the fill value or are not valid are missing: {n_invalid:,} in all.")
+            )
+        values = np.ascontiguousarray(values.transpose(order))
     axes = [axes[n] for n in order]
     x = xr.DataArray(values, dims=options.modes or own, attrs={"notes": notes})
     for mode, axis in zip(map(str, x.dims), axes, strict=True):
@@ -120,6 +133,19 @@ def real_values(values: NDArray[Any]) -> Floats:
     if values.dtype.kind in "SUT":
         raise InputError("A tensor holds real numbers; this array holds text.")
     return values_of(values)
+
+
+def ruled_out(load: Callable[[], NDArray[Any]], attrs: Mapping[Any, Any], fill: Any) -> NDArray[np.bool_] | bool:
+    """Mark the stored numbers that equal a `fill`, or lie outside the valid range that the attributes state."""
+    low, high = np.ravel(attrs.get("valid_range", [attrs.get("valid_min"), attrs.get("valid_max")]))[[0, -1]]
+    tests = [(np.less, low), (np.greater, high), (np.equal, fill)]
+    tests = [(test, bound) for test, bound in tests if np.asarray(bound).dtype.kind in "iuf"]
+    if not tests or "_Unsigned" in attrs:
+        return False
+    stored = load()
+    # A range that is given as fractions for packed whole numbers is not in their units.
+    is_packed = stored.dtype.kind in "iu" and "scale_factor" in attrs
+    return np.any([test(stored, b) for test, b in tests if not (is_packed and np.asarray(b).dtype.kind == "f")], axis=0)
 
 
 def check_values(name: str, values: Floats, labels: Mapping[str, Any]) -> None:

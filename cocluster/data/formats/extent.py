@@ -21,6 +21,8 @@ _ALWAYS_ADMITTED = 5_000_000
 _CELLS_PER_BYTE = 2
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r=["'][A-Za-z]+\d+["'](?:[^<>]*[^/<>])?>"""
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_PLACEHOLDER = re.compile(rb'<c r="(\w+)"[^>]*><f[^>]*>[^<]*</f><v>0</v>')
+_RESULT = re.compile(rb"</f><v>(?!0?<)")
 
 
 def check_extent(name: str, n_rows: int, n_columns: int, n_bytes: int, limits: Limits) -> None:
@@ -39,6 +41,8 @@ def survey(name: str, archive: ZipFile, limits: Limits) -> dict[str, list[Merge]
     if "xl/workbook.bin" in archive.namelist():
         raise InputError(f"{name} is a binary workbook (.xlsb). Save it as .xlsx.")
     merges = None
+    # Libraries that compute no formulas write 0 for each result, and ask for them all to be computed on opening.
+    is_stale = "xl/workbook.xml" in archive.namelist() and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
     for member in archive.infolist():
         with archive.open(member) as stream:
             if member.filename == "content.xml":
@@ -46,18 +50,19 @@ def survey(name: str, archive: ZipFile, limits: Limits) -> dict[str, list[Merge]
                 sheets.scan(stream)
                 extents, merges = list(sheets.extents.values()), sheets.merges
             else:
-                extents = [_excel_extent(name, stream)]
+                extents = [_excel_extent(name, stream, is_stale)]
         for n_rows, n_columns in extents:
             check_extent(name, n_rows, n_columns, member.file_size, limits)
     return merges
 
 
-def _excel_extent(name: str, stream: IO[bytes]) -> tuple[int, int]:
+def _excel_extent(name: str, stream: IO[bytes], is_stale: bool) -> tuple[int, int]:
     """Find the last filled row and column. The size that a sheet declares also counts cells with only a style."""
     n_rows, n_columns, rest = 0, 0, b""
     while block := stream.read(_BLOCK_BYTES):
         text, rest = rest + block, block[-1000:]
-        if b"</f>" in text and (formula := _UNCOMPUTED.search(text)):
+        pattern = _PLACEHOLDER if is_stale and not _RESULT.search(text) else _UNCOMPUTED
+        if b"</f>" in text and (formula := pattern.search(text) or _UNCOMPUTED.search(text)):
             raise InputError(
                 f"{name} has a formula with no saved result, in cell {formula[1].decode()}. "
                 "Open the workbook in a spreadsheet program and save it again."

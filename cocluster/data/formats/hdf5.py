@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin  # noqa: F401  # registers Zstandard, Blosc, LZ4 and other filters
 import numpy as np
 from numpy.typing import NDArray
 
-from cocluster.data.formats.arrays import Axis, Stored, as_text, open_arrays
+from cocluster.data.formats.arrays import Axis, Stored, as_text, open_arrays, ruled_out
 from cocluster.data.formats.opened import Opened
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
@@ -31,10 +32,7 @@ def open_hdf5(path: Path, options: ReadOptions, limits: Limits) -> Opened:
         marks = {mark for item in file.values() if item is not None for mark in item.attrs}
         for mark in _FOREIGN.keys() & marks:
             raise InputError(f"{path.name} is {_FOREIGN[mark]}.")
-        arrays = {
-            key: Stored(data.shape, n_bytes(data), partial(_load, data), is_numeric(data), partial(_axes, data, limits))
-            for key, data in data_sets(file).items()
-        }
+        arrays = {key: _stored(data, limits) for key, data in data_sets(file).items()}
         return open_arrays("HDF5", path.name, arrays, options, limits)
 
 
@@ -74,6 +72,14 @@ def is_numeric(data: h5py.Dataset) -> bool:
 def text_attribute(item: h5py.HLObject, key: str) -> str:
     """Return an attribute as text, which is empty if there is none."""
     return "".join(as_text(np.asarray(item.attrs.get(key, ""))))
+
+
+def _stored(data: h5py.Dataset, limits: Limits) -> Stored:
+    """Describe a data set. HDF5's default fill of 0 marks nothing."""
+    fill = (data.fillvalue or None) if is_numeric(data) else None
+    invalid = partial(ruled_out, lambda: data[()], data.attrs, fill)
+    axes = partial(_axes, data, limits)
+    return Stored(data.shape, n_bytes(data), partial(_load, data), is_numeric(data), axes, invalid)
 
 
 def _load(data: h5py.Dataset) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from math import prod
@@ -18,6 +19,7 @@ from scipy.io import matlab
 from cocluster.data.formats.arrays import Stored, open_arrays
 from cocluster.data.formats.hdf5 import n_bytes, self_contained, text_attribute
 from cocluster.data.formats.opened import Opened
+from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
@@ -75,6 +77,18 @@ def _v5_arrays(key: str, variable: BytesIO) -> Iterator[tuple[str, Stored]]:
     ((_, shape, kind),) = matlab.whosmat(variable)
     if kind == "struct":
         yield from _fields(key, load())
+    elif kind == "object" and (value := load()).classname == "tensor":
+        yield (
+            key,
+            replace(
+                dict(_fields(key, value))[f"{key}.data"], notes=(Revision(f"{key!r} is a Tensor Toolbox tensor."),)
+            ),
+        )
+    elif kind == "object" and value.classname == "sptensor":
+        subs, vals, size = (value.flat[0][field] for field in ("subs", "vals", "size"))
+        shape = tuple(map(int, size.flat))
+        cells = sparse.coo_array((vals.ravel(), tuple(subs.astype(np.int64).T - 1)), shape)
+        yield key, Stored(shape, 0, cells.toarray, notes=(Revision(f"{key!r} is a sparse Tensor Toolbox tensor."),))
     elif kind in _NUMERIC or kind in ("char", "cell"):
         yield key, Stored(shape, 0, lambda: _plain(load()), kind in _NUMERIC)
 
@@ -128,7 +142,7 @@ def _hdf5_arrays(name: str, group: h5py.Group, limits: Limits, prefix: str = "")
             shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
             yield prefix + key, Stored(shape, sum(map(n_bytes, item.values())), partial(_hdf5_sparse, item, shape))
         elif isinstance(item, h5py.Group):
-            yield from _hdf5_arrays(name, item, limits, f"{prefix}{key}.") if kind == "struct" else ()
+            yield from _hdf5_arrays(name, item, limits, f"{prefix}{key}.") if kind in ("struct", "tensor") else ()
         elif "MATLAB_empty" in item.attrs:
             continue
         elif kind in _NUMERIC:

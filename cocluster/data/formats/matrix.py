@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from cocluster.data.settings import Aggregate
 from cocluster.tensor import Floats, Ints
 
 Sums: TypeAlias = Callable[[Ints, int], tuple[Floats, Ints]]
@@ -33,6 +34,8 @@ class Matrix:
     notes : tuple of str
     are_cells : bool
         Whether the samples are single cells, of which a few make no measurement.
+    aggregate : str or None
+        How samples are combined if the analyst does not say.
     attrs : mapping
         Further attributes for the tensor.
     """
@@ -46,4 +49,5 @@ class Matrix:
     sample_table: pl.DataFrame | None = None
     notes: tuple[str, ...] = ()
     are_cells: bool = False
+    aggregate: Aggregate | None = None
     attrs: Mapping[str, Any] = field(default_factory=dict)

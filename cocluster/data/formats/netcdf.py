@@ -2,23 +2,24 @@
 
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from cocluster.data.formats.arrays import Axis, Stored, open_arrays
+from cocluster.data.formats.arrays import Axis, Stored, open_arrays, ruled_out
 from cocluster.data.formats.hdf5 import data_sets, n_bytes, self_contained
 from cocluster.data.formats.opened import Opened
+from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
 # What NetCDF puts in a cell that was never written, where a variable states no fill value of its own.
 _DEFAULT_FILL = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767, "i4": -2147483647}
-_DEFAULT_FILL |= {"i8": -9223372036854775806, "u4": 4294967295, "u8": 18446744073709551614}
+_DEFAULT_FILL |= {"i8": -9223372036854775806, "u2": 65535, "u4": 4294967295, "u8": 18446744073709551614}
 _AS_STORED: dict[str, Any] = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "create_default_indexes"), False
 )
@@ -38,29 +39,43 @@ def open_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Opened:
             with self_contained(path) as file:
                 limits.check_unpacked(path.name, sum(map(n_bytes, data_sets(file).values())))
             groups = xr.open_groups(stream, engine="h5netcdf", phony_dims="sort", **_AS_STORED)
-        arrays = {}
-        for group, raw in groups.items():
-            decoded = _decode(stack.enter_context(raw))
-            for key, x in decoded.data_vars.items():
-                stored = Stored(x.shape, x.nbytes, x.to_numpy, x.dtype.kind in "biufc", partial(_axes, x, decoded))
-                arrays[f"{group}/{key}".lstrip("/")] = stored
+        decoded = {group: _decode(stack.enter_context(raw)) for group, raw in groups.items()}
+        arrays = {
+            f"{group}/{key}".lstrip("/"): _stored(x, groups[group][key], _inherited(group, decoded), own)
+            for group, own in decoded.items()
+            for key, x in own.data_vars.items()
+        }
         return open_arrays("NetCDF", path.name, arrays, options, limits)
 
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:
-    """Apply fill values and packing."""
-    for variable in raw.data_vars.values():
-        fill = _DEFAULT_FILL.get(variable.dtype.str[1:])
-        if fill and variable.ndim > 1 and not {"_FillValue", "missing_value"} & variable.attrs.keys():
-            variable.attrs["_FillValue"] = variable.dtype.type(fill)
+    """Apply packing, and the fill values that are stated."""
     return xr.decode_cf(raw, decode_times=False, decode_timedelta=False, decode_coords="all")
 
 
-def _axes(x: xr.DataArray, group: xr.Dataset) -> list[Axis]:
+def _inherited(group: str, groups: dict[str, xr.Dataset]) -> dict[Any, xr.Variable]:
+    """Return the coordinates of the groups above one, the nearest last."""
+    above = (groups[str(parent)] for parent in reversed(PurePosixPath(group).parents) if str(parent) in groups)
+    return {key: parent.variables[key] for parent in above for key in parent.coords}
+
+
+def _stored(x: xr.DataArray, raw: xr.DataArray, inherited: dict[Any, xr.Variable], group: xr.Dataset) -> Stored:
+    """Describe a variable. Where it states no fill value, NetCDF's own marks the cells that were never written."""
+    fill = None if "_FillValue" in raw.attrs else _DEFAULT_FILL.get(raw.dtype.str[1:])
+    invalid = partial(ruled_out, raw.to_numpy, raw.attrs, fill and raw.dtype.type(fill))
+    own = {key: v for key, v in inherited.items() if v.ndim == 1 and x.sizes.get(v.dims[0]) == v.size}
+    notes = tuple(
+        Revision(f"{key!r} is labelled by a group above.") for key in x.dims if key in own and key not in group
+    )
+    axes = partial(_axes, x, own | dict(group.variables))
+    return Stored(x.shape, x.nbytes, x.to_numpy, x.dtype.kind in "biufc", axes, invalid, notes)
+
+
+def _axes(x: xr.DataArray, variables: dict[Any, xr.Variable]) -> list[Axis]:
     """Take a mode's coordinate as its labels, and the other vectors along it as annotations."""
     axes = []
     for mode in map(str, x.dims):
-        vectors = {str(key): _vector(vector) for key, vector in group.variables.items() if vector.dims == (mode,)}
+        vectors = {str(key): _vector(vector) for key, vector in variables.items() if vector.dims == (mode,)}
         axes.append(Axis("" if mode.startswith("phony_dim_") else mode, vectors.pop(mode, None), vectors))
     return axes
 

@@ -2,24 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import polars as pl
 import xarray as xr
 
+from cocluster.data.formats.matrix import Matrix
 from cocluster.data.formats.table import Table
 from cocluster.errors import InputError, listing
 from cocluster.tensor import shape_text
-
-if TYPE_CHECKING:
-    from cocluster.data.formats.matrix import Matrix
 
 Grid: TypeAlias = pl.DataFrame
 """Every cell of a sheet as text, from A1 on, with no header taken. A blank cell is the empty text."""
 Sheets: TypeAlias = dict[str, Grid]
 Shape: TypeAlias = tuple[int, ...]
 
+Content: TypeAlias = xr.DataArray | Matrix | Table
+
 _N_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Slices:
+    """The sheets of a workbook or the files of an archive, by their names. `mode` is "sheet" or "file"."""
+
+    name: str
+    mode: str
+    parts: dict[str, Content]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +43,23 @@ class Opened:
         The sheets or arrays to choose among.
     variable : str or None
         The one that was read. None if all sheets were, or if there is nothing to choose.
-    content : DataArray, Matrix, Table, dict of str to DataFrame, or None
+    content : DataArray, Matrix, Table, Slices, dict of str to DataFrame, or None
         None if `problem` is set.
     problem : str
         Why `variable` has to be chosen first.
+    encoding, doubt : str
+        That of a text file and, if it was only assumed, words that say so.
+    notes : tuple of str
     """
 
     format: str
     variables: tuple[str, ...]
     variable: str | None
-    content: "xr.DataArray | Matrix | Table | Sheets | None"
+    content: Content | Slices | Sheets | None
     problem: str = ""
+    encoding: str = ""
+    doubt: str = ""
+    notes: tuple[str, ...] = ()
 
 
 def check_variable(name: str, variable: str | None, variables: Sequence[str], kind: str) -> None:

@@ -1,5 +1,6 @@
 """How the cells of a text file are gathered, block by block, into columns."""
 
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from cocluster.data.formats.numerals import guess_decimal, is_missing, is_number, parse_numbers
 from cocluster.data.formats.table import Column, NumberColumn, TextColumn
 from cocluster.data.settings import ReadOptions
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, Ints
 
 _MAX_FRACTIONAL_LABELS = 20_000
 _SAMPLE_CELLS = 2_000
@@ -47,7 +48,7 @@ class _Numbers:
         self.names, self.decimal, self.separator = names, decimal, separator
         self.matrix = np.empty((0, len(names)))
         self.is_finite = True
-        self.strays: dict[int, tuple[int, str]] = {}
+        self.strays: dict[int, list[tuple[Ints, pl.Series]]] = {}
         self.assumed: str | None = None
         self.unclear: dict[int, str] = {}
 
@@ -66,17 +67,27 @@ class _Numbers:
             n_before = len(self.matrix)
             is_stray = numbers.is_null().to_numpy().reshape(len(self.names), -1)
             for column in map(int, np.flatnonzero(is_stray.any(axis=1))):
-                row = int(is_stray[column].argmax())
-                self.strays.setdefault(column, (n_before + row, cells[row, self.names[column]]))
+                rows = np.flatnonzero(is_stray[column])
+                self.strays.setdefault(column, []).append((n_before + rows, cells[self.names[column]].gather(rows)))
         self._append(numbers.to_numpy().reshape(len(self.names), -1).T)
 
     def finish(self) -> list[Column]:
         """Hand over the columns."""
         rows = enumerate(zip(self.names, self.matrix.T, strict=True))
         return [
-            NumberColumn(name, values, self.strays.get(n), self.unclear.get(n), self.is_finite)
+            NumberColumn(name, values, self._strays(n), self.unclear.get(n), self.is_finite)
             for n, (name, values) in rows
         ]
+
+    def _strays(self, column: int) -> TextColumn | None:
+        """Return the cells of a column that are not numbers, among blanks."""
+        if column not in self.strays:
+            return None
+        rows, texts = zip(*self.strays[column], strict=True)
+        kinds = TextColumn.of_texts("", pl.concat([*texts, pl.Series(texts[0].name, [""])]))
+        codes = np.zeros(len(self.matrix), kinds.codes.dtype)  # the blank sorts first
+        codes[np.concatenate(rows)] = kinds.codes[:-1]
+        return replace(kinds, codes=codes)
 
     def _append(self, block: Floats) -> None:
         """Grow the matrix in place, so that the values are never held twice. It has no views before `finish`."""
@@ -133,7 +144,7 @@ def plain_types(
 
 def _labels(names: dict[str, str], options: ReadOptions) -> set[str]:
     """Return the keys of the columns that were chosen as labels."""
-    return {key for key, name in names.items() if name in (*(options.modes or ()), *options.describing)}
+    return {key for key, name in names.items() if name in options.labels}
 
 
 def _only(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:

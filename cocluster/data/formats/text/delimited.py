@@ -15,8 +15,9 @@ from cocluster.data.formats.table import Column, NumberColumn, Table
 from cocluster.data.formats.text.builders import Builder, builders_for, plain_types
 from cocluster.data.formats.text.dialect import Dialect, guess_dialect
 from cocluster.data.formats.text.headers import number_in
+from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
-from cocluster.errors import InputError
+from cocluster.errors import InputError, listing
 
 BLOCK_CHARS = 1 << 22
 _MAX_LINE_CHARS = 1 << 22
@@ -44,7 +45,7 @@ def read_delimited(
 ) -> Table:
     """Read the `head` of a file and the rest of its `text` into a table; with `as_text`, every column stays text."""
     try:
-        dialect = guess_dialect(name, head, options.header, separator)
+        dialect = guess_dialect(name, head, options, separator)
     except csv.Error:
         raise InputError(f"{name} is not a table, or has a quotation mark that is never closed.") from None
     notes = []
@@ -53,6 +54,12 @@ def read_delimited(
     if not dialect.has_header and options.header is None:
         notes.append("The first row holds values, so there is no header. The columns count from 1.")
     table = read_rows(name, "".join(head[dialect.n_head_lines :]), text, dialect, options, as_text)
+    if levels := dialect.levels:
+        names = dialect.names[len(levels.labels) :]
+        about = {level: dict(zip(names, cells, strict=False)) for level, cells in levels.cells.items()}
+        n_labels = len(set(table.names) - set(names))
+        table = replace(table, about=about, n_labels=n_labels, n_header_rows=len(about))
+        notes.append(Revision(f"The header has {len(about)} rows: {listing(list(about))}."))
     return replace(table, notes=(*notes, *table.notes))
 
 

@@ -8,6 +8,8 @@ from functools import cached_property
 
 from cocluster.data.formats.numerals import MISSING
 from cocluster.data.formats.text.headers import has_header, number_in
+from cocluster.data.formats.text.levels import Levels, find_levels
+from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 
 # In a tie the first wins: a comma inside fields is common, and a tab is not.
@@ -16,12 +18,16 @@ _SEPARATORS = "\t;,|"
 
 @dataclass(frozen=True)
 class Dialect:
-    """A file's separator, the heading of each field of its rows, and the lines above and through its header."""
+    """A file's separator, the heading of each field of its rows, and the lines above and through its header.
+
+    `levels` are those of a header of several rows.
+    """
 
     separator: str
     headings: tuple[str, ...]
     n_title_lines: int
     n_head_lines: int
+    levels: Levels | None = None
 
     @property
     def has_header(self) -> bool:
@@ -45,7 +51,7 @@ def guess_separator(lines: list[str]) -> str:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else " "
 
 
-def guess_dialect(name: str, lines: list[str], headed: bool | None = None, separator: str | None = None) -> Dialect:
+def guess_dialect(name: str, lines: list[str], options: ReadOptions, separator: str | None = None) -> Dialect:
     """Find the header, if there is one, and the separator from the first lines of the file called `name`."""
     if not any(line.strip() for line in lines):
         raise InputError(f"{name} is empty.")
@@ -59,7 +65,14 @@ def guess_dialect(name: str, lines: list[str], headed: bool | None = None, separ
     width = min(width, n_fields)
     pairs = zip(rows, [*rows[1:], None], strict=True)
     header = next((row for row, below in pairs if _is_header(row, below, width)), rows[0])
-    cells = header.cells
+    cells, headed = header.cells, options.header
+    if headed is not False and options.header_rows != 1:
+        at, grid = rows.index(header), [(row.cells + [""] * width)[:width] for row in rows]
+        # Names of groups, each above the first of its columns, pass for a title.
+        for top in (at, at - 1)[: at + 1]:
+            if levels := find_levels(name, grid[top:], options.header_rows):
+                headings = (*levels.headings, *[""] * (n_fields - width))
+                return Dialect(separator, headings, rows[top].start, rows[top + levels.n_lines - 1].end, levels)
     n_fields = max(n_fields, header.width)
     # R writes no name over its row names.
     if len(cells) == n_fields - 1 and header.width == width - 1 and headed is not False:
@@ -113,7 +126,7 @@ def _is_header(row: _Row, below: _Row | None, width: int) -> bool:
     n_needed = width // 2 + 1 if is_part else width - 1
     if row.n_filled < max(2, n_needed) or row.cells[0].startswith("# "):
         return False
-    if row.n_filled >= width or below is None:
+    if row.n_filled >= width or below is None or (not row.cells[0] and row.n_filled == width - 1):
         return True
     return any(number_in(cell) is not None or cell.lower() in MISSING for cell in below.cells[1:width])
 

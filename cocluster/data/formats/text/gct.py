@@ -6,17 +6,18 @@ from dataclasses import replace
 from itertools import chain
 from typing import TextIO
 
-import polars as pl
+import numpy as np
 
-from cocluster.data.formats.table import Table, TextColumn
+from cocluster.data.formats.table import Column, Table, TextColumn
 from cocluster.data.formats.text.delimited import read_rows
 from cocluster.data.formats.text.dialect import Dialect, guess_separator, unique_names
+from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
-from cocluster.data.wide.model import Wide, wide_of
 from cocluster.errors import InputError
 
 _VERSION = re.compile(r'"?#(1[.,][23])"?[\s,;|"]*')
-_MISSING = r"^-666([.,]0*)?$"
+_CODE = -666
+_MISSING = rf"^{_CODE}([.,]0*)?$"
 _N_TITLE_LINES = 10
 
 
@@ -26,8 +27,8 @@ def gct_version(head: list[str]) -> str | None:
     return next((match[1].replace(",", ".") for match in matches if match), None)
 
 
-def read_gct(name: str, head: list[str], text: TextIO, options: ReadOptions) -> tuple[Table, Wide]:
-    """Read a GCT file as the table of its rows, and as the matrix that they hold."""
+def read_gct(name: str, head: list[str], text: TextIO, options: ReadOptions) -> Table:
+    """Read a GCT file as the table of its rows, with the metadata of its samples."""
     separator = guess_separator(head[2:])
     reader = csv.reader(chain(head, text), delimiter=separator, skipinitialspace=separator == " ")
     rows = ([cell.strip() for cell in row] for row in reader if any(map(str.strip, row)))
@@ -51,17 +52,17 @@ def read_gct(name: str, head: list[str], text: TextIO, options: ReadOptions) -> 
             f"and {len(samples):,} samples. It may be cut short; if it was edited, correct its second line."
         )
     is_genes = gct_version(head) == "1.2" or any("gene" in field.lower() for field in ids)
-    key, *fields = (column for column in table.columns if column.name in ids and isinstance(column, TextColumn))
+    key, *fields = (column.text() for column in table.columns if column.name in ids)
     key = replace(key, name="gene" if is_genes and "gene" not in names else key.name)
-    table = replace(table, columns=(key, *table.columns[1:]))
-    wide = wide_of(table, [key, *(_field(column.name, column.cells()) for column in fields)], samples, options)
-    kept = {column.name for column in samples} - set(options.ignore)
-    positions = [n for n, sample in enumerate(names) if sample in kept]
-    own = tuple(
-        _field(field, pl.Series([row[n] if n < len(row) else "" for n in positions]))
+    fields = [TextColumn.of_texts(field.name, field.cells().str.replace(_MISSING, "")) for field in fields]
+    about = {
+        field: {sample: re.sub(_MISSING, "", cell) for sample, cell in zip(names, row, strict=False)}
         for field, row in zip(unique_names([row[0] for row in metadata]), metadata, strict=True)
-    )
-    return table, replace(wide, sheet=own, is_keyed=True)
+    }
+    values = [_without_code(column) for column in samples]
+    if any(new is not old for new, old in zip(values, samples, strict=True)):
+        table = table.noted(Revision(f"Values of {_CODE} are missing, as the format has it."))
+    return replace(table, columns=(key, *fields, *values), n_labels=1 + len(fields), is_keyed=True, about=about)
 
 
 def _sizes(name: str, cells: list[str], version: str | None) -> list[int]:
@@ -73,6 +74,8 @@ def _sizes(name: str, cells: list[str], version: str | None) -> list[int]:
     return [*map(int, sizes), int(version == "1.2"), 0][:4]
 
 
-def _field(name: str, cells: pl.Series) -> TextColumn:
-    """Code a field of metadata, in which -666 marks what is missing."""
-    return TextColumn.of_texts(name, cells.str.replace(_MISSING, ""))
+def _without_code(column: Column) -> Column:
+    """Blank the values that stand for a missing one."""
+    numbers = column.numbers()
+    is_code = numbers.values == _CODE
+    return replace(numbers, values=np.where(is_code, np.nan, numbers.values)) if is_code.any() else column

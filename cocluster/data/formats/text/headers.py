@@ -21,22 +21,20 @@ def number_in(cell: str) -> float | None:
 
 def has_header(name: str, first: list[str], below: list[list[str]]) -> bool:
     """Tell a header from data. A header may hold numbers too (doses, ids); where that stays open, ask."""
-    n_words = max((i + 1 for i, cell in enumerate(first) if _is_word(cell)), default=0)
+    n_words = max((i + 1 for i, cell in enumerate(first) if is_word(cell)), default=0)
     rest = first[n_words:] if first[0] else first[max(n_words, 1) :]
     numbers = [number for cell in rest if (number := number_in(cell)) is not None]
     if not numbers or not below:
         return True
     columns = [[row[i] for row in below if i < len(row)] for i in range(len(first))]
     if not first[0] and not n_words:
-        return _is_series(numbers) or (len(set(numbers)) == len(rest) and not _has_fractions(columns[0]))
-    is_whole = len(set(numbers)) == len(rest) and not _has_fractions(rest)
-    are_ids = (
-        is_whole and len(rest) > 2 and all(map(_has_fractions, columns[n_words:])) and _are_mostly_fractions(below)
-    )
+        return _is_series(numbers) or (len(set(numbers)) == len(rest) and not has_fractions(columns[0]))
+    is_whole = len(set(numbers)) == len(rest) and not has_fractions(rest)
+    are_ids = is_whole and len(rest) > 2 and all(map(has_fractions, columns[n_words:])) and _are_mostly_fractions(below)
     if not n_words:
         return are_ids or (_is_series(numbers) and not _is_series([number_in(cell) or 0 for cell in below[0]]))
     words = list(zip(first[:n_words], columns, strict=False))
-    if any(not any(map(_is_word, column)) and _is_word(word) for word, column in words):
+    if any(not any(map(is_word, column)) and is_word(word) for word, column in words):
         return True
     if n_words > 1 and any(word in column for word, column in words if word):
         raise QuestionError(f"{name} seems to have no header. Add a first row that names each column.", "header")
@@ -52,19 +50,19 @@ def has_header(name: str, first: list[str], below: list[list[str]]) -> bool:
     )
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     """Tell whether a cell is neither missing nor anything like a number."""
     return cell.lower() not in MISSING and number_in(re.sub(r"(?<=\d)[., '](?=\d{3})", "", cell)) is None
 
 
-def _has_fractions(cells: list[str]) -> bool:
+def has_fractions(cells: list[str]) -> bool:
     """Tell whether any cell is a number that is not whole."""
     return any((number_in(cell) or 0) % 1 for cell in cells)
 
 
 def _are_mostly_fractions(rows: list[list[str]]) -> bool:
     """Tell whether a row of whole numbers would stand out from these."""
-    return all(_has_fractions(row) for row in rows)
+    return all(has_fractions(row) for row in rows)
 
 
 def _is_sorted(numbers: list[float]) -> bool:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,14 +17,6 @@ from cocluster.limits import Limits
 _SAMPLE_BYTES = 1 << 16
 # The first that fits is taken. Labels are too little like prose to rank by: "5 µg" scores best as Korean.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-# Nearly any bytes are valid Windows-1252, but no Western word has these: three accents in a row, a capital accent
-# after small letters, a symbol among its letters, or the marks that lead most Japanese characters. Nor has
-# it è, ø, ì, ù or æ where Central European words have č, ř, ě, ů and ć.
-_GARBLED = re.compile(
-    r"\w{0,20}(?:[^\x00-\x7f\xa0—–…“”]{3}|[a-z]{2}[À-ÖØ-ÞŠŽŸŒ]|[^\W\d][¹³¥¿¡¯¶¼¾¨¤¦¬†‡][^\W\d]|[£¥¹³][^\W\d]{2}"
-    r"|è[aeiouáíýk]|È[aeiouáí]|[èø][a-z]*[áíý]|[áíý][a-z]*[èø]|[ìù][a-z]|[a-z]iæ\b"
-    r"|[ƒ\u02c6\u02dc\u201a\xb8])\w*"
-)
 
 
 @contextmanager
@@ -37,12 +28,6 @@ def open_text(path: Path, encoding: str | None, limits: Limits) -> Iterator[Text
         if encoding is None:
             matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
             encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
-            if encoding == "cp1252" and (garbled := _GARBLED.search(sample.decode(encoding))):
-                raise QuestionError(
-                    f"{path.name} is neither Unicode nor Western European text: a label would read "
-                    f"{garbled[0][:40]!r}. Save it as CSV UTF-8, or give its encoding.",
-                    "encoding",
-                )
         with _open_bytes(path) as stream, io.TextIOWrapper(stream, encoding) as text:
             yield text
     except UnicodeError:

@@ -1,19 +1,21 @@
 """Which columns of a long table are modes, which is the value, and which describe a mode."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import prod
 
-import numpy as np
-import polars as pl
-
-from cocluster.data.formats.table import Column, Table, TextColumn
+from cocluster.data.formats.table import (
+    Column,
+    Table,
+    TextColumn,
+    count_combinations,
+    counts_rows,
+    described_mode,
+    is_row_number,
+    volume,
+)
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError, QuestionError, listing
 from cocluster.tensor import MAX_ORDER, MIN_ORDER
 
-_ROW_NUMBER_NAME = re.compile(r"unnamed:? \d+|row[ ._]?(names?|id|number)|index|id|\.\.\.1|#", re.IGNORECASE)
 _NUMBER_WITH_UNIT = r"^[<>~$€£(]?\s*[+-]?[\d.,]+\s*[^\d\s]{0,6}$"
 # The labels of a mode recur; a column with more different cells than this share of the rows does not.
 _MAX_DISTINCT_SHARE = 2 / 3
@@ -24,47 +26,27 @@ _MIN_FILL = 2 / 3
 _MAX_GUESSED_COLUMNS = 60
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The role of every column, by name.
-
-    Attributes
-    ----------
-    modes : tuple of str
-    value : str
-    annotations : dict of str to str
-        The columns that have one cell for each label of a mode, and that mode.
-    unused : tuple of str
-    """
-
-    modes: tuple[str, ...]
-    value: str
-    annotations: dict[str, str]
-    unused: tuple[str, ...]
-
-
-def guess_roles(table: Table, options: ReadOptions) -> Roles:
-    """Complete the analyst's choices. Where the table allows several answers, raise `InputError` naming them."""
+def guess_roles(table: Table, options: ReadOptions) -> tuple[list[TextColumn], Column | None]:
+    """Return the modes and the values, or None if rows are counted. Where there are several answers, ask."""
     chosen = [table.text_column(name) for name in options.modes or ()]
     value = None if options.value is None else table.column(options.value)
     modes = chosen
-    if value is None or options.modes is None:
+    if value is None and options.aggregate == "count":
+        free = table.without(options.describing)
+        modes = chosen or find_design(table, [c for c in free.columns if not is_row_number(c)])
+    elif value is None or options.modes is None:
         free = table.without(options.describing)
         design = find_design(table, [column for column in free.columns if column is not value])
         value = value or _value(free, [*chosen, *design], chosen)
         if options.modes is None:
             modes = find_design(table, [c for c in free.columns if c is not value]) if value in design else design
             _check_crossing(table, modes, value)
+    if options.modes is None:
+        modes += [column for column in table.texts if column.name in dict(options.bins) and column not in modes]
     _check_order(table, modes, value)
-    others = [column for column in table.columns if column is not value and column not in modes]
-    annotations = {column.name: mode.name for column in others if (mode := described_mode(column, modes))}
-    unused = tuple(column.name for column in others if column.name not in annotations)
-    return Roles(tuple(mode.name for mode in modes), value.name, annotations, unused)
-
-
-def is_row_number(column: Column) -> bool:
-    """Tell whether a column's name says that it only numbers the rows."""
-    return _ROW_NUMBER_NAME.fullmatch(column.name) is not None
+    if value:
+        _check_header(table, modes, value.name)
+    return modes, value
 
 
 def find_design(table: Table, columns: Sequence[Column]) -> list[TextColumn]:
@@ -122,29 +104,6 @@ def _factors(column: TextColumn, others: list[TextColumn]) -> list[TextColumn]:
     return parts if is_crossing else [column]
 
 
-def volume(columns: Sequence[TextColumn]) -> int:
-    """Count the cells of the grid that the columns span."""
-    return prod(column.n_distinct for column in columns)
-
-
-def count_combinations(columns: Sequence[TextColumn]) -> int:
-    """Count the combinations of cells that occur."""
-    if len(columns) < 2:
-        return volume(columns)
-    if volume(columns) > 8 * len(columns[0].codes):
-        return pl.DataFrame({column.name: column.codes for column in columns}).n_unique()
-    seen = np.zeros([column.n_distinct for column in columns], bool)
-    seen[tuple(column.codes for column in columns)] = True
-    return int(np.count_nonzero(seen))
-
-
-def described_mode(column: Column, modes: Sequence[TextColumn]) -> TextColumn | None:
-    """Return the mode for each of whose labels the column has just one cell."""
-    if not isinstance(column, TextColumn) or column.n_distinct == 1:
-        return None
-    return next((mode for mode in modes if column.per_label(mode) is not None), None)
-
-
 def _value(table: Table, design: list[TextColumn], chosen: list[TextColumn]) -> Column:
     """Return the one column of numbers that is left, taking the most likely kind of column that there is."""
     numeric = [c for c in table.columns if c not in chosen and not is_row_number(c) and holds_numbers(c)]
@@ -161,17 +120,16 @@ def _value(table: Table, design: list[TextColumn], chosen: list[TextColumn]) -> 
             "value",
         )
     names = listing([column.name for column in table.columns], 12)
-    raise InputError(f"{table.name} has no column of numbers to take as the values. Its columns are: {names}.")
+    raise QuestionError(
+        f"{table.name} has no column of numbers to take as the values. Its columns are: {names}. "
+        "If each row is an event, choose to count them.",
+        "aggregate",
+    )
 
 
 def _counts_cells(numeric: list[Column], design: list[TextColumn]) -> bool:
     """Tell whether some column of numbers that was taken for a mode recurs unevenly, as counts with replicates do."""
     return any(column in numeric and column.evenness < 1 for column in design)
-
-
-def counts_rows(column: Column) -> bool:
-    """Tell whether a column's numbers go up by one from row to row."""
-    return bool((np.diff(column.numbers().values) == 1).all())
 
 
 def _check_crossing(table: Table, modes: list[TextColumn], value: Column) -> None:
@@ -186,12 +144,21 @@ def _check_crossing(table: Table, modes: list[TextColumn], value: Column) -> Non
             )
 
 
-def _check_order(table: Table, modes: list[TextColumn], value: Column) -> None:
+def _check_order(table: Table, modes: list[TextColumn], value: Column | None) -> None:
     """Refuse too few or too many modes."""
     if not MIN_ORDER <= len(modes) <= MAX_ORDER:
         others = [column.name for column in table.columns if column is not value]
         raise QuestionError(
             f"A tensor needs {MIN_ORDER} to {MAX_ORDER} modes, but {table.name} gives {len(modes)}. "
-            f"Beside the values in {value.name!r}, the columns to choose modes from are: {listing(others, 12)}.",
+            f"{f'Beside the values in {value.name!r}, the' if value else 'The'} columns to choose modes from are: "
+            f"{listing(others, 12)}.",
             "modes",
         )
+
+
+def _check_header(table: Table, modes: list[TextColumn], value: str) -> None:
+    """Refuse a table whose first row of data was taken for its header."""
+    is_datum = value.startswith("unnamed ") or value.upper() in ("NA", "NAN") or not any(map(str.isalpha, value[:3]))
+    n_own_labels = sum(mode.name.split(" (")[0] in mode.texts for mode in modes)
+    if is_datum and n_own_labels:
+        raise InputError(f"{table.name} has no header. Add a first row that names each column.")

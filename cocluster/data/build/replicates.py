@@ -103,6 +103,8 @@ def _repeats(positions: Ints, columns: Ints, keys: Sequence[TextColumn]) -> tupl
 
 def _kept(x: xr.DataArray, samples: Samples, aggregate: Aggregate | None) -> xr.DataArray:
     """Attach samples. Those of a sum are multiplied by their number, so that they average to it."""
+    if np.isnan(x.values).any():  # a cell that had too few keeps none
+        samples.values[np.isnan(samples.cells(x.values))] = np.nan
     if aggregate == "sum":
         order = np.argsort(samples.columns, kind="stable")
         for group in np.split(order, np.flatnonzero(np.diff(samples.columns[order])) + 1):

@@ -3,14 +3,24 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import pairwise, takewhile
 
 import numpy as np
 
-from cocluster.data.formats.table import Column, Table, TextColumn
+from cocluster.data.formats.table import (
+    Column,
+    Table,
+    TextColumn,
+    count_combinations,
+    described_mode,
+    is_row_number,
+    volume,
+)
+from cocluster.data.guess.design import MIN_EVENNESS
+from cocluster.data.guess.long import holds_numbers, recurs
 from cocluster.data.labels import KEY_NAME
-from cocluster.data.roles import count_combinations, described_mode, holds_numbers, is_row_number, recurs, volume
+from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
-from cocluster.data.wide.design import MIN_EVENNESS
 from cocluster.errors import listing
 
 _STATISTIC = re.compile(
@@ -24,18 +34,28 @@ _AMOUNT = re.compile(
 _ID_ENDING = re.compile(
     r"(no|nr|num(ber)?|code|index|point|h|hrs?|d|s|sec|min|[mnpuµμ][mgl]\w*|\w*[)\]])\W*", re.IGNORECASE
 )
+# The names that settle a tie: those of a study's design, and of ids.
+_DESIGN = re.compile(
+    r"(.*[\W_])?(id|no|nr|number|code)|entrez.*|(gene|sample|probe|subject|patient)id|subject|patient|donor"
+    r"|(time(point)?|hours?|days?|weeks?|months?|years?|dose|conc(entration)?|wavelength|rep(licate)?)([\W_].*)?",
+    re.IGNORECASE,
+)
+_GENOMIC = re.compile(r"gene|transcript|chr|strand", re.IGNORECASE)
 _BEYOND_RANGE = r"(?i)^([<>] ?(l?l?o[dq]|u?lo[dq])|n\.?d\.?|bdl|oor ?[<>]?)$"
 # Text with this share of numbers is a column of values with mistakes in it, which must be shown.
 _MIN_NUMBER_SHARE = 0.1
 _MAX_NUMERIC_IDS = 4
 _MAX_LONG_NUMBERS = 7
+_N_COMPARED, _N_SAMPLED, _MAX_RATIO = 8, 5000, 5
 
 
 def split_columns(
     table: Table, options: ReadOptions, samples: Collection[str] = ()
 ) -> tuple[list[Column], list[Column]]:
     """Return the columns of labels and the columns of values. Those that `samples` lists are values."""
-    labels = {*(options.modes or ()), *options.describing}
+    labels = options.labels | {*table.names[: table.n_labels]}
+    if table.is_keyed or table.about:
+        return [c for c in table.columns if c.name in labels], [c for c in table.columns if c.name not in labels]
     forced = {*options.measured, *(c.name for c in table.columns[1:] if table.headings.get(c.name, c.name) in samples)}
     columns = list(table.columns)
     start = _n_leading_ids(table, labels, forced)
@@ -45,25 +65,31 @@ def split_columns(
     mirrored = replace(table, columns=table.columns[::-1])
     while end > start + 1 and columns[end - 1].name not in forced and _is_final_id(mirrored, len(columns) - end, start):
         end -= 1
-    inside = {column.name for column in columns[start:end] if not _DESCRIPTION.fullmatch(column.name)}
+    inside = {column.name for column in columns[start:end] if not _describes_genes(table, column)}
     measured = (inside | forced) - labels
     return [c for c in columns if c.name not in measured], [c for c in columns if c.name in measured]
 
 
-def doubt_notes(ids: Sequence[Column], options: ReadOptions) -> list[str]:
-    """Point out columns of numbers that were taken as labels by a name that values could have too."""
-    chosen = {*(options.modes or ()), *options.describing}
-    names = [c.name for c in ids if c.name not in chosen and _has_loose_name(c) and holds_numbers(c)]
-    if not names:
-        return []
-    return [
-        f"These columns of numbers were read as labels: {listing(names)}. If they are values, mark them as measured."
-    ]
+def doubt_notes(ids: Sequence[Column], measured: Sequence[Column], options: ReadOptions) -> list[str]:
+    """Point out columns of numbers whose names and cells disagree on whether they are labels."""
+    notes: list[str] = []
+    if names := [c.name for c in ids if c.name not in options.labels and _has_loose_name(c) and holds_numbers(c)]:
+        advice = "If they are values, mark them as measured."
+        notes.append(f"These columns of numbers were read as labels: {listing(names)}. {advice}")
+    pairs = takewhile(
+        lambda pair: _has_key_name(pair[0]) and _stem(pair[0].name) != _stem(pair[1].name), pairwise(measured)
+    )
+    doubtful = [*(column for column, _ in pairs), *(c for c in measured if _DESCRIPTION.fullmatch(c.name))]
+    if names := [*dict.fromkeys(c.name for c in doubtful if c.name not in options.measured and not _has_loose_name(c))]:
+        notes.append(Revision(f"These columns are named like labels, but were read as values: {listing(names)}."))
+    return notes
 
 
 def is_long(table: Table, ids: Sequence[Column], measured: Sequence[Column], options: ReadOptions) -> bool:
     """Tell whether one column holds the values. Where several could, the long reading asks which."""
     if len(measured) < 2:
+        return True
+    if options.aggregate == "count" and not (options.samples or options.split or options.measured):
         return True
     if options.samples or options.split or options.measured or len(measured) > _MAX_LONG_NUMBERS:
         return False
@@ -119,6 +145,9 @@ def _is_final_id(mirrored: Table, position: int, n_leading: int) -> bool:
         return False
     is_key_name = _has_key_name(column)
     if n_leading:
+        before = [c for c in mirrored.columns[-n_leading:] if isinstance(c, TextColumn)]
+        if not _DESIGN.fullmatch(column.name) and count_combinations(before) == mirrored.n_rows:
+            is_key_name &= not _is_like(column, mirrored.columns[position + 1 : -n_leading][:_N_COMPARED])
         return is_key_name and 1 < column.n_distinct <= mirrored.n_rows / 2 and column.evenness >= MIN_EVENNESS
     return bool(position or is_key_name) and (_is_text(column) or _is_numeric_id(mirrored, position))
 
@@ -155,12 +184,44 @@ def _has_loose_name(column: Column) -> bool:
 
 
 def _is_value_despite_name(table: Table, position: int) -> bool:
-    """Tell whether a column with an id word in its name holds amounts, in rows that other labels tell apart."""
+    """Tell whether a column that is named as labels holds amounts, or numbers like those of the values."""
     column = table.columns[position]
     before = [c for c in table.columns[:position] if isinstance(c, TextColumn)]
-    if not (before and _has_loose_name(column) and count_combinations(before) == table.n_rows):
+    if _is_measurement(column, table.n_rows):
+        return not (_is_sorted(column) and _DESIGN.fullmatch(column.name))
+    if not before or count_combinations(before) < table.n_rows or _DESIGN.fullmatch(column.name):
         return False
-    return bool(_AMOUNT.fullmatch(column.name)) or _is_measurement(column, table.n_rows)
+    return bool(_AMOUNT.fullmatch(column.name)) or _is_like(column, table.columns[position + 1 :][-_N_COMPARED:])
+
+
+def _describes_genes(table: Table, column: Column) -> bool:
+    """Tell whether a column among the values holds places or lengths of genes, which are whole and stand out."""
+    if not _DESCRIPTION.fullmatch(column.name) or not holds_numbers(column):
+        return bool(_DESCRIPTION.fullmatch(column.name))
+    others = [c for c in table.columns[1:][-_N_COMPARED:] if not _DESCRIPTION.fullmatch(c.name)]
+    is_genomic = any(map(_GENOMIC.match, table.names[:_N_COMPARED]))
+    is_apart = not _is_like(column, others)
+    return (is_genomic and is_apart) if _has_fractions(column) else (is_genomic or is_apart)
+
+
+def _is_like(column: Column, others: Sequence[Column]) -> bool:
+    """Tell whether numbers are like those of other columns in being whole or not, in size, and in how they vary."""
+    is_whole = not _has_fractions(column)
+    alike = [c for c in others if holds_numbers(c) and _has_fractions(c) != is_whole]
+    own, *samples = (np.abs(v[np.isfinite(v)]) for v in (c.numbers().values[:_N_SAMPLED] for c in (column, *alike)))
+    samples = [sample for sample in samples if len(sample)]
+    if not samples or not len(own) or _is_sorted(column):
+        return False
+    means, n_distinct = [sample.mean() for sample in samples], [len(np.unique(sample)) for sample in samples]
+    return bool(min(means) / _MAX_RATIO <= own.mean() <= max(means) * _MAX_RATIO) and 2 * len(np.unique(own)) >= min(
+        n_distinct
+    )
+
+
+def _is_sorted(column: Column) -> bool:
+    """Tell whether five or more numbers only rise or only fall."""
+    steps = np.diff(column.numbers().values)
+    return len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
 
 
 def _crosses(table: Table, position: int, column: TextColumn) -> bool:
@@ -179,15 +240,15 @@ def _crosses(table: Table, position: int, column: TextColumn) -> bool:
 
 def _numbers_rows(table: Table, column: TextColumn, is_named_apart: bool) -> bool:
     """Tell whether a first column of different numbers names the rows, by how it stands out from the others."""
-    values, others = column.numbers().values, table.columns[1:4]
+    others = table.columns[1:4]
     if column.texts.str.contains(r"^0\d").any():
         return True
     if not is_named_apart:
         return False
-    steps = np.diff(values)
-    is_sorted = len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
     is_only_whole = not _has_fractions(column) and all(map(_has_fractions, others))
-    return is_sorted or is_only_whole or (len(others) == 3 and len({_stem(other.name) for other in others}) == 1)
+    return (
+        _is_sorted(column) or is_only_whole or (len(others) == 3 and len({_stem(other.name) for other in others}) == 1)
+    )
 
 
 def _stem(name: str) -> str:

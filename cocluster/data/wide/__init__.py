@@ -1,1 +1,0 @@
-"""Tables with many columns of values: which columns those are, and how rows and columns fold into modes."""
