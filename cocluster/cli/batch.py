@@ -19,9 +19,11 @@ from cocluster.data.examples import EXAMPLES, load_example
 from cocluster.data.inspection import inspect_file
 from cocluster.decompose.cp.fit import fit_model
 from cocluster.errors import InputError
+from cocluster.evaluate.enrichment import mismatch
 from cocluster.evaluate.gene_sets import read_gmt
 from cocluster.export import saved
 from cocluster.export.catalogue import EXPORTS
+from cocluster.export.overview import terms_of
 from cocluster.export.subject import ExportSubject
 from cocluster.figures.standing import share_text, standing_of
 from cocluster.figures.style import counted
@@ -46,6 +48,8 @@ def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
         if analysis.gene_sets:
             read_gmt(files[analysis.gene_sets])  # a bad file is refused before the fit
         subject = _analysed(analysis, files, results)
+        if analysis.gene_sets and (words := mismatch(terms_of(subject))):
+            click.echo(f"Note: {words}")
         try:
             write_results(subject, out, images, inputs)
         except OSError as error:

@@ -169,7 +169,7 @@ def inspect_file(
                 if problem:
                     raise problem
             as_read = build(name, opened.content, sheets, plan, options, limits)
-        as_read.attrs["notes"] += opened.notes
+        as_read.attrs["notes"] = [*as_read.attrs.get("notes", ()), *opened.notes]
         for key in options.annotations:
             as_read = annotate(as_read, *described_by(as_read, side_tables(sides.get(key, key), options, limits)))
         modes = mode_names(as_read)

@@ -17,7 +17,7 @@ Table: TypeAlias = str | PathLike[str] | pd.DataFrame | pl.DataFrame
 
 
 def read_tensor(
-    source: Any,
+    path: Any,
     modes: Sequence[str] | None = None,
     value: str | None = None,
     samples: Table | None = None,
@@ -48,7 +48,7 @@ def read_tensor(
 
     Parameters
     ----------
-    source : str, path, DataFrame or AnnData
+    path : str, path, DataFrame or AnnData
         A path is that of a file, or of a folder with a file a slice or with 10x Genomics' three.
     modes : sequence of str, optional
         What indexes the tensor, in order: columns of the table, of the sample sheet or of the file's own sample
@@ -113,7 +113,7 @@ def read_tensor(
     )
     sides = {f"table {n}": table for n, table in enumerate(tables)}
     given |= {"samples": None if samples is None else "samples", "annotations": [*sides]}
-    inspection = inspect_file(source, ReadOptions.of(**given), limits, side_files=sides | {"samples": samples})
+    inspection = inspect_file(path, ReadOptions.of(**given), limits, side_files=sides | {"samples": samples})
     if inspection.tensor is None:
         raise InputError(inspection.problem)
     return inspection.tensor

@@ -65,7 +65,7 @@ def sort_files(paths: Sequence[Path], limits: Limits) -> Together:
         outlines = {path: _outline(_content(path, limits)) for path in rest}
         main = max(outlines.values(), key=lambda outline: (outline.is_data, outline.n_values))
         data = [path for path, outline in outlines.items() if outline is main or _are_alike(main, outline)]
-    sheets, annotations = [], []
+    sheets, annotations = list[Path](), list[Path]()
     for path in (path for path in rest if path not in data):
         (sheets if _is_sheet(path, data, main, limits) else annotations).append(path)
     if len(sheets) > 1:

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from cocluster.data.formats import handover
 from cocluster.data.formats.arrays import Axis, Stored, open_arrays, ruled_out
 from cocluster.data.formats.hdf5 import data_sets, n_bytes, self_contained
 from cocluster.data.formats.opened import Opened
@@ -39,13 +40,14 @@ def open_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Opened:
             with self_contained(path) as file:
                 limits.check_unpacked(path.name, sum(map(n_bytes, data_sets(file).values())))
             groups = xr.open_groups(stream, engine="h5netcdf", phony_dims="sort", **_AS_STORED)
+        carried = stack.enter_context(groups.pop(handover.GROUP, xr.Dataset()))
         decoded = {group: _decode(stack.enter_context(raw)) for group, raw in groups.items()}
         arrays = {
             f"{group}/{key}".lstrip("/"): _stored(x, groups[group][key], _inherited(group, decoded), own)
             for group, own in decoded.items()
             for key, x in own.data_vars.items()
         }
-        return open_arrays("NetCDF", path.name, arrays, options, limits)
+        return handover.restored(open_arrays("NetCDF", path.name, arrays, options, limits), carried)
 
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:

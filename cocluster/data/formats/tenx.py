@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,10 @@ import polars as pl
 
 from cocluster.data.formats.matrix import Matrix
 from cocluster.data.formats.opened import Opened
+from cocluster.data.formats.streamed import Streamed
 from cocluster.data.formats.text.source import open_text
 from cocluster.errors import InputError
 from cocluster.limits import Limits
-from cocluster.tensor import Floats, Ints
 
 _NAMES = (r"\.mtx", r"(features|genes)\.tsv", r"barcodes\.tsv")
 _ENTRY = {"row": pl.Int32, "column": pl.Int32, "value": pl.Float64}
@@ -47,15 +48,12 @@ def open_tenx(name: str, paths: Sequence[Path], limits: Limits) -> Opened:
             f"{len(barcodes):,} barcodes."
         )
 
-    def sums(groups: Ints, n_groups: int) -> tuple[Floats, Ints]:
-        kept = np.flatnonzero(groups >= 0)
-        members = sparse.csr_array((np.ones(len(kept)), (kept, groups[kept])), (len(groups), n_groups))
-        return (matrix @ members).toarray(), np.bincount(groups[kept], minlength=n_groups)
-
     ids, *others = zip(*features, strict=False)
     table = pl.DataFrame(dict(zip(("symbol", "feature type"), others, strict=False)))
     samples = [fields[0] for fields in barcodes]
-    return Opened("10x Genomics", (), None, Matrix(name, sums, "gene", ids, samples, table, are_cells=True))
+    sums = partial(Streamed.of(matrix.T).sums, name, ids)
+    cells = Matrix(name, sums, "gene", ids, samples, table, are_cells=True, aggregate="sum", attrs={"kind": "cells"})
+    return Opened("10x Genomics", (), None, cells)
 
 
 def _fields(path: Path, limits: Limits) -> list[list[str]]:

@@ -1,5 +1,0 @@
-"""Moved to `cocluster.errors`."""
-
-from cocluster.errors import QuestionError
-
-__all__ = ["QuestionError"]
