@@ -86,7 +86,7 @@ def _means(points: Floats, groups: Ints) -> Floats:
 
 
 def _ward(means: Floats, sizes: Floats) -> tuple[list[tuple[int, int]], Floats]:
-    """Return the pairs joined, and the sum of squares that each join adds. SciPy's linkage takes no sizes."""
+    """Return the pairs joined, and the sum of squares that each join adds. SciPy and scikit-learn take no sizes."""
 
     def costs_from(i: int) -> Floats:
         costs = np.sum((means - means[i]) ** 2, axis=1) * sizes * sizes[i] / (sizes + sizes[i])

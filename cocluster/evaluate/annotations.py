@@ -19,7 +19,7 @@ _ID = re.compile(r"(?:\b|_)id$|entrez", re.IGNORECASE)
 
 def as_text(values: NDArray[Any]) -> "pd.Series[str]":
     """Write values as a person would, with NaN for a missing or blank one."""
-    text = pd.Series(values).astype("str").str.strip()
+    text = pd.Series(values).astype("str").str.strip().mask(pd.isna(values))
     if values.dtype.kind == "f":
         text = text.str.removesuffix(".0")
     return text.mask(text == "")

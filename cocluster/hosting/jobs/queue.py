@@ -108,7 +108,9 @@ class Queue:
         for entry in self._entries:
             running = [other.visitor for other in self._entries if other.is_started]
             # The last place is kept for somebody who has no job running.
-            if not entry.is_started and len(running) + (entry.visitor in running) < self._config.jobs:
+            # On one's own machine, an export need not wait for a study.
+            is_second = entry.visitor in running and not (self._config.is_personal and entry.job.errand)
+            if not entry.is_started and len(running) + is_second < self._config.jobs:
                 entry.is_started = True
                 threading.Thread(target=self._run, args=[entry], daemon=True).start()
 

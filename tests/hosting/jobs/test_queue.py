@@ -3,9 +3,10 @@ import threading
 import pytest
 
 from cocluster import InputError
-from cocluster.analysis.settings import Recipe
+from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.hosting.config import Config
 from cocluster.hosting.jobs import process, queue
+from cocluster.hosting.store.errands import Exporting
 from cocluster.hosting.store.workspace import Job
 from tests.browser.driving import wait_until
 
@@ -86,3 +87,12 @@ def test_cancel_after_a_reload_stops_the_job(runner):
     line.submit(job("a"), "v")
     line.leave(line.submit(job("a"), "v"))
     assert wait_until(lambda: runner.stopped) == ["a"]
+
+
+@pytest.mark.parametrize("is_public", [False, True])
+def test_only_on_ones_own_machine_an_export_takes_the_last_place(runner, is_public):
+    line, recipe = queue.Queue(Config(jobs=2, public=is_public), runner), Recipe(data="a")
+    line.submit(job("a"), "v")
+    errand = Exporting(visitor="v", name="members.csv", analysis=Analysis.start(recipe))
+    ticket = line.submit(Job(task="prepare", recipe=recipe, errand=errand), "v")
+    assert line.status(ticket).step.startswith("Waiting") == is_public
