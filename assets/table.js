@@ -11,6 +11,14 @@ window.dashAgGridFunctions = {
   },
 };
 
+window.dashAgGridComponentFunctions = {
+  // Unlike a zero-width space, a <wbr> is not copied with the text.
+  Breakable: ({ value }) =>
+    String(value ?? "")
+      .split(/(?<=_)/)
+      .flatMap((part, key) => [part, window.React.createElement("wbr", { key })]),
+};
+
 for (const kind of ["click", "keydown"]) {
   document.addEventListener(kind, (event) => {
     const row = event.target.closest(".ag-row.pressable");

@@ -74,9 +74,9 @@ def enrichment(table: pd.DataFrame, sets_name: str) -> list[Any]:
     sets = [upload_button("Change gene sets" if sets_name else "Add gene sets (GMT)", "add_gene_sets")]
     return [
         html.Div([hint(sets_name), *sets], className="row"),
+        html.Div(grid(ids.ENRICHMENT, **contents(shown, {"Term": 170})), className="members tall"),
         hint("Hypergeometric test against all labels analysed; q is p corrected for the number of terms."),
         *map(hint, table.attrs.get("notes", ())),
-        html.Div(grid(ids.ENRICHMENT, **contents(shown, {"Term": 170})), className="members tall"),
     ]
 
 

@@ -12,6 +12,8 @@ from layouts.controls import Action, Props
 NUMBER: Props = {"type": "rightAligned", "valueFormatter": {"function": "short(params.value)"}, "minWidth": 72}
 """A column wide enough for the longest that ``short`` writes of a fraction, such as -0.00123."""
 WRAPPED = {"wrapText": True, "autoHeight": True}
+_BROKEN = {"cellRenderer": "Breakable"}
+"""Names such as HALLMARK_E2F_TARGETS wrap after an underscore."""
 
 _LETTER, _PADDING, _WIDEST = 8, 16, 170
 _LONGEST_NAME = 120
@@ -71,7 +73,7 @@ def _fitting(column: pd.Series, wraps: bool) -> Props:
     longest = max((len(str(cell)) for cell in column), default=0)
     width = max(heading, _PADDING + _LETTER * longest)
     if wraps:
-        return {"minWidth": min(width, _WIDEST)} | WRAPPED
+        return {"minWidth": min(width, _WIDEST)} | WRAPPED | _BROKEN
     return {"minWidth": width if longest <= _LONGEST_NAME else 2 * _WIDEST}
 
 

@@ -9,6 +9,7 @@ from cocluster.analysis.findings import THRESHOLDS
 from cocluster.analysis.settings import View
 from cocluster.cluster.settings import Detail, Grouping, Linkage, Score, ScoreOn
 from cocluster.decompose.cp.noise import Standing
+from cocluster.decompose.cp.settings import MAX_AUTOMATIC, FitSettings
 from cocluster.figures.dendrogram import TREE_FOOT
 from cocluster.figures.grid import PANELS_ACROSS, PANELS_DOWN
 from layouts import ids, inspector, lines, lists, sidebar
@@ -152,5 +153,6 @@ def standing(layer: int, stands: Standing | None, may_have_failed: bool) -> list
 
 
 def notices(messages: Sequence[str]) -> list[html.P]:
-    """Return what an analyst should know about the fit."""
-    return [html.P(words, className="warning", role="status") for words in messages]
+    """Return what an analyst should know about the fit. That it could have more layers is left to the Overview."""
+    spared = FitSettings(n_layers="auto").emptiness(MAX_AUTOMATIC)
+    return [html.P(words, className="warning", role="status") for words in messages if words not in spared]

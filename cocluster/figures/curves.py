@@ -64,7 +64,8 @@ def curve_figure(
         "marker": {"color": style.INK, "size": 5 if ranks.size <= 40 else 3},
         "hovertemplate": noun.capitalize() + " %{x}: %{customdata:.4g}<extra></extra>",
     }
-    shapes, notes = [], [style.note(style.counted(scores.size, noun), 1, 0, xanchor="right", yanchor="top")]
+    # The count stands clear of the line's handle, which reaches below the plot.
+    shapes, notes = [], [style.note(style.counted(scores.size, noun), 1, 0, xanchor="right", yanchor="top", xshift=-10)]
     if reference is not None:
         shapes.append(style.level(scale.value(scale.share(reference)), style.MUTED, "dot"))
         notes.append(style.note("filter", 0, scale.share(reference), xanchor="left", yanchor="bottom", borderpad=0))

@@ -37,6 +37,17 @@ SHOWN = """(name) => {
 }"""
 
 
+LINE_ENDS = """cell => {
+    const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range(), letters = [];
+    for (let node; (node = walker.nextNode()); )
+        for (let at = 0; at < node.length; at++) {
+            range.setStart(node, at), range.setEnd(node, at + 1);
+            letters.push([node.data[at], range.getBoundingClientRect().top]);
+        }
+    return [...new Set(letters.filter(([, top], n) => letters[n + 1]?.[1] > top + 4).map(([letter]) => letter))];
+}"""
+
+
 def long_named(folder, n_modes=3):
     """Write four blocks of tiny values, whose modes, labels and gene sets all begin alike, and return the paths."""
     rng, shape = np.random.default_rng(0), (80, 12, 4, 3)[:n_modes]
@@ -68,11 +79,31 @@ def test_no_text_is_cut_on_a_laptop_with_the_inspector_open(visit, server, tmp_p
     analyst.press("Enrichment")
     analyst.upload(sets, "Add gene sets")
     expect(page.locator("#enrichment")).to_contain_text("RESPONSE_LATE")
+    assert page.locator("#enrichment .ag-cell-wrap-text", has_text="RESPONSE_LATE").evaluate(LINE_ENDS) == ["_"]
     for name in ("Find labels", "Annotations", "Groups", "Compare", "Checks"):
         analyst.press(name)
         assert page.evaluate(CLIPPED) == [], name
     page.add_style_tag(content="h2 { width: 20px; overflow: hidden; white-space: nowrap; overflow-wrap: normal }")
     assert page.evaluate(CLIPPED) != []
+
+
+def test_a_line_at_its_lowest_leaves_its_caption_clear(visit, server):
+    analyst = visit(server, viewport=LAPTOP).open("?example=covid")
+    analyst.grab("Effect threshold")(0)
+    analyst.release()
+    line = analyst.line("Effect threshold").bounding_box()
+    caption = analyst.page.locator("#card-effect .annotation-text", has_text="blocks").bounding_box()
+    assert caption["x"] + caption["width"] <= line["x"] + line["width"] - 12  # where the handle begins
+
+
+def test_only_the_overview_says_that_there_could_be_more_layers(analyst):
+    analyst.open("?example=covid").type("Layers", "auto")
+    analyst.press("Fit")
+    expect(analyst.page.locator("#layers")).to_contain_text("of 12", timeout=60_000)
+    analyst.press("Overview")
+    expect(analyst.page.locator(".overview")).to_contain_text("Automatic stops at 12")
+    analyst.explore()
+    expect(analyst.page.locator("#fit-notices")).to_be_empty()
 
 
 def test_no_setting_lies_over_fit(visit, server):
