@@ -24,6 +24,11 @@ FILES = {
 }
 
 
+def suggested(folder, name):
+    x = cocluster.read_tensor(folder / name, **FILES[name])
+    return cocluster.preprocess(x, **{key: value for hint in suggest(x) for key, value in hint.changes.items()})
+
+
 def layers_of(x):
     model = cocluster.sparse_cp(x, "auto")
     return [cocluster.find_coclusters(x, model, layer) for layer in range(model.n_layers)]
@@ -31,9 +36,29 @@ def layers_of(x):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_layer_opens_with_at_most_six_coclusters(shared_data, name):
-    x = cocluster.read_tensor(shared_data / name, **FILES[name])
-    x = cocluster.preprocess(x, **{key: value for hint in suggest(x) for key, value in hint.changes.items()})
-    assert 1 <= max(len(result.coclusters) for result in layers_of(x)) <= 6
+    assert 1 <= max(len(result.coclusters) for result in layers_of(suggested(shared_data, name))) <= 6
+
+
+def test_one_strong_antibody_is_not_the_whole_core(shared_data):
+    x = cocluster.read_tensor(shared_data / "mcf10a_ligands" / "MDD_RPPA_Level4.csv")
+    x = cocluster.preprocess(x, control={1: "ctrl"})
+    found = {name for c in layers_of(x)[0].coclusters for name in x["antibody"].values[c.indices[0]]}
+    assert found > {"Myosin-IIa_pS1943", "YAP", "p21"}
+
+
+def test_sites_that_go_opposite_ways_are_not_merged(shared_data):
+    for result in layers_of(suggested(shared_data, "meaudret/meaudret_species.derived.csv")):
+        assert result.coclusters
+        assert all(np.ptp(np.sign(result.blocks.loadings[1][c.indices[1]])) == 0 for c in result.coclusters)
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_no_mek_inhibitor_drops_out_from_another_start(shared_data, seed):
+    x = noises.plate(shared_data)
+    first = cocluster.find_coclusters(x, cocluster.sparse_cp(x, "auto", random_state=seed)).coclusters[0]
+    drugs, known = set(x["pert_iname"].values[first.indices[1]]), noises.MECHANISMS["MEK/RAF"]
+    assert drugs >= known
+    assert len(drugs) < 2 * len(known)
 
 
 def test_the_plate_opens_on_the_mek_inhibitors_and_the_cell_cycle(shared_data):

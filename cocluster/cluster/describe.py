@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
 from cocluster.cluster.core import leading
+from cocluster.cluster.naming import Naming
 from cocluster.cluster.partition import layer_errors, layer_loadings
 from cocluster.cluster.result import Coclustering
 from cocluster.decompose.cp.model import CPModel
 from cocluster.prepare.ordering import ordering
 from cocluster.tensor import Ints, display_labels
-
-_N_NAMED, _LONGEST = 2, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Wording:
         """Describe each co-cluster, as in "PLK1, CCNA2 and 37 more: down under trametinib, from 1.11 um"."""
         ranked = ([result.blocks.ranked(m, at) for m, at in enumerate(c.indices)] for c in result.coclusters)
         return [
-            f"{self._named(self._subject, members[self._subject])}: {_way(c.effect)}{self._where(members)}"
+            f"{self._named(self.subject, members[self.subject])}: {_way(c.effect)}{self._where(members)}"
             for c, members in zip(result.coclusters, ranked, strict=True)
         ]
 
@@ -42,11 +42,12 @@ class Wording:
         """Describe a layer by its leading loadings, without cutting it."""
         if not model.weights[layer]:
             return "Empty"
-        loadings, subject, sides = layer_loadings(model, layer), self._subject, []
-        for vector, errors in zip(loadings, layer_errors(model, layer), strict=True):
-            core = np.flatnonzero(leading(vector))
+        loadings, subject, sides = layer_loadings(model, layer), self.subject, []
+        for mode, (vector, errors) in enumerate(zip(loadings, layer_errors(model, layer), strict=True)):
+            core = np.flatnonzero(leading(vector, errors))
             core = core[np.argsort(-np.abs(vector[core]) / errors[core], kind="stable")]
-            is_like_first = vector[core] * vector[core[0]] > 0
+            # Elsewhere the positive side comes first, so that "up" and "down" are the subject's colours in a figure.
+            is_like_first = (vector[core] > 0) == (vector[core[0]] > 0 if mode == subject else vector[core].max() > 0)
             sides.append((core[is_like_first], core[~is_like_first]))
         first = [like for like, _ in sides]
         sign = np.prod([np.sign(vector[at[0]]) for vector, at in zip(loadings, first, strict=True)])
@@ -57,38 +58,40 @@ class Wording:
         return words + self._where(first) + (f"; the reverse {' or '.join(others)}" if others else "")
 
     @property
-    def _subject(self) -> int:
+    def subject(self) -> int:
         """The mode that is spoken of: the longest that has no order, if there is one."""
         return max(range(len(self.modes)), key=lambda m: (self.orders[m] is None, len(self.labels[m])))
 
+    @cached_property
+    def namings(self) -> list[Naming]:
+        """How each mode's members are named."""
+        return [
+            Naming(mode, labels, [other for m, other in enumerate(self.labels) if m != n])
+            for n, (mode, labels) in enumerate(zip(self.modes, self.labels, strict=True))
+        ]
+
     def _where(self, members: Sequence[Ints]) -> str:
-        modes = [m for m, at in enumerate(members) if m != self._subject and len(at) < len(self.labels[m])]
+        modes = [m for m, at in enumerate(members) if m != self.subject and len(at) < len(self.labels[m])]
         modes.sort(key=lambda m: self.orders[m] is not None)
         places = [
-            self._place(m, members[m], "under" if len(self.labels[m]) > 2 and not n else "in")
+            self._place(m, members[m], "under" if len(self.labels[m]) > 2 and not n else "in", follows=n > 0)
             for n, m in enumerate(modes)
         ]
         return " " + (", ".join(places) or "throughout")
 
-    def _place(self, mode: int, members: Ints, word: str) -> str:
+    def _place(self, mode: int, members: Ints, word: str, follows: bool = False) -> str:
+        """Say where members lie. "From" and "up to" only follow another place, since "down up to" reads badly."""
         if (order := self.orders[mode]) is None:
             return f"{word} {self._named(mode, members)}"
         at = np.flatnonzero(np.isin(order, members))
-        first, last = (self._named(mode, order[[end]]) for end in (at[0], at[-1]))
-        if len(at) == 1 or at[-1] - at[0] >= 1.25 * len(at):
-            return f"at {self._named(mode, members)}"
-        if at[0] == 0 or at[-1] == len(order) - 1:
-            return f"up to {last}" if at[0] == 0 else f"from {first}"
-        return f"from {first} to {self.labels[mode][order[at[-1]]]}"
+        # A few labels that are missing from a long stretch do not part it.
+        runs = [at] if np.ptp(at) + 1 < 1.25 * len(at) else np.split(at, np.flatnonzero(np.diff(at) > 1) + 1)
+        if follows and len(runs) == 1 < len(at) and (at[0] == 0 or at[-1] == len(order) - 1):
+            return f"from {self._named(mode, order[at[:1]])}" if at[0] else f"up to {self._named(mode, order[at[-1:]])}"
+        return f"at {self.namings[mode].of_runs([order[run] for run in runs])}"
 
     def _named(self, mode: int, members: Ints) -> str:
-        """Name the first members and count the rest. A bare number needs its mode's name."""
-        n_named = len(members) if len(members) <= _N_NAMED + 1 else _N_NAMED
-        names = [str(label)[:_LONGEST] for label in self.labels[mode][members[:n_named]]]
-        start = f"{self.modes[mode]}{' =' * self.modes[mode][-1:].isdigit()} "
-        start *= all(name.replace(".", "").isdigit() for name in names)
-        names += [f"{len(members) - n_named:,} more"] * (n_named < len(members))
-        return start + (f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0])
+        return self.namings[mode].of(members)
 
 
 def _way(effect: float) -> str:

@@ -25,6 +25,7 @@ _AUTO_LEVELS = 8
 _AUTO_HANDFUL = {2: 4, 3: 4, 4: 3, 5: 2, 6: 2}  # by order
 _AUTO_BLOCKS = 216
 _FEW_BLOCKS = 8
+_SHARP = 7  # standard errors; nearer to zero, three to either side span sizes too unequal to call a level
 _STRETCHED = range(13, 5001)  # the lengths of the ordered modes that are cut into stretches
 
 Orders: TypeAlias = tuple[Ints | None, ...]
@@ -93,9 +94,9 @@ def layer_trees(
     """Return the dendrogram of each mode of a layer. A mode with one of the `orders` is cut into stretches."""
     modes = zip_longest(layer_loadings(model, layer), orders)
     trees = tuple(dendrogram(vector, linkage) if order is None else stretches(vector, order) for vector, order in modes)
-    if detail == "grid" or _has_few_levels(trees, layer_errors(model, layer)):
+    if detail == "grid" or _has_few_levels(trees, errors := layer_errors(model, layer)):
         return trees
-    return tuple(map(with_core, trees))
+    return tuple(map(with_core, trees, errors))
 
 
 def partition(
@@ -143,6 +144,9 @@ def _has_few_levels(trees: tuple[Dendrogram, ...], errors: tuple[Floats, ...]) -
         solid = np.abs(tree.values) > 5 * error[tree.order] if count == 1 else np.ones(len(tree.values), bool)
         levels = _levels(tree, error[tree.order], count, solid) if solid.any() else []
         if not all(map(_is_one_level, levels)):
+            return False
+        sureness = np.split(np.abs(tree.values) / error[tree.order], np.sort(tree.splits(count)) + 1)
+        if count > 1 and min(map(np.median, sureness)) < _SHARP:
             return False
     return 2 * sum(counts) <= sum(len(tree.values) for tree in trees)  # single labels are levels of nothing
 

@@ -79,7 +79,8 @@ def _cancelled(blocks: Blocks, boxes: Boxes) -> Floats:
     """Return the squares that each box's mean loses to blocks of opposite sign, which the MSR does not mind."""
     counts = boxes.pick(blocks.scored.count)
     sums = counts * boxes.pick(_effects(blocks))
-    sums[np.abs(sums) < _SURE * blocks.effects.noise * np.sqrt(counts)] = 0.0
+    if not blocks.partition.has_core:  # a core's blocks have passed the effect line, so each has a sign
+        sums[np.abs(sums) < _SURE * blocks.effects.noise * np.sqrt(counts)] = 0.0
     return ratio(boxes.total(np.abs(sums)) ** 2 - boxes.total(sums) ** 2, boxes.total(counts))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cocluster.figures import style
+from cocluster.figures.annotation_groups import COLOURS, groups_of
 from cocluster.figures.canvas import LETTER, Box, Canvas
 from cocluster.tensor import Floats, Ints
 
@@ -25,11 +26,15 @@ _MIN_BAR, _MAX_BAR, _MIN_PLOT, _GAP = 44, 130, 190, 10
 
 @dataclass(frozen=True, eq=False)
 class Loadings:
-    """A mode's labels, their loadings in one layer, and what they are ranked by."""
+    """A mode's labels, their loadings in one layer, and what they are ranked by.
+
+    If it `is_turned`, the values are the model's with their signs reversed.
+    """
 
     labels: NDArray[np.str_]
     values: Floats
     ranking: Floats
+    is_turned: bool = False
 
     def leading(self, sign: int) -> Ints:
         """Return the indices whose loadings have a sign, the leading one first."""
@@ -38,7 +43,8 @@ class Loadings:
 
     def hover(self, index: int) -> str:
         """Name a label in full, with its loading."""
-        return f"<b>{style.text(self.labels[index])}</b><br>Loading {self.values[index]:.3g}"
+        elsewhere = f" ({0 - self.values[index]:.3g} in the model and its exports)" * self.is_turned
+        return f"<b>{style.text(self.labels[index])}</b><br>Loading {self.values[index]:.3g}{elsewhere}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,21 +187,14 @@ Group = tuple[str, str, Ints]
 
 
 def sample_groups(annotation: pd.Categorical | Floats, values: Floats) -> list[Group]:
-    """Return each group's name, colour and members. Numbers go by quarters; of many groups, the extreme ones stay."""
-    if not isinstance(annotation, pd.Categorical):
-        edges = np.unique(np.nanquantile(annotation, [0.25, 0.5, 0.75], method="lower"))
-        edges = edges[edges < np.nanmax(annotation)]
-        edges = edges if len(edges) else np.array([np.nanmin(annotation)])
-        codes = np.where(np.isnan(annotation), -1, np.searchsorted(edges, annotation))
-        names = [*(f"≤ {edge:.4g}" for edge in edges), f"> {edges[-1]:.4g}"]
-        shades = ("#7b6fd0", "#3f8fc5", "#2fae84", "#b5b62a")
-        return [(name, shades[n], np.flatnonzero(codes == n)) for n, name in enumerate(names)]
-    codes, kept = annotation.codes, np.arange(len(annotation.categories))
+    """Return each group's name, colour and members. Of many groups, the extreme ones stay."""
+    codes, names, colours = groups_of(np.asarray(annotation))
+    kept = np.arange(len(names))
     if len(kept) > MAX_GROUPS:
         order = pd.Series(values[codes >= 0]).groupby(codes[codes >= 0]).mean().sort_values().index.to_numpy()
-        kept = np.r_[order[:2], order[3 - MAX_GROUPS :]]
+        kept = np.sort(np.r_[order[:2], order[3 - MAX_GROUPS :]])
     groups: list[Group] = [
-        (str(annotation.categories[code]), style.PALETTE[n], np.flatnonzero(codes == code))
+        (names[code], colours[code] if colours else COLOURS[n], np.flatnonzero(codes == code))
         for n, code in enumerate(kept)
     ]
     others = np.flatnonzero((codes >= 0) & ~np.isin(codes, kept))

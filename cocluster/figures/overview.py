@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cocluster.cluster.core import leading
 from cocluster.cluster.describe import Wording
 from cocluster.cluster.partition import layer_errors, layer_loadings
 from cocluster.decompose.cp.model import CPModel
@@ -85,7 +86,8 @@ class Overview:
         if not any(self.annotations):
             return {}
         tables = {
-            n: association_table(self.names, self.annotations, layer_loadings(self.model, n)) for n in self.layers
+            n: association_table(self.names, self.annotations, tuple(one.values for one in self._loadings[n]))
+            for n in self.layers
         }
         return {
             n: t.assign(share=t["effect"].where(t["kind"] == "categorical", t["effect"] ** 2))
@@ -183,10 +185,14 @@ class Overview:
     @cached_property
     def _loadings(self) -> dict[int, list[Loadings]]:
         def of(layer: int) -> list[Loadings]:
-            modes = zip(
-                self._wording.labels, layer_loadings(self.model, layer), layer_errors(self.model, layer), strict=True
-            )
-            return [Loadings(labels, values, np.abs(values) / errors) for labels, values, errors in modes]
+            vectors, errors = layer_loadings(self.model, layer), layer_errors(self.model, layer)
+            # The model's first mode carries a layer's sign. Drawn, the mode that is said to go up or down carries it.
+            subject = self._wording.subject
+            turned = (0, subject) if subject and vectors[0][leading(vectors[0], errors[0])].max() < 0 else ()
+            return [
+                Loadings(labels, 0 - values if m in turned else values, np.abs(values) / errors[m], m in turned)
+                for m, (labels, values) in enumerate(zip(self._wording.labels, vectors, strict=True))
+            ]
 
         return {layer: of(layer) for layer in self.layers}
 
@@ -199,12 +205,12 @@ class Overview:
         if order is not None and len(order) > 2:
             return [Course(self.loadings(layer, mode), order) for layer in self.layers]
         # What is known of a sample says more than its name does, and so it is with anything that is only numbered.
-        are_numbered = all(map(str.isdigit, labels))
-        are_samples = are_numbered or _SAMPLES.search(self.names[mode])
+        naming = self._wording.namings[mode]
+        are_samples = naming.are_numbers or naming.kinds is not None or _SAMPLES.search(self.names[mode])
         panels: list[Panel] = []
         for layer in self.layers:
             loadings, best = self.loadings(layer, mode), self.best_annotation(mode, layer) if are_samples else None
-            if best is None and are_numbered and MAX_SHORT < len(labels) <= MAX_UPRIGHT:
+            if best is None and naming.is_numbered and MAX_SHORT < len(labels) <= MAX_UPRIGHT:
                 panels.append(Course(loadings, np.arange(len(labels)), is_curve=False))
             elif best is None:
                 panels.append(Bars(loadings, self._n_lines))

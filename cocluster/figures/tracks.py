@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
 from cocluster.figures import style
+from cocluster.figures.annotation_groups import COLOURS, groups_of
 from cocluster.figures.grid import Room, Strip
 from cocluster.figures.heatmap import add_keys, colour_steps
 from cocluster.tensor import Ints, annotations_of
 
-MAX_GROUPS = 9
-# Paul Tol's light colours, which cannot be taken for a co-cluster's; and steps of viridis for numbers.
-_GROUPS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#99ddff", "#bbcc33", "#aaaa00", "#888888")
-_STEPS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+MAX_GROUPS = len(COLOURS)
 _BINS, _WIDTH = 450, 0.03
 
 
@@ -34,15 +30,9 @@ class Track:
 
     @classmethod
     def of(cls, name: str, mode: int, values: NDArray[Any]) -> Self | None:
-        """Group an annotation, numbers by fifths. One with a single value, or text with too many, makes no track."""
-        column = pd.Series(values).replace("", None)
-        if values.dtype.kind in "iuf" and column.nunique() > len(_STEPS):
-            codes, edges = pd.qcut(column, len(_STEPS), labels=False, retbins=True, duplicates="drop")
-            groups = [f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)]
-            return cls(name, mode, codes.fillna(-1).to_numpy(int), tuple(groups), _STEPS[: len(groups)])
-        codes, levels = pd.factorize(column)
-        fits = 1 < len(levels) <= MAX_GROUPS
-        return cls(name, mode, codes, tuple(map(str, levels)), _GROUPS[: len(levels)]) if fits else None
+        """Group an annotation. One with a single value, or text with too many, makes no track."""
+        groups = groups_of(values)
+        return cls(name, mode, *groups) if len(groups.colours) > 1 else None
 
 
 def tracks_of(x: xr.DataArray) -> dict[str, Track]:

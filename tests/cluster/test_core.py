@@ -56,24 +56,60 @@ def test_descriptions_name_the_leaders_the_way_and_the_range():
     x = screen(0)
     model = sparse_cp(x, 1)
     down, up = describe_coclusters(x, find_coclusters(x, model))
-    names, rest = down.split(" and 8 more: ")
-    assert set(names.split(", ")) < {f"G{n}" for n in range(10)}
-    assert rest == "down under D0, D1 and D2, from 3 uM"
-    assert up.endswith(" and 4 more: up under D0, D1 and D2, from 3 uM")
-    assert describe_layer(x, model, 0) == f"{names} and 8 more down, and {up.replace(': up', ' up,')}"
+    assert (down, up) == (
+        "G0 to G9: down under D0, D1 and D2, from 3 uM",
+        "G10 to G15: up under D0, D1 and D2, from 3 uM",
+    )
+    assert describe_layer(x, model, 0) == "G0 to G9 down, and G10 to G15 up, under D0, D1 and D2, from 3 uM"
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_automatic_cut_parts_the_leaders_of_each_sign_from_the_rest(seed):
     loadings = np.random.default_rng(seed).standard_t(3, 5 + 20 * seed)
-    tree = with_core(dendrogram(loadings))
-    assert adjusted_rand_score(clusters(tree, tree.n_parts), (np.sign(loadings) * leading(loadings))[tree.order]) == 1
-    assert np.abs(loadings[leading(loadings)]).min() > np.abs(loadings[~leading(loadings)]).max()
+    errors = np.full(len(loadings), 0.1)
+    tree, leads = with_core(dendrogram(loadings), errors), leading(loadings, errors)
+    assert adjusted_rand_score(clusters(tree, tree.n_parts), (np.sign(loadings) * leads)[tree.order]) == 1
+    assert np.abs(loadings[leads]).min() > np.abs(loadings[~leads]).max()
+
+
+def with_a_tail(rng, core):
+    """Return noisy loadings that start with a core, and their uneven errors."""
+    sizes = np.r_[core, np.minimum(rng.exponential(0.07, 8 * len(core)), 0.3)]
+    errors = 0.03 * np.exp(0.5 * rng.normal(size=len(sizes)))
+    return sizes * rng.choice([-1, 1], len(sizes)) + errors * rng.normal(size=len(sizes)), errors
+
+
+@pytest.mark.parametrize(("least", "first"), [(1, 1), (0.6, 1), (0.7, 2.5)], ids=["level", "graded", "outlier"])
+def test_a_planted_core_leads_whatever_its_noise_and_its_largest_member(least, first):
+    overlaps = []
+    for rng in map(np.random.default_rng, range(50)):
+        found = leading(*with_a_tail(rng, np.r_[first, rng.uniform(least, 1, 49)]))
+        overlaps.append(found[:50].sum() / (50 + found[50:].sum()))
+    assert np.mean(overlaps) > 0.9
+
+
+def test_a_continuum_ends_with_the_last_that_reaches_half_height_in_size_and_in_errors():
+    sizes, errors = np.r_[np.ones(10), np.linspace(0.895, 0.005, 90)[::3], np.full(200, 0.05)], np.ones(240)
+    assert sizes[leading(sizes, errors)].min() == pytest.approx(0.505)
+    errors[[12, 22, 23]] = 3  # a noisy label amid the leaders stays, and those at their edge go
+    assert np.flatnonzero(leading(sizes, errors)).tolist() == list(range(22))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "n_kept"),
+    [
+        ([0.2, 0.3, 2.0, 2.3, 2.4, 2.5, 2.6, 2.7, 2.75, 3.1], 8),
+        ([*np.linspace(1, 2.7, 30), 3.1], 6),
+        ([0.1, 1.1, 1.2, 1.2, 1.3, 1.3, 1.4, 2.9, 3], 2),
+    ],
+)
+def test_the_automatic_line_does_not_part_nearly_equal_blocks(sizes, n_kept):
+    assert np.sum(np.array(sizes) > automatic_effect(np.array(sizes))) == n_kept
 
 
 def test_nearly_equal_loadings_are_not_split():
-    assert with_core(dendrogram(np.linspace(1, 2.4, 50))).n_parts == 1
-    assert with_core(dendrogram(np.array([-1, -1.2, 0, 1.1, 1.5]))).n_parts == 2
+    assert with_core(dendrogram(np.linspace(1, 2.4, 50)), np.ones(50)).n_parts == 1
+    assert with_core(dendrogram(np.array([-1, -1.2, 0, 1.1, 1.5])), np.ones(5)).n_parts == 2
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,6 +11,7 @@ import cocluster
 from cocluster.figures.across_layers import annotation_grid, pair_figure
 from cocluster.figures.mode_panels import NEGATIVE, POSITIVE, sample_groups
 from cocluster.figures.overview import Overview
+from cocluster.figures.tracks import tracks_of
 
 
 def model_of(*factors):
@@ -91,6 +92,34 @@ def test_each_known_number_falls_in_one_group_and_none_is_empty(numbers):
     assert len(members) > 1
     assert all(map(len, members))
     assert np.concatenate(members).tolist() == np.flatnonzero(~np.isnan(numbers)).tolist()
+
+
+@pytest.mark.parametrize("notes", [["well", "ill", "", "dead"], [3, 1, 2, np.nan], [1, 0], np.arange(40.0)[::-1]])
+def test_an_annotation_has_the_same_groups_and_colours_as_its_track(notes):
+    model = model_of(np.arange(40), [1, 2])
+    x = tensor_of(model, {"note": ("patient", np.resize(notes, 40))}, patient=GENES[:40], side=["l", "r"])
+    track, groups = tracks_of(x)["note"], sample_groups(Overview(x, model).annotations[0]["note"], np.arange(40))
+    assert [group[:2] for group in groups] == list(zip(track.groups, track.colours, strict=True))
+    assert [at.tolist() for *_, at in groups] == [np.flatnonzero(track.codes == n).tolist() for n in range(len(groups))]
+
+
+def test_what_is_said_to_go_down_is_drawn_negative_and_the_product_stays():
+    model = model_of([-1, -1.2], np.r_[5, -1, np.zeros(298)])
+    overview = Overview(tensor_of(model, side=["left", "right"], gene=GENES), model)
+    assert overview.rows[0].description == "g0: down throughout"
+    drawn = bars(overview.figure())
+    assert [drawn[name][2] for name in ("left", "right", "g0", "g1")] == [POSITIVE, POSITIVE, NEGATIVE, POSITIVE]
+    assert "-0.981 (0.981 in the model" in overview.loadings(0, 1).hover(0)
+
+
+def test_numbered_columns_stay_in_place_and_repeated_names_are_groups():
+    model = model_of(np.arange(16), np.r_[np.ones(10), -np.ones(10)])
+    kinds = ["Colon"] * 10 + ["Lung"] * 10
+    names = [f"{kind} ({n})" for n, kind in enumerate(kinds)]
+    x = tensor_of(model, {"tissue": ("column", kinds)}, age=[f"X{n}" for n in range(1, 17)], column=names)
+    words = texts(model.plot(x, show="layers"))
+    assert [one for one in words if one.startswith("X")] == ["X1", "X4", "X7", "X10", "X13", "X16"]
+    assert {"Colon", "Lung"} <= set(words)
 
 
 def test_a_layer_names_its_gene_set_and_labels_stay_text_and_distinct():
