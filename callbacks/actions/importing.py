@@ -115,6 +115,7 @@ def _inspection(tab: Tab) -> Inspection:
 
 def _choosing_modes(tab: Tab, reading: ReadOptions) -> Tab:
     """Read the file in a way that may give other modes. Those that stay keep their names and their order."""
+    reading = reading.replace(plan=None)
     if modes := _inspection(tab.with_draft(reading=reading)).read_modes:
         rename = [(mode, name) for mode, name in reading.rename if mode in modes]
         reading = reading.replace(rename=rename, order=[mode for mode in reading.order if mode in modes])

@@ -20,7 +20,7 @@ from cocluster.data.formats.parse import parse, side_tables
 from cocluster.data.formats.table import Table
 from cocluster.data.guess.keys import described_by
 from cocluster.data.guess.plans import guess
-from cocluster.data.plan import Plan, Revision, Role, TablePlan
+from cocluster.data.plan import UNRECORDED, Plan, Revision, Role, TablePlan
 from cocluster.data.previews import Preview, preview, roles_in, shown_tables
 from cocluster.data.settings import NO_SPLIT, ReadOptions
 from cocluster.data.taxonomy import with_ranks
@@ -145,15 +145,13 @@ def inspect_file(
     source: Any,
     options: ReadOptions,
     limits: Limits | None = None,
-    plan: Plan | None = None,
     side_files: Mapping[str, Any] | None = None,
 ) -> Inspection:
     """Read a file as far as it can be read. Bad or ambiguous input is reported in `problem`, and not raised.
 
-    With the `plan` of an earlier reading, nothing is guessed. `side_files` has the side tables that are in memory, by
-    the names that the options give them.
+    `side_files` has the side tables that are in memory, by the names that the options give them.
     """
-    limits, sides = limits or Limits(), side_files or {}
+    limits, sides, plan = limits or Limits(), side_files or {}, options.plan if options.plan != UNRECORDED else None
     name = Path(source).name if isinstance(source, str | PathLike) else f"the {type(source).__name__}"
     opened, x, sheets, modes, error = None, None, list[Table](), tuple[str, ...](), None
     try:

@@ -2,9 +2,9 @@
 
 from typing import Literal, TypeAlias
 
-from cocluster.data.settings import Aggregate
 from cocluster.options import Options
 
+Aggregate: TypeAlias = Literal["mean", "median", "sum", "count"]
 Role: TypeAlias = Literal["mode", "value", "annotation", "unused", "key", ""]
 
 
@@ -98,3 +98,7 @@ class Plan(Options):
     header: bool | None = None
     header_rows: int | None = None
     tables: tuple[TablePlan, ...] = (TablePlan(),)
+
+
+UNRECORDED = Plan(tables=())
+"""Stands for the way in which release 0.1.0 read a file."""

@@ -9,6 +9,7 @@ import polars as pl
 import xarray as xr
 
 from cocluster.data.inspection import inspect_file
+from cocluster.data.plan import Plan
 from cocluster.data.settings import Absent, Aggregate, BelowLimit, Layout, ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
@@ -42,6 +43,7 @@ def read_tensor(
     below_limit: BelowLimit | None = None,
     pool: bool | None = None,
     header_rows: int | None = None,
+    plan: Plan | Mapping[str, Any] | None = None,
     limits: Limits | None = None,
 ) -> xr.DataArray:
     """Read a table, a matrix, a workbook or an array. What is not given is guessed.
@@ -93,6 +95,8 @@ def read_tensor(
         Whether to combine replicates even if they differ in a column that describes their subject.
     header_rows : int, optional
         How many rows name the columns.
+    plan : dict, optional
+        The plan that a saved analysis stores. With it, nothing is guessed.
     limits : Limits, optional
         By default, those that the environment sets.
 

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
+from cocluster.data.plan import Aggregate as Aggregate
+from cocluster.data.plan import Plan
 from cocluster.options import Options, as_several, none_as_empty
 
-Aggregate: TypeAlias = Literal["mean", "median", "sum", "count"]
 Absent: TypeAlias = Literal["missing", "zero"]
 BelowLimit: TypeAlias = Literal["half", "limit", "zero", "missing"]
 Layout: TypeAlias = Literal["long", "wide", "slices"]
@@ -60,7 +61,10 @@ def _bins(given: Any) -> list[tuple[str, int | list[float]]]:
 
 
 class ReadOptions(Options):
-    """How to read a file, as in ``read_tensor(path, **dict(options))``. What is None is guessed from the file."""
+    """How to read a file, as in ``read_tensor(path, **dict(options))``. What is None is guessed from the file.
+
+    With a `plan`, nothing is guessed. An analysis sets it once the guess no longer gives the plan that it stored.
+    """
 
     modes: Annotated[tuple[str, ...] | None, BeforeValidator(as_several)] = None
     value: str | None = None
@@ -85,6 +89,7 @@ class ReadOptions(Options):
     below_limit: BelowLimit | None = None
     pool: bool | None = None
     header_rows: int | None = Field(default=None, ge=1, le=6)
+    plan: Plan | None = None
 
     @property
     def labels(self) -> set[str]:

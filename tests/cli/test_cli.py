@@ -177,7 +177,10 @@ def test_a_question_names_the_flag_that_answers_it(tmp_path):
 
 def test_every_choice_has_a_flag():
     command = flags.reading(flags.preparation(lambda: None))
-    assert {flag.name for flag in command.__click_params__} == {*ReadOptions.model_fields, *Preparation.model_fields}
+    assert {flag.name for flag in command.__click_params__} | {"plan"} == {
+        *ReadOptions.model_fields,
+        *Preparation.model_fields,
+    }
 
 
 def test_help_loads_no_heavy_library():

@@ -64,7 +64,7 @@ def test_the_right_answer(folder, name):
 def test_the_plan_gives_the_same_tensor_again(folder, name):
     found = inspect_file(name, options := ReadOptions.of(**CASES[name][0]))
     plan = type(found.plan).model_validate_json(found.plan.model_dump_json())
-    again = inspect_file(name, options, plan=plan)
+    again = inspect_file(name, options.replace(plan=plan))
     assert again.tensor.drop_attrs().identical(found.tensor.drop_attrs())
     assert found.revisions or name not in MISREAD_BY_0_1_0
 
