@@ -1,5 +1,6 @@
 """What the results' ``plot`` methods return: the dashboard's figures, as Plotly objects."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -18,7 +19,7 @@ from cocluster.decompose.robust.fit import RobustModel
 from cocluster.decompose.robust.ranking import best_first
 from cocluster.decompose.tucker.model import TuckerModel
 from cocluster.errors import InputError
-from cocluster.evaluate.enrichment import TermIndex
+from cocluster.evaluate.enrichment import TermIndex, mismatch
 from cocluster.evaluate.gene_sets import GeneSets
 from cocluster.figures import checks, maps, robust, style
 from cocluster.figures.across_layers import annotation_figure
@@ -95,6 +96,8 @@ def plot_cp(model: CPModel, x: Tensor | None, show: str, gene_sets: GeneSets | s
         raise InputError(f'To draw the {show}, give the tensor: plot(x, show="{show}").')
     tensor = _tensor(x, model.shape)
     terms = [TermIndex.of(tensor, mode, gene_sets) for mode in range(tensor.ndim) if gene_sets is not None]
+    if words := mismatch(terms):
+        warnings.warn(words, stacklevel=3)
     overview = Overview(tensor, model, terms)
     return Figure(overview.figure() if show == "layers" else annotation_figure(overview))
 

@@ -39,7 +39,7 @@ _TITLE = "Layers: each is the product of its loadings (red positive, blue negati
 
 @dataclass(frozen=True)
 class LayerRow:
-    """What is said of a layer. `matches` are its best gene set and its best annotation, if it has any."""
+    """What is said of a layer. `matches` are its best gene set and each mode's best annotation, if any."""
 
     layer: int
     share: str
@@ -233,7 +233,7 @@ class Overview:
     def _annotation(self, layer: int) -> list[str]:
         if (table := self.associations.get(layer)) is None:
             return []
-        best = table[(table["q"] < MAX_Q) & (table["share"] >= MIN_SHARE)].head(1)
+        best = table[(table["q"] < MAX_Q) & (table["share"] >= MIN_SHARE)].groupby("mode", sort=False).head(1)
         return [f"{row.annotation}: {row.summary} ({_q_text(row.q)})" for row in best.itertuples()]
 
 

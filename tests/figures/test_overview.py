@@ -132,6 +132,15 @@ def test_a_layer_names_its_gene_set_and_labels_stay_text_and_distinct():
     assert [one[-2:] for one in words if one.startswith("Thelper")] == ["hi", "lo"]
 
 
+def test_each_mode_has_its_say_and_gene_sets_that_match_nothing_warn():
+    model = model_of(np.arange(300), np.arange(30))
+    notes = {"family": ("gene", np.repeat(["a", "b"], 150)), "birth": ("infant", np.repeat(["early", "late"], 15))}
+    x = tensor_of(model, notes, gene=GENES, infant=np.arange(30))
+    assert [match.split(":")[0] for match in Overview(x, model).rows[0].matches] == ["family", "birth"]
+    with pytest.warns(UserWarning, match="Xist"):
+        model.plot(x, "layers", {"sex": ["Xist", "Uty"]})
+
+
 def test_plot_without_arguments_is_the_variance_and_the_others_need_the_tensor():
     model = model_of([1, 2], [1, 2])
     assert model.plot().layout.title.text == "Variance by layer"
