@@ -1,5 +1,7 @@
 """Uploads and exports, which go on beside the page."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import psutil
 import pytest
@@ -25,6 +27,17 @@ def three_pieces(tmp_path):
 
 def staged(server):
     return [*(server.home / "staging").iterdir()]
+
+
+@contextmanager
+def no_job_ending(server):
+    """Hold up the process that starts jobs."""
+    (fork_server,) = (p for p in psutil.Process(server.process.pid).children() if "forkserver" in str(p.cmdline()))
+    fork_server.suspend()
+    try:
+        yield
+    finally:
+        fork_server.resume()
 
 
 def test_a_broken_upload_is_explained_and_carries_on_from_where_it_stopped(visit, own, three_pieces):
@@ -54,16 +67,14 @@ def test_a_cancelled_upload_leaves_nothing(visit, own, three_pieces):
 def test_an_export_is_a_job_that_ends_with_cancel_or_with_the_page(visit, own, tmp_path):
     analyst = visit(own).open("?example=covid")
     for leave in (analyst.page.locator(".task").get_by_role("button", name="Cancel").click, analyst.open):
-        (fork_server,) = (p for p in psutil.Process(own.process.pid).children() if "forkserver" in str(p.cmdline()))
-        fork_server.suspend()  # so that the job cannot end first
-        analyst.press("Export")
-        with analyst.page.expect_response("**/errands/*/*"):
-            analyst.page.locator('[data-export="results.xlsx"]').click()
-        assert len(staged(own)) == 1
         n_cancelled = own.logged.count("Job (export): cancelled")
-        leave()
-        wait_until(lambda: not staged(own))
-        fork_server.resume()
+        with no_job_ending(own):
+            analyst.press("Export")
+            with analyst.page.expect_response("**/errands/*/*"):
+                analyst.page.locator('[data-export="results.xlsx"]').click()
+            assert len(staged(own)) == 1
+            leave()
+            wait_until(lambda: not staged(own))
         wait_until(lambda n=n_cancelled: own.logged.count("Job (export): cancelled") > n)
     assert analyst.open("?example=covid").download("results.xlsx", tmp_path).name.endswith("serology-results.xlsx")
     wait_until(lambda: not staged(own))
@@ -77,3 +88,15 @@ def test_an_export_keeps_to_a_jobs_limits(visit, tmp_path):
         analyst.page.locator('[data-export="results.xlsx"]').click()
         expect(analyst.notice).to_contain_text("The export failed. The job was stopped at the limit of 1.0 kB", **LONG)
         assert staged(server) == []
+
+
+def test_exports_that_nobody_waits_for_are_bounded_and_cost_the_server_no_memory(visit, own):
+    analyst = visit(own).open("?example=covid")
+    analysis, server = analyst.page.evaluate("cocluster.page.analysis"), psutil.Process(own.process.pid)
+    before = server.memory_info().rss
+    with no_job_ending(own):
+        answers = [analyst.page.request.post(f"{own.url}export/results.xlsx", data=analysis) for _ in range(16)]
+        assert [answer.ok for answer in answers] == [True] * 4 + [False] * 12
+        assert (analyst.page.request.get(f"{own.url}healthz").text(), len(staged(own))) == ("OK", 4)
+    wait_until(lambda: own.logged.count("Job (export): done") == 4)
+    assert server.memory_info().rss - before < 20e6

@@ -74,6 +74,15 @@ def test_deleting_a_data_set_deletes_all_that_was_derived_from_it(analysed, othe
     assert "revoked" in other.send("visit", link).notice
 
 
+def test_deleting_gene_sets_deletes_their_match_to_an_example(client, tmp_path):
+    def is_held():
+        return any(b"CONFIDENTIAL" in path.read_bytes() for path in tmp_path.glob("cache/**/*") if path.is_file())
+
+    key = client.upload("sets.gmt", b"CONFIDENTIAL\tna\tS\tRBD\n")
+    assert (client.send("example", "covid").send("add_gene_sets", key).notice, is_held()) == ("", True)
+    assert (client.send("home").send("delete_file", key).notice, is_held()) == ("", False)
+
+
 def test_a_file_from_the_command_line_gets_one_owner(analysed, other):
     with analysed.desk.path(analysed.tab.analysis.recipe.data).open("rb") as file:
         key = Library(analysed.workspace.config, OPERATOR).add_upload("a.csv", file)

@@ -169,7 +169,9 @@ class Workspace:
             self.cache.put(key_of(recipe, job.study), job.study.run(context), recipe.data)
         if job.gene_sets:
             progress(0.5, "Reading the gene sets")
-            self.cache.put(_terms_key(recipe, job.gene_sets), self._matched(prepared, job.gene_sets), recipe.data)
+            # An example is never deleted, so what is matched to one goes with the GMT file.
+            owner = job.gene_sets if recipe.data in EXAMPLES else recipe.data
+            self.cache.put(_terms_key(recipe, job.gene_sets), self._matched(prepared, job.gene_sets), owner)
 
     def context(self, recipe: Recipe, progress: Progress = lambda *_: None, fit: str | None = None) -> Context:
         """Return what a study of a recipe works on. `fit` is the digest of a stored fit."""
