@@ -9,6 +9,7 @@ from typing import Any
 from callbacks.actions import ACTIONS, FORM_ACTIONS
 from callbacks.loop import trial
 from callbacks.loop.page import Tab, Waiting
+from cocluster.analysis.planning import planned
 from cocluster.errors import InputError, SettingError
 from cocluster.hosting.store.cache import key_of
 from cocluster.hosting.store.disk import new_key
@@ -107,7 +108,8 @@ def _settled(tab: Tab) -> Tab:
         if not tab.source.problem:
             workspace.preview(tab.draft)
     elif tab.page.analysis:
-        tab = _with_gene_sets(tab)
+        analysis, changes = planned(tab.analysis, lambda recipe: workspace.source(recipe).inspection, workspace.raw)
+        tab = _with_gene_sets(tab.with_page(analysis=analysis, notice=changes or tab.page.notice))
         tab = tab.with_analysis(tab.results.complete(tab.analysis, workspace.require))
         findings = tab.findings
         workspace.source(tab.draft)

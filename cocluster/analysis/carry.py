@@ -97,6 +97,7 @@ def refitted(old: Analysis, new: Analysis, moves: ModeMap, results: Results) -> 
     modes = [moves.position(mode) for mode in old.view.modes] if moves.keeps_all else ()
     analysis = old.replace(
         recipe=new.recipe,
+        plan=old.plan if old.recipe.basis().reading == new.recipe.basis().reading else None,
         layers=layers,
         view=new.view.replace(show=old.view.show, modes=modes, tracks=old.view.tracks),
         focus=new.focus.replace(**old.focus.model_dump(include={"panel", "all_layers", "search", "n_groups"})),
@@ -117,7 +118,7 @@ def _layers(old: Analysis, new: Analysis, moves: ModeMap, results: Results) -> t
     layers = [fresh] * len(new.layers)
     for before, after in heirs.items():
         layer = old.layers[before]
-        layers[after] = Layer.of(lines=_moved_lines(layer.lines, moves), anchors=[*map(moves.each, layer.anchors)])
+        layers[after] = Layer.of(lines=moved_lines(layer.lines, moves), anchors=[*map(moves.each, layer.anchors)])
     for one in old.earlier:
         if one.recipe == new.recipe and len(one.layers) == len(layers):
             layers = [now if now.lines.is_set else then for now, then in zip(layers, one.layers, strict=True)]
@@ -132,7 +133,8 @@ def _same_layers(old: CPModel, new: CPModel, moves: ModeMap) -> dict[int, int]:
     return {int(a): int(b) for a, b in np.argwhere((cosines >= _SAME_LAYER) & (small >= _SAME_LAYER * large))}
 
 
-def _moved_lines(lines: LayerSettings, moves: ModeMap) -> LayerSettings:
+def moved_lines(lines: LayerSettings, moves: ModeMap) -> LayerSettings:
+    """Make the number of clusters in each mode follow that mode."""
     return lines if lines.n_clusters == "auto" else lines.replace(n_clusters=moves.each(lines.n_clusters, "auto"))
 
 
@@ -141,4 +143,4 @@ def _moved_name(name: Name, moves: ModeMap, results: Results) -> Name:
     if members is None or not moves.keeps_all or members.modes != tuple(moves.old.values()):
         return name
     members = members.rearranged(moves.each(range(len(members.modes))), tuple(moves.new.values()))
-    return name.replace(members=members.identity, labels=results.add(members), lines=_moved_lines(name.lines, moves))
+    return name.replace(members=members.identity, labels=results.add(members), lines=moved_lines(name.lines, moves))

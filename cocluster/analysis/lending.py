@@ -66,7 +66,7 @@ class Loan:
         names = [self._name(name, x, owners, guests) for name in analysis.names]
         if analysis.focus.search and LabelIndex(x).find(analysis.focus.search).unknown:
             analysis = analysis.with_focus(search="")
-        return analysis.replace(recipe=recipe, results=results, names=names, earlier=())
+        return analysis.replace(recipe=recipe, results=results, names=names, earlier=(), plan=None)
 
     def guest_recipe(self, recipe: Recipe) -> Recipe:
         """Return what is left to do of one of the owner's recipes."""

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from cocluster.data.plan import UNRECORDED
+
 VERSION = 2
 
 
@@ -36,4 +38,4 @@ def _from_1(fields: dict[str, Any]) -> dict[str, Any]:
     view = {"show": "coclusters"} | fields.get("view", {})
     # Its fit had one noise level for all cells.
     recipe = fields["recipe"] | {"fit": fields["recipe"].get("fit", {}) | {"noise": "equal"}}
-    return fields | {"version": 2, "robust": robust, "recipe": recipe, "view": view}
+    return fields | {"version": 2, "robust": robust, "recipe": recipe, "view": view, "plan": UNRECORDED}

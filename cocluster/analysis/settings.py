@@ -11,6 +11,7 @@ from cocluster.analysis.studies.robust import RobustView
 from cocluster.analysis.studies.stability import StabilityStudy
 from cocluster.cluster.joint import MAX_GROUPS
 from cocluster.cluster.settings import LayerSettings
+from cocluster.data.plan import Plan
 from cocluster.data.settings import ReadOptions
 from cocluster.decompose.cp.settings import MAX_LAYERS, FitSettings
 from cocluster.evaluate.settings import StabilitySettings
@@ -129,11 +130,12 @@ class Analysis(Options):
     """A fit, the lines of each of its layers, and all else that the page shows.
 
     Once it holds its fit, it has as many `layers` as that has. `gene_sets` is the key of an uploaded GMT file, and
-    `stability` the study that was asked for.
+    `stability` the study that was asked for. `plan` is how its file was read.
     """
 
     version: Literal[2] = 2
     recipe: Recipe
+    plan: Plan | None = None
     layers: tuple[Layer, ...] = Field(min_length=1, max_length=max(MAX_LAYERS.values()))
     view: View = View()
     focus: Focus = Focus()
@@ -237,7 +239,7 @@ class Analysis(Options):
     @property
     def work(self) -> dict[str, Any]:
         """All that an analyst has decided, as against where they are looking and what follows by itself."""
-        looks: dict[str, Any] = dict.fromkeys(("view", "focus", "results"), True)
+        looks: dict[str, Any] = dict.fromkeys(("view", "focus", "results", "plan"), True)
         looks |= {"maps": {"axes"}, "robust": {"slice"}, "layers": {"__all__": {"anchors"}}}
         return self.model_dump(exclude=looks) | {"studied": self.held_stability is not None}
 

@@ -1,5 +1,6 @@
 """What `cocluster inspect` and `cocluster run` do."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import xarray as xr
 
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.fitted import FittedTensor
+from cocluster.analysis.planning import planned
 from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.analysis.studies.base import Context, Study
@@ -16,7 +18,8 @@ from cocluster.cli.output import check_inputs_survive, write_results
 from cocluster.cli.request import requested
 from cocluster.data.choices import Choice
 from cocluster.data.examples import EXAMPLES, load_example
-from cocluster.data.inspection import inspect_file
+from cocluster.data.inspection import Inspection, inspect_file
+from cocluster.data.settings import ReadOptions
 from cocluster.decompose.cp.fit import fit_model
 from cocluster.errors import InputError
 from cocluster.evaluate.enrichment import mismatch
@@ -37,7 +40,7 @@ _N_DESCRIBED = 6
 def inspect(file: Path, flags: dict[str, Any]) -> None:
     """Say how a file is read, and what preparation would make of it."""
     with requested(file, flags) as (analysis, files, _):
-        _prepared(analysis.recipe, files)
+        _prepared(analysis, files)
 
 
 def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
@@ -58,7 +61,7 @@ def run(file: Path, out: Path, images: bool, flags: dict[str, Any]) -> None:
 
 def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> ExportSubject:
     """Fit, and run the studies that the settings ask for. What a bundle holds is not computed again."""
-    raw, x = _prepared(analysis.recipe, files)
+    analysis, raw, x = _prepared(analysis, files)
     analysis = _within(analysis, x.shape)
 
     def compute(recipe: Recipe, study: Study | None) -> Any:
@@ -114,13 +117,20 @@ def _flag(choice: Choice) -> str:
     return f"--{choice.field.replace('_', '-')} {values.get(choice.field, '|'.join([*choice.options][:12]))}".strip()
 
 
-def _prepared(recipe: Recipe, files: dict[str, Path]) -> tuple[xr.DataArray, xr.DataArray]:
-    """Return the tensor as it is read, and as it is prepared."""
+def _prepared(analysis: Analysis, files: dict[str, Path]) -> tuple[Analysis, xr.DataArray, xr.DataArray]:
+    """Return the analysis with its plan, and the tensor as it is read and as it is prepared."""
+
+    @cache
+    def read(reading: ReadOptions) -> Inspection:
+        return inspect_file(files[analysis.recipe.data], saved.with_side_files(reading, files))
+
+    analysis, changes = planned(analysis, lambda one: read(one.reading), lambda one: labelled(read(one.reading).tensor))
+    recipe = analysis.recipe
     if recipe.data in EXAMPLES:
         raw = labelled(load_example(recipe.data))
-        return raw, preprocess(raw, **dict(recipe.preparation))
-    inspection = inspect_file(files[recipe.data], saved.with_side_files(recipe.reading, files))
-    click.echo("\n".join(inspection.summary()))
+        return analysis, raw, preprocess(raw, **dict(recipe.preparation))
+    inspection = read(recipe.reading)
+    click.echo("\n".join([*inspection.summary(), *[f"Note: {changes}"] * bool(changes)]))
     if inspection.tensor is None:
         asked = [_flag(choice) for choice in inspection.choices if choice.asked]
         raise InputError(inspection.problem + "".join(f"\nUse {flag}" for flag in asked))
@@ -131,4 +141,4 @@ def _prepared(recipe: Recipe, files: dict[str, Path]) -> tuple[xr.DataArray, xr.
     lines += [f"Suggested: {s.action}. {s.reason}" for s in suggest(inspection.tensor) if s.is_open(recipe.preparation)]
     for line in lines:
         click.echo(line)
-    return inspection.tensor, x
+    return analysis, inspection.tensor, x

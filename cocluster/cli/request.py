@@ -37,8 +37,10 @@ def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dic
         if flags.get("settings"):
             settings = saved.read(flags["settings"])
             _check_given(_sides_of(settings), sides)
-            recipe = settings.recipe.replace(data=analysis.recipe.data)
-            analysis = settings.replace(recipe=recipe, title=analysis.title)
+            recipe = settings.recipe.replace(
+                data=analysis.recipe.data, reading=settings.recipe.reading.replace(plan=None)
+            )
+            analysis = settings.replace(recipe=recipe, title=analysis.title, plan=None)  # the data may be others
         yield _overridden(analysis, flags | sides), files, results
 
 
@@ -69,6 +71,8 @@ def _check_given(needed: dict[str, Any], given: dict[str, Any]) -> None:
 def _overridden(analysis: Analysis, flags: dict[str, Any]) -> Analysis:
     parts = {name: part for name, part in analysis.recipe if name != "data"}
     recipe = analysis.recipe.replace(**{n: part.replace(**given_for(type(part), flags)) for n, part in parts.items()})
+    if recipe.basis().reading != analysis.recipe.basis().reading:
+        analysis, recipe = analysis.replace(plan=None), recipe.replace(reading=recipe.reading.replace(plan=None))
     lines = given_for(LayerSettings, flags)
     return analysis.replace(
         recipe=recipe,
