@@ -12,6 +12,7 @@ import xarray as xr
 
 import cocluster
 from cocluster import CPModel
+from cocluster.decompose.algebra.unfolding import khatri_rao
 from cocluster.tensor import Floats, Ints
 
 Shape: TypeAlias = tuple[int, ...]
@@ -69,6 +70,23 @@ def with_blocks(
     for strength, block in zip(strengths, truth, strict=True):
         x[np.ix_(*block)] += strength * unit
     return x, truth  # type: ignore[return-value]
+
+
+def realistic(rng: np.random.Generator, shape: Shape = (17_500, 123, 10)) -> tuple[Floats, list[Floats]]:
+    """Return eight wide, heavy-tailed layers of falling weight in uneven noise, and their (I_n, 8) loadings."""
+    factors = [rng.standard_t(3, (n, 8)) for n in shape]
+    for factor, zero in zip(factors, (0.5, 0.4), strict=False):
+        factor *= rng.random(factor.shape) >= zero
+    x = rng.standard_t(5, shape) * _scales(rng, shape, (0.4, 0))
+    x += ((factors[0] * 0.1 * 0.8 ** np.arange(8)) @ khatri_rao(factors[1:]).T).reshape(shape)
+    return x, factors
+
+
+def congruences(found: Sequence[Floats], planted: Sequence[Floats]) -> Floats:
+    """Return each planted layer's cosine with the nearest that was found."""
+    pairs = zip(found, planted, strict=True)
+    cosines = [a.T @ b / np.outer(np.linalg.norm(a, axis=0) + 1e-300, np.linalg.norm(b, axis=0)) for a, b in pairs]
+    return np.abs(np.prod(cosines, axis=0)).max(axis=0)
 
 
 def jaccards(supports: Sequence[Sequence[np.ndarray]], truth: Sequence[Sequence[Ints]]) -> list[float]:

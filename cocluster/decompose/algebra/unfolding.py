@@ -1,28 +1,27 @@
 """Products of a tensor with loadings, over its observed cells and without a copy of it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from cocluster.decompose.algebra import slabs
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
 Index: TypeAlias = slice | Ints
+Ready: TypeAlias = Callable[[Floats], Floats] | None
 
 ROUNDING = 1e-13
 """Relative differences below this are rounding."""
 
-BLOCK_CELLS = 2**17
-"""Cells multiplied at a time: few enough to stay in the processor's cache while they are converted and masked."""
-
 FEW_VECTORS = 6
-"""Up to this many, BLAS multiplies a cached block by one vector after another faster than by all as a matrix."""
+"""Up to this many, BLAS multiplies a cached chunk by one vector after another faster than by all as a matrix."""
 
 MIN_ROWS = 16
-"""Rows too long for this many to fit in a block are cut into strips."""
+"""Rows too long for this many to fit in a chunk are cut into strips."""
 
 KEPT_CELLS = 2**20
 """A tensor up to this size is converted and masked once, not on every pass."""
@@ -77,13 +76,12 @@ class Unfolding:
         self._part: tuple[Ints, Unfolding] | None = None
         self._kept: dict[bool, Floats] = {}
         self.has_missing = False
-        self.energy = self._slice_energy()
-        self.n_observed = values.size
+        self.energy, self.n_observed = self._slice_energy(), values.size
         if np.isnan(self.energy).any():
             self.has_missing = True
+            self._kept.clear()
             self.energy = self._slice_energy()
-            self._observed = self._matrix == self._matrix
-            self.n_observed = int(np.count_nonzero(self._observed))
+            self.n_observed = slabs.scanned(self._matrix, lambda x, _: (None, (np.count_nonzero(x == x),)))[1][0]
         self.total = float(self.energy.sum())
         self.floor = ROUNDING * self.total
 
@@ -192,60 +190,82 @@ class Unfolding:
 
     def _right_product(self, other: Floats, mask: bool, rows: Ints | None = None) -> Floats:
         """Multiply the matrix by `other`; only `rows` need be right."""
-        vectors = np.ascontiguousarray(other.T)
-        product = np.zeros((len(vectors), len(self._matrix)), self.dtype)
+        matrix, ready = self._source(mask)
         # Picking out columns saves no reading, only converting and masking.
-        columns = _in_use(other) if self.has_missing or self._matrix.dtype != self.dtype else None
-        for down, across, block in self.blocks(mask, rows, columns):
-            part = np.ascontiguousarray(vectors[:, across])
-            product[:, down] += _times(block, part)
-        return product.T
+        columns = _in_use(other) if ready else None
+        work = partial(_right, np.ascontiguousarray(other.T, self.dtype), rows, columns, ready)
+        return np.asfortranarray(slabs.scanned(matrix, work, MIN_ROWS)[0], other.dtype)
 
     def _left_product(self, other: Floats, mask: bool) -> Floats:
         """Multiply the transposed matrix by `other`."""
-        product = np.zeros((other.shape[1], self._matrix.shape[1]), self.dtype)
-        for down, across, block in self.blocks(mask, _in_use(other)):
-            product[:, across] += _times(block.T, other[down].T)
-        return product.T
+        matrix, ready = self._source(mask)
+        work = partial(_left, other.astype(self.dtype, copy=False), _in_use(other), ready, other.dtype)
+        return slabs.scanned(matrix, work, MIN_ROWS)[1][0].T
 
-    def blocks(
-        self, mask: bool = False, rows: Ints | None = None, columns: Ints | None = None
-    ) -> Iterator[tuple[Index, Index, Floats]]:
-        """Make one pass over the matrix, or some of its rows and columns, in blocks that are ready to multiply."""
-        matrix = self._observed if mask else self._matrix
-        if matrix.size <= KEPT_CELLS and self.has_missing:
-            if mask not in self._kept:
-                self._kept[mask] = self._prepare(matrix)
-            yield slice(None), slice(None), self._kept[mask]
-            return
-        height, width = matrix.shape
-        span = min(width, max(BLOCK_CELLS // min(height, MIN_ROWS), 1))
-        step = max(BLOCK_CELLS // span, 1)
-        for left in range(0, width, span):
-            across: Index = slice(left, left + span)
-            strip = matrix[:, across]
-            picked = None
-            if columns is not None:
-                across = columns[(left <= columns) & (columns < left + span)]
-                picked = across - left
-            for top in range(0, height if rows is None else len(rows), step):
-                down = slice(top, top + step) if rows is None else rows[top : top + step]
-                block = strip[down] if picked is None else strip[down].take(picked, axis=1, mode="wrap")
-                yield down, across, self._prepare(block)
+    def _source(self, mask: bool) -> tuple[Floats, Ready]:
+        """Return the matrix, and any step that its chunks need before they are multiplied."""
+        if mask in self._kept:
+            return self._kept[mask], None
+        matrix, is_holed = (self._observed, False) if mask else (self._matrix, self.has_missing)
+        ready = partial(_converted, self.dtype, is_holed) if is_holed or matrix.dtype != self.dtype else None
+        if ready and matrix.size <= KEPT_CELLS:
+            return self._kept.setdefault(mask, ready(matrix)), None
+        return matrix, ready
 
-    def _prepare(self, block: np.ndarray) -> Floats:
-        holed = self.has_missing and block.dtype != bool
-        return (zero_filled(block) if holed else block).astype(self.dtype, copy=False)
+    @cached_property
+    def _observed(self) -> Floats:
+        return slabs.derived(self._matrix, lambda chunk, _: chunk == chunk, bool)
 
     def _slice_energy(self) -> Floats:
         side = int(self.lead in self._sides[1])
-        sums = np.zeros(self._matrix.shape[side])
+        matrix, ready = self._source(False)
+
+        def squares(chunk: Floats, _: slice) -> tuple[Floats | None, slabs.Sums]:
+            chunk = ready(chunk) if ready else chunk
+            return (None, (np.einsum("ij,ij->j", chunk, chunk),)) if side else (np.vecdot(chunk, chunk), ())
+
         with np.errstate(over="ignore"):
-            for down, across, block in self.blocks():
-                squares = np.einsum("ij,ij->j", block, block) if side else np.vecdot(block, block)
-                sums[across if side else down] += squares
+            by_row, sums = slabs.scanned(matrix, squares)
         modes = self._sides[side]
-        return np.einsum(sums.reshape([self.shape[m] for m in modes]), modes, [self.lead])
+        by_index = (sums[0] if side else by_row).astype(np.float64).reshape([self.shape[m] for m in modes])
+        return np.einsum(by_index, modes, [self.lead])
+
+
+def _converted(dtype: type[np.floating], has_missing: bool, block: Floats) -> Floats:
+    return (zero_filled(block) if has_missing else block).astype(dtype, copy=False)
+
+
+def _strips(chunk: Floats) -> list[slice]:
+    span = max(slabs.CHUNK_CELLS // min(len(chunk), MIN_ROWS), 1)
+    return [slice(left, left + span) for left in range(0, chunk.shape[1], span)]
+
+
+def _among(indices: Ints | None, run: slice) -> tuple[Index, Index]:
+    """Return those of some sorted indices that lie in a run, counted from its start and from 0. None is all."""
+    if indices is None:
+        return slice(None), run
+    inside = indices[slice(*indices.searchsorted([run.start, run.stop]))]
+    return inside - run.start, inside
+
+
+def _right(
+    vectors: Floats, used: Ints | None, columns: Ints | None, ready: Ready, chunk: Floats, rows: slice
+) -> tuple[Floats, slabs.Sums]:
+    product, (down, _) = np.zeros((len(vectors), len(chunk)), vectors.dtype), _among(used, rows)
+    for strip in _strips(chunk):
+        picked, across = _among(columns, strip)
+        block = chunk[down, strip] if isinstance(picked, slice) else chunk[down, strip].take(picked, 1, mode="wrap")
+        product[:, down] += _times(ready(block) if ready else block, np.ascontiguousarray(vectors[:, across]))
+    return product.T, ()
+
+
+def _left(
+    other: Floats, used: Ints | None, ready: Ready, dtype: np.dtype, chunk: Floats, rows: slice
+) -> tuple[None, slabs.Sums]:
+    down, at = _among(used, rows)
+    blocks = (chunk[down, strip] for strip in _strips(chunk))
+    parts = [_times((ready(block) if ready else block).T, other[at].T) for block in blocks]
+    return None, (np.concatenate(parts, axis=1, dtype=dtype),)
 
 
 def _times(block: Floats, vectors: Floats) -> Floats:

@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao
+from cocluster.decompose.algebra import slabs
+from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao, zero_filled
 from cocluster.tensor import Floats, Ints
+
+SINGLE_CELLS = 2**20
+"""Past this size, products are taken in float32. Its rounding is far below the noise of whitened cells."""
 
 
 class Weighted(Unfolding):
@@ -16,17 +21,11 @@ class Weighted(Unfolding):
     as `units`. The columns' weights are what they leave, and cost nothing in a pass.
     """
 
-    def __init__(self, whitened: Floats, root: Floats, units: tuple[Floats, ...], n_idle: int = 0) -> None:
-        """Take over the cells, given already multiplied by `root`. `n_idle` of them are zeros that carry no weight."""
-        super().__init__(whitened, lead=0)
+    def __init__(self, weighted: Floats, root: Floats, units: tuple[Floats, ...], n_idle: int = 0) -> None:
+        """Take the cells, already multiplied by `root` squared. `n_idle` of them are zeros that carry no weight."""
         self.root, self.units = root, units
+        super().__init__(weighted, np.float32 if weighted.size > SINGLE_CELLS else np.float64, lead=0)
         self.n_observed -= n_idle
-        whitened *= root.astype(whitened.dtype)
-        self._kept.clear()
-        if self.has_missing:
-            self._observed = (self._observed.reshape(self.shape) * (root**2).astype(np.float32)).reshape(
-                self._matrix.shape
-            )
 
     def slices(self, indices: Ints) -> Floats:
         """Copy some rows, without their weights."""
@@ -45,6 +44,18 @@ class Weighted(Unfolding):
         return (by_index.mT @ by_index) * (factors[0].T @ factors[0])
 
     def _of_slices(self, indices: Ints) -> "Weighted":
-        cells = self.slices(indices)
-        cells *= self.root.astype(cells.dtype)
-        return Weighted(cells, self.root, (self.units[0][indices], *self.units[1:]))
+        return Weighted(self.values[indices], self.root, (self.units[0][indices], *self.units[1:]))
+
+    @cached_property
+    def _observed(self) -> Floats:
+        weights = (self.root**2).astype(np.float32).ravel()
+        return slabs.derived(self.values, lambda chunk, _: (chunk == chunk) * weights).reshape(self._matrix.shape)
+
+    def _slice_energy(self) -> Floats:
+        inverse, is_holed = (np.where(self.root > 0, self.root, 1) ** -2.0).astype(self.dtype).ravel(), self.has_missing
+
+        def squares(chunk: Floats, _: slice) -> tuple[Floats, slabs.Sums]:
+            chunk = (zero_filled(chunk) if is_holed else chunk).reshape(len(chunk), -1)
+            return np.square(chunk, dtype=inverse.dtype) @ inverse, ()
+
+        return slabs.scanned(self.values, squares)[0].astype(np.float64)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorly.tenalg import multi_mode_dot
 
+from cocluster.decompose.algebra import slabs
 from cocluster.decompose.algebra import unfolding as contract
 from cocluster.decompose.algebra.unfolding import Unfolding
 from cocluster.decompose.cp.variance import cumulative_variance
@@ -27,7 +28,8 @@ def test_products_agree_with_sums_over_the_observed_cells(shape, seed, missing, 
     filled, observed, modes = np.nan_to_num(x), 1.0 * ~np.isnan(x), list(range(x.ndim))
     with pytest.MonkeyPatch.context() as patch:
         if in_blocks:
-            patch.setattr(contract, "BLOCK_CELLS", 7)
+            patch.setattr(slabs, "CHUNK_CELLS", 7)
+            patch.setattr(slabs, "MAX_SLABS", 3)
             patch.setattr(contract, "MIN_ROWS", 2)
             patch.setattr(contract, "KEPT_CELLS", 0)
         data = Unfolding(x)

@@ -1,15 +1,18 @@
 """The test of a layer against what the same fit finds once the structure of the data is destroyed."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
 
-from cocluster.decompose.algebra.unfolding import zero_filled
+from cocluster.decompose.algebra.slabs import Sums, derived, scanned
+from cocluster.decompose.algebra.unfolding import khatri_rao, zero_filled
 from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
-from cocluster.decompose.cp.sparse.scales import Replicates, Table, chunks, fitted_rows, sampled, spread_of
+from cocluster.decompose.cp.sparse.scales import Fitted, Replicates, Table, sampled, spread_of
 from cocluster.decompose.cp.sparse.threshold import Evidence
 from cocluster.tensor import Floats
 
@@ -61,46 +64,69 @@ def scrambled(table: Table, data: Weighted, layers: Layers, rng: np.random.Gener
     centrings = _centrings(table)
     if table.replicates:
         yield from _by_sample(table, table.replicates, layers.scaled(data.units), centrings, rng)
-    residual, live = data.slices(np.arange(data.shape[0])).reshape(table.cells.shape), table.live[1]
-    if len(layers):
-        residual -= fitted_rows(layers, slice(None))
-    residual *= data.root.astype(np.float32).ravel()
-    across = Layers(np.ones(1), (np.ones((1, 1)), *(unit[:, None] for unit in data.units[1:])))
-    columns = (fitted_rows(across, slice(None))[0, live] / data.root.ravel()[live]).astype(np.float32)
-    residual, precisions = residual.compress(live, axis=1), (table.live[0] / data.units[0]).astype(np.float32)
+    shape, live, root = table.shape, table.live[1], data.root.astype(np.float32).ravel()
+    picked = slice(None) if live.all() else live
+    fitted, inverse = Fitted(layers), 1 / root[picked]
+    columns = (khatri_rao([unit[:, None] for unit in data.units[1:]])[picked, 0] * inverse).astype(np.float32)
+    precisions = (table.live[0] / data.units[0]).astype(np.float32)
+
+    def residual(chunk: Floats, rows: slice) -> Floats:
+        left = chunk.reshape(len(chunk), -1)[:, picked] * inverse
+        if len(layers):
+            left -= (fitted(rows) * root)[:, picked]
+        return left
+
+    def column_sums(chunk: Floats, rows: slice) -> tuple[None, Sums]:
+        left = residual(chunk, rows)
+        return None, (precisions[rows] @ zero_filled(left), precisions[rows] ** 2 @ (left == left).astype(np.float32))
+
     # What all the rows of a sample share, such as an error in its depth, is noise too: it moves to another sample.
-    shared = precisions @ zero_filled(residual) / np.maximum(precisions**2 @ (residual == residual), 1e-30)
+    sums, weights = scanned(data.values, column_sums)[1]
+    shared = sums / np.maximum(weights, 1e-30)
     shared -= np.average(shared * columns, weights=columns**-2) / columns  # a baseline is no such error
     reach = np.float32(SHARED * np.median(data.units[0]))
     shared = np.clip(shared, -reach, reach)
-    residual -= np.outer(precisions, shared)
+
+    def scramble(seed: int, shuffles: bool, moved: Floats, chunk: Floats, rows: slice) -> Floats:
+        own, part = np.random.default_rng([seed, rows.start]), residual(chunk, rows)
+        part -= precisions[rows, None] * shared
+        if shuffles:
+            part -= _mean(part, (1,))
+            own.permuted(part, axis=1, out=part)
+        else:
+            part *= _signs(own, part.shape)
+        part += precisions[rows, None] * moved
+        if centrings:
+            unweighted = np.full_like(chunk, np.nan)
+            unweighted[:, picked] = part * columns
+            part = _centred(unweighted, shape, centrings)[:, picked] / columns
+        cells = np.zeros_like(chunk)
+        cells[:, picked] = part * root[picked]
+        return cells
+
     for turn in count():
-        cells, moved = np.zeros_like(table.cells), rng.permutation(shared)
-        for rows in chunks(cells):
-            part = residual[rows]
-            part = rng.permuted(part - _mean(part, (1,)), axis=1) if turn % 2 else part * _signs(rng, part.shape)
-            cells[rows, slice(None) if live.all() else live] = part + np.outer(precisions[rows], moved)
-            if centrings:
-                unweighted = np.full_like(cells[rows], np.nan)
-                unweighted[:, live] = cells[rows, live] * columns
-                cells[rows, live] = _centred(unweighted, table.shape, centrings)[:, live] / columns
-        yield Weighted(cells.reshape(table.shape), data.root, data.units, table.n_idle)
+        cells = derived(
+            data.values, partial(scramble, int(rng.integers(2**63)), bool(turn % 2), rng.permutation(shared))
+        )
+        yield Weighted(cells.reshape(shape), data.root, data.units, table.n_idle)
 
 
 def _by_sample(
     table: Table, replicates: Replicates, layers: Layers, centrings: list[tuple[int, ...]], rng: np.random.Generator
 ) -> Iterator[Weighted]:
-    residual = replicates.values - (fitted_rows(layers, slice(None))[:, replicates.columns] if len(layers) else 0)
+    residual = replicates.values - (Fitted(layers)(slice(None))[:, replicates.columns] if len(layers) else 0)
     none = layers.subset(np.arange(0))
     for turn in count():
         moved = residual * _signs(rng, residual.shape[1:]) if turn % 2 else residual - _mean(residual, (1,))
         dealt = replace(replicates, values=moved, columns=rng.permutation(replicates.columns))
         null = Table(_centred(dealt.means, table.shape, centrings), table.shape, dealt)
-        yield null.whitened(none, null.cells, spread_of(null.cells))
+        yield null.whitened(none, spread_of(null.cells))
 
 
 def _signs(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    return (2 * rng.integers(0, 2, shape, np.int8) - 1).astype(np.float32)
+    size = math.prod(shape)
+    bits = np.unpackbits(np.frombuffer(rng.bytes(-(-size // 8)), np.uint8), count=size).view(np.int8)
+    return (bits + bits - 1).astype(np.float32).reshape(shape)
 
 
 def _mean(cells: Floats, axes: tuple[int, ...]) -> Floats:
@@ -111,7 +137,7 @@ def _mean(cells: Floats, axes: tuple[int, ...]) -> Floats:
 
 def _centrings(table: Table) -> list[tuple[int, ...]]:
     """Find the modes over which the data sum to zero. That ties cells together, and must tie the scrambled ones too."""
-    some = table.cells[:: max(len(table.cells) // 200, 1)].reshape(-1, *table.shape[1:])
+    some = np.asarray(table.cells[:: max(len(table.cells) // 200, 1)]).reshape(-1, *table.shape[1:])
     modes: list[tuple[int, ...]] = [(mode,) for mode in range(1, some.ndim) if some.shape[mode] > 1]
     typical = np.quantile(np.abs(sampled(table.cells)), 0.9)
     found = [axes for axes in modes if np.abs(_mean(some, axes)).max() < 1e-3 * typical]

@@ -13,7 +13,7 @@ from cocluster.decompose.cp.sparse.descent import ROUGH, Descent, Fit
 from cocluster.decompose.cp.sparse.grow import grow, next_layer
 from cocluster.decompose.cp.sparse.scales import Spread, Table, spread_of
 from cocluster.decompose.cp.sparse.threshold import Evidence, Rule
-from cocluster.tensor import Floats, Progress
+from cocluster.tensor import Progress
 
 MAX_ROUNDS = 4
 """The most times that the layers are found again under newly learnt noise. It ends once their number stays."""
@@ -24,12 +24,11 @@ SLACK, GROWN, MAX_RELEASES = 3.0, 1.05, 12
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """A fit to whitened `data`, the same `layers` in the table's units, and their `residual` and its `spread` there."""
+    """A fit to whitened `data`, the same `layers` in the table's units, and the `spread` of their residual there."""
 
     data: Weighted
     fit: Fit
     layers: Layers
-    residual: Floats
     spread: Spread
 
 
@@ -62,12 +61,12 @@ class Learner:
 
         spread = spread_of(table.cells)
         for noise in dict.fromkeys([table.level_if_clear(spread), None]):
-            learnt = grown(table.whitened(none, table.cells, spread, noise=noise), spread, 0)
+            learnt = grown(table.whitened(none, spread, noise=noise), spread, 0)
             if len(learnt.layers):
                 break
         for turn in range(1, 1 + MAX_ROUNDS * bool(len(learnt.layers))):
             before = self._released(learnt)
-            learnt = grown(table.whitened(before.layers, before.residual, before.spread), before.spread, turn)
+            learnt = grown(table.whitened(before.layers, before.spread), before.spread, turn)
             if len(learnt.layers) in (0, len(before.layers)):
                 break
         if len(learnt.layers) > n_layers:
@@ -82,14 +81,13 @@ class Learner:
 
     def _learnt(self, data: Weighted, fit: Fit, guess: Spread) -> Learnt:
         layers = fit.layers.scaled(data.units)
-        residual = self.table.residual(layers)
         spent = np.count_nonzero(layers.factors[0], axis=1)
-        return Learnt(data, fit, layers, residual, spread_of(residual, spent, guess) if len(layers) else guess)
+        return Learnt(data, fit, layers, spread_of(self.table.cells, layers, spent, guess) if len(layers) else guess)
 
     def _released(self, learnt: Learnt) -> Learnt:
         for _ in range(MAX_RELEASES):
             before = learnt.layers
-            data = self.table.whitened(before, learnt.residual, learnt.spread, SLACK)
+            data = self.table.whitened(before, learnt.spread, SLACK)
             start = before.scaled([1 / unit for unit in data.units])
             learnt = self._learnt(data, self.descent(data).run(start, ROUGH, lambda: None), learnt.spread)
             if np.all(learnt.layers.weights <= GROWN * before.weights):

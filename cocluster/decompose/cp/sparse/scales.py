@@ -4,14 +4,14 @@ Everything here sees the tensor as a matrix: its rows by all the combinations of
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse, special
 
-from cocluster.decompose.algebra.unfolding import BLOCK_CELLS, khatri_rao, zero_filled
+from cocluster.decompose.algebra.slabs import Sums, derived, scanned
+from cocluster.decompose.algebra.unfolding import khatri_rao, zero_filled
 from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
 from cocluster.tensor import Floats, Ints
@@ -71,7 +71,7 @@ class Spread:
 
     def of(self, rows: slice) -> Floats:
         """Return the standard deviations of some rows' cells."""
-        return np.outer(self.rows[rows].astype(np.float32), self.columns.astype(np.float32))
+        return self.rows[rows, None].astype(np.float32) * self.columns.astype(np.float32)
 
     def widened(self, variance: float) -> "Spread":
         """Add a variance to every cell's, as nearly as a row's scale times a column's can."""
@@ -81,50 +81,59 @@ class Spread:
 
     def gross(self, rows: slice) -> Floats:
         """Return the residuals past which the cells of some rows are gross."""
-        return np.maximum(GROSS * self.of(rows), np.float32(self.common))
+        limits = (GROSS * self.rows[rows, None]).astype(np.float32) * self.columns.astype(np.float32)
+        is_above = GROSS * self.rows[rows].min() * self.columns.min() >= self.common
+        return (
+            limits if is_above else np.maximum(limits, np.full(len(self.columns), self.common, np.float32), out=limits)
+        )
 
 
-def chunks(matrix: Floats) -> Iterator[slice]:
-    """Yield a matrix's rows, few enough at a time to stay in the processor's cache."""
-    step = max(BLOCK_CELLS // matrix.shape[1], 1)
-    return (slice(top, top + step) for top in range(0, len(matrix), step))
+def sample_of(matrix: Floats) -> slice:
+    """Return evenly spaced rows, enough to tell what is typical."""
+    return slice(None, None, max(matrix.size // SAMPLED_CELLS, 1))
 
 
 def sampled(matrix: Floats) -> Floats:
     """Return the observed cells of evenly spaced rows."""
-    cells = matrix[:: max(matrix.size // SAMPLED_CELLS, 1)].ravel()
+    cells = np.asarray(matrix[sample_of(matrix)]).ravel()
     return cells[cells == cells]
 
 
-def spread_of(residual: Floats, spent: Floats | float = 0.0, guess: Spread | None = None) -> Spread:
-    """Learn the scales from mean absolute residuals, each capped where it turns gross.
+class Fitted:
+    """The sum of some layers, as rows of the matrix."""
+
+    def __init__(self, layers: Layers | None = None) -> None:
+        self.down = self.across = None
+        if layers:
+            self.down = (layers.factors[0] * layers.weights).astype(np.float32, order="C")
+            self.across = khatri_rao(layers.factors[1:]).astype(np.float32).T
+
+    def __call__(self, rows: slice) -> Floats:
+        """Return some rows; with no layer, just 0."""
+        return np.zeros((), np.float32) if self.down is None else self.down[rows] @ self.across
+
+
+def spread_of(
+    cells: Floats, less: Layers | None = None, spent: Floats | float = 0.0, guess: Spread | None = None
+) -> Spread:
+    """Learn the scales from the mean absolute residuals that some layers leave, each capped where it turns gross.
 
     `spent` is the degrees of freedom that fitting has taken from each row.
     """
-    sizes = np.abs(sampled(residual))
-    sizes = sizes[sizes > 0]
+    fitted, some = Fitted(less), sample_of(cells)
+    sample = np.abs(np.asarray(cells[some]) - fitted(some))
+    sizes = sample[sample > 0]
     middle, common = np.quantile(sizes, [0.5, COMMON]) if sizes.size else (1.0, 1.0)
-    n_rows, n_columns = residual.shape
+    n_rows, n_columns = cells.shape
     spread = (
         Spread(guess.rows, guess.columns, common)
         if guess
         else Spread(np.full(n_rows, middle), np.ones(n_columns), common)
     )
     for _ in range(2 if guess else 3):
-        sums, counts = np.zeros(n_rows), np.full(n_rows, float(n_columns))
-        column_sums, column_counts = np.zeros(n_columns), np.zeros(n_columns)
-        inverse, least = (1 / spread.columns).astype(np.float32), QUIETEST * middle / 10
-        for rows in chunks(residual):
-            capped = np.minimum(np.abs(residual[rows]), spread.gross(rows))
-            observed = None
-            if np.isnan(capped.sum()):
-                observed, capped = capped == capped, zero_filled(capped)
-                counts[rows] = observed.sum(axis=1)
-            sums[rows] = capped @ inverse
-            is_live = sums[rows] > 0
-            column_sums += (1 / np.maximum(sums[rows] / np.maximum(counts[rows], 1), least)).astype(np.float32) @ capped
-            column_counts += is_live.sum() if observed is None else observed[is_live].sum(axis=0)
-        freedom, worth = np.maximum(counts - spent, 0), _worth(residual, spread)
+        by_row, (column_sums, column_counts) = scanned(cells, partial(_sizes, fitted, spread, QUIETEST * middle / 10))
+        sums, counts = by_row.T
+        freedom, worth = np.maximum(counts - spent, 0), _worth(np.minimum(sample, spread.gross(some)) / spread.of(some))
         columns = _shrunk(column_sums / np.maximum(column_counts, 1), column_counts * worth)
         scales = _shrunk(_PER_MEAN_SIZE * sums / np.sqrt(np.maximum(counts * freedom, 1)), freedom * worth)
         typical = np.median(columns[column_counts > 0]) if column_counts.any() else 1.0
@@ -132,10 +141,22 @@ def spread_of(residual: Floats, spent: Floats | float = 0.0, guess: Spread | Non
     return spread
 
 
-def _worth(residual: Floats, spread: Spread) -> float:
+def _sizes(fitted: Fitted, spread: Spread, least: float, chunk: Floats, rows: slice) -> tuple[Floats, Sums]:
+    """Sum the sizes of the residuals along each row and each column, in the other's scale, and count them."""
+    capped = chunk - fitted(rows)
+    np.minimum(np.abs(capped, out=capped), spread.gross(rows), out=capped)
+    inverse, observed = (1 / spread.columns).astype(np.float32), None
+    if np.isnan(sums := capped @ inverse).any():
+        observed, capped = capped == capped, zero_filled(capped)
+        sums = capped @ inverse
+    counts = np.full(len(sums), float(len(inverse))) if observed is None else observed.sum(axis=1, dtype=np.float64)
+    column_sums = (1 / np.maximum(sums / np.maximum(counts, 1), least)).astype(np.float32) @ capped
+    column_counts = np.full(len(inverse), np.sum(sums > 0)) if observed is None else observed[sums > 0].sum(axis=0)
+    return np.column_stack([sums, counts]), (column_sums.astype(np.float64), column_counts)
+
+
+def _worth(sizes: Floats) -> float:
     """Return how much a cell tells of its scale, beside a Gaussian one. Sparse counts tell a tenth as much."""
-    rows = slice(None, None, max(residual.size // SAMPLED_CELLS, 1))
-    sizes = np.minimum(np.abs(residual[rows]), spread.gross(rows)) / spread.of(rows)
     sizes = sizes[(sizes > 0).any(axis=1)]
     sizes = sizes[sizes == sizes].astype(np.float64)
     return min((math.pi / 2 - 1) * sizes.mean() ** 2 / sizes.var(), 1.0) if sizes.size and sizes.var() else 1.0
@@ -160,7 +181,7 @@ def between_replicates(replicates: Replicates) -> tuple[Spread, Floats]:
     n = replicates.counts[replicates.columns]
     shared = n > 1
     apart = replicates.values[:, shared] - replicates.means[:, replicates.columns[shared]]
-    spread = spread_of(apart, float(np.count_nonzero(replicates.counts > 1)))
+    spread = spread_of(apart, spent=float(np.count_nonzero(replicates.counts > 1)))
     # A sample lies nearer to the mean of a few than to that of many.
     scales = np.ones(len(n))
     scales[shared] = spread.columns / np.sqrt(1 - 1 / n[shared])
@@ -180,19 +201,23 @@ class Table:
     replicates: Replicates | None = None
 
     @cached_property
+    def _census(self) -> tuple[Floats, Sums]:
+        def count(chunk: Floats, _: slice) -> tuple[Floats, Sums]:
+            is_live = (np.abs(chunk) > 0).any(axis=1)
+            return is_live, ((chunk == chunk).any(axis=0), np.count_nonzero(chunk[~is_live] == 0))
+
+        return scanned(self.cells, count)
+
+    @property
     def live(self) -> tuple[np.ndarray, np.ndarray]:
         """Flags for the rows that are not all zero, and for the columns that are not all missing."""
-        rows, columns = np.zeros(len(self.cells), bool), np.zeros(self.cells.shape[1], bool)
-        for chunk in chunks(self.cells):
-            rows[chunk] = (np.abs(self.cells[chunk]) > 0).any(axis=1)
-            columns |= (self.cells[chunk] == self.cells[chunk]).any(axis=0)
-        return rows, columns
+        return self._census[0], self._census[1][0]
 
-    @cached_property
+    @property
     def n_idle(self) -> int:
         """The cells that are counted as observed, though they tell nothing of the noise."""
-        rows, columns = self.live
-        return int(np.count_nonzero(~columns) * len(rows) + np.count_nonzero(self.cells[~rows][:, columns] == 0))
+        rows, (columns, n_zero) = self._census
+        return int(np.count_nonzero(~columns) * len(rows) + n_zero)
 
     @cached_property
     def replicated(self) -> tuple[Spread, Floats] | None:
@@ -206,7 +231,7 @@ class Table:
         """
         rows = slice(None, None, max(len(self.cells) // 200, 1))
         limit = spread.gross(rows)
-        some = np.clip(self.cells[rows], -limit, limit)[:, :: max(self.cells.shape[1] // 1000, 1)]
+        some = clipped(np.asarray(self.cells[rows]), limit)[:, :: max(self.cells.shape[1] // 1000, 1)]
         some = zero_filled(
             some - zero_filled(some).sum(1, keepdims=True) / np.maximum((some == some).sum(1, keepdims=True), 1)
         )
@@ -216,45 +241,44 @@ class Table:
         level = math.sqrt(squares.sum() / some.size)
         return Spread(np.full(len(self.cells), level), np.ones(self.cells.shape[1]), spread.common)
 
-    def residual(self, layers: Layers) -> Floats:
-        """Return the cells less some layers."""
-        if not len(layers):
-            return self.cells
-        fitted = fitted_rows(layers, slice(None))
-        return np.subtract(self.cells, fitted, out=fitted)
-
-    def whitened(
-        self, layers: Layers, residual: Floats, spread: Spread, slack: float = 0.0, noise: Spread | None = None
-    ) -> Weighted:
+    def whitened(self, layers: Layers, spread: Spread, slack: float = 0.0, noise: Spread | None = None) -> Weighted:
         """Return the layers plus their clipped residual, each cell over its noise.
 
         A cell may depart from the layers by `slack` times their value besides, so that they can grow. Cells are weighed
         by the `noise` if it is given, or else by the replicates' or the residual's `spread`.
         """
         spread = spread if self.replicated else spread.widened(MISFIT * _signal(layers, self.live))
-        noise, (live_rows, live_columns) = noise or (self.replicated[0] if self.replicated else spread), self.live
-        cells = np.empty_like(self.cells)
-        for rows in chunks(cells):
-            left, scale = residual[rows], noise.of(rows)
-            limit = CLIP * (scale if noise is spread else np.maximum(scale, spread.of(rows)))
-            fitted = fitted_rows(layers, rows) if len(layers) else np.float32(0)
+        level, (live_rows, live_columns) = noise or (self.replicated[0] if self.replicated else spread), self.live
+        root, units = _factored(np.where(live_columns, level.columns, np.nan).reshape(self.shape[1:]))
+        fitted, weights, dead = Fitted(layers), root.astype(np.float32).ravel(), np.flatnonzero(~live_columns)
+        each = np.full(len(weights), 1 / live_columns.sum(), np.float32)
+
+        def whiten(chunk: Floats, rows: slice) -> Floats:
+            model, scale = fitted(rows), level.of(rows)
+            own = scale if level is spread else spread.of(rows)
+            left, limit = chunk - model, CLIP * (scale if own is scale else np.maximum(scale, own))
             if slack:
-                limit += slack * np.abs(fitted)
-            kept, gross = np.clip(left, -limit, limit), np.maximum(spread.gross(rows), limit)
+                limit += slack * np.abs(model)
+            kept = clipped(left, limit)
             # Clipping skewed noise would shift its mean, so each row gets back what it lost, but for gross cells.
-            lost = zero_filled((np.clip(left, -gross, gross) - kept) / scale).sum(axis=1) / np.float32(
-                live_columns.sum()
-            )
-            cells[rows] = (kept + fitted) / scale + (lost * live_rows[rows])[:, None]
-        cells[:, ~live_columns] = 0
-        root, units = _factored(np.where(live_columns, noise.columns, np.nan).reshape(self.shape[1:]))
-        return Weighted(cells.reshape(self.shape), root[None], (noise.rows, *units), self.n_idle)
+            lost = clipped(left, np.maximum(spread.gross(rows), limit, out=limit))
+            lost -= kept
+            lost /= scale
+            means = lost @ each
+            kept += model
+            kept /= scale
+            kept += ((zero_filled(lost) @ each if np.isnan(means).any() else means) * live_rows[rows])[:, None]
+            kept *= weights
+            kept[:, dead] = 0
+            return kept
+
+        return Weighted(derived(self.cells, whiten).reshape(self.shape), root[None], (level.rows, *units), self.n_idle)
 
 
-def fitted_rows(layers: Layers, rows: slice) -> Floats:
-    """Return the sum of some layers in some rows of the matrix."""
-    across = khatri_rao(layers.factors[1:]).astype(np.float32)
-    return (layers.factors[0][rows] * layers.weights).astype(np.float32) @ across.T
+def clipped(cells: Floats, limits: Floats) -> Floats:
+    """Clip each cell to plus or minus its own limit, several times as fast as `np.clip` does."""
+    kept = np.negative(limits)
+    return np.minimum(np.maximum(cells, kept, out=kept), limits, out=kept)
 
 
 def _signal(layers: Layers, live: tuple[np.ndarray, np.ndarray]) -> float:

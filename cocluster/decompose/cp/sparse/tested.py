@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cocluster.decompose.algebra.samples import Samples
+from cocluster.decompose.algebra.slabs import Sums, derived, scanned
 from cocluster.decompose.algebra.unfolding import ROUNDING, Unfolding, khatri_rao, zero_filled
 from cocluster.decompose.cp.assemble import assembled, canonical
 from cocluster.decompose.cp.layers import Layers
@@ -16,7 +17,7 @@ from cocluster.decompose.cp.sparse.chance import Bar
 from cocluster.decompose.cp.sparse.descent import Descent, Fit
 from cocluster.decompose.cp.sparse.grow import grow, merits, with_failures
 from cocluster.decompose.cp.sparse.learn import SLACK, Learner, Learnt
-from cocluster.decompose.cp.sparse.scales import CLIP, Replicates, Table, chunks, fitted_rows, sampled
+from cocluster.decompose.cp.sparse.scales import CLIP, Fitted, Replicates, Table, clipped, sampled
 from cocluster.decompose.cp.sparse.threshold import Rule
 from cocluster.tensor import Floats, Progress
 
@@ -40,8 +41,8 @@ def tested(
 ) -> CPModel:
     """Fit layers that beat chance under the noise that the data show, or under equal noise if they show none."""
     lead = samples.mode if samples else data.lead
-    matrix = np.moveaxis(data.values, lead, 0).reshape(data.shape[lead], -1)
-    some = sampled(matrix).astype(np.float64)
+    by_row = np.moveaxis(data.values, lead, 0)
+    some = sampled(by_row).astype(np.float64)
     middle = float(np.median(some)) if some.size else 0.0
     apart = np.abs(some - middle)
     unit = float(np.median(apart[apart > 0])) if apart.any() else 0.0
@@ -55,7 +56,7 @@ def tested(
     is_free = all(rule.automatic and not rule.nonnegative for rule in rules)
     offset = middle if is_free and abs(middle) > FAR_OFFSET * unit else 0.0
     order = [lead, *(mode for mode in range(len(rules)) if mode != lead)]
-    table = _table(matrix, tuple(data.shape[mode] for mode in order), samples, offset, unit)
+    table = _table(by_row, samples, offset, unit)
     scaled = [r if isinstance(r.bandwidth, str) else replace(r, bandwidth=r.bandwidth / unit) for r in rules]
     learner = Learner(table, tuple(scaled[mode] for mode in order), settings)
     learnt = learner.run(settings.most_layers - bool(offset), progress)
@@ -65,13 +66,15 @@ def tested(
     return _model(data, learner, learnt, order, offset, unit, samples)
 
 
-def _table(matrix: Floats, shape: tuple[int, ...], samples: Samples | None, offset: float, unit: float) -> Table:
-    cells = np.empty(matrix.shape, np.float32)
-    for rows in chunks(matrix):
-        cells[rows] = np.clip((matrix[rows] - np.float64(offset)) / unit, -1e15, 1e15)  # its square must fit too
+def _table(by_row: Floats, samples: Samples | None, offset: float, unit: float) -> Table:
+    def scaled(chunk: Floats, _: slice) -> Floats:
+        cells = (chunk - np.float64(offset) if offset else chunk) / np.float64(unit)
+        return np.clip(cells, -1e15, 1e15, out=cells)  # its square must fit in a float32 too
+
+    cells, shape = derived(by_row, scaled), by_row.shape
     if samples is None:
         return Table(cells, shape)
-    replicates = Replicates((samples.values / unit).astype(np.float32), samples.columns, matrix.shape[-1])
+    replicates = Replicates((samples.values / unit).astype(np.float32), samples.columns, cells.shape[-1])
     if np.count_nonzero(replicates.counts > 1) < np.count_nonzero(replicates.counts) / 2:
         return Table(cells, shape)  # such as controls alone, which cannot speak for the rest
     if len(samples.columns) - np.count_nonzero(replicates.counts) < 2:
@@ -120,9 +123,8 @@ def _model(
     n_failures = _n_failures(settings, n_passed + bool(offset), settings.keep_failed)
     fit = with_failures(learner.descent(white), learnt.fit, settings, n_failures)
     layers, evidence = fit.layers.scaled(white.units), merits(white, fit)
-    residual = table.residual(layers) if len(layers) > n_passed else learnt.residual
-    total, left, energies, unrest, scales = _survey(table, learnt, layers, residual, offset / unit)
-    few = _resting(table, learnt, layers, residual, samples)
+    total, left, energies, unrest, scales = _survey(table, learnt, layers, offset / unit)
+    few = _resting(table, learnt, layers, samples)
     standings = [
         Standing("passed", max(bar.ratio(merit), 1.0), few[r])
         if r < n_passed
@@ -167,32 +169,31 @@ def _model(
     )
 
 
-def _survey(
-    table: Table, learnt: Learnt, layers: Layers, residual: Floats, offset: float
-) -> tuple[float, float, Floats, Floats, Scales]:
+def _survey(table: Table, learnt: Learnt, layers: Layers, offset: float) -> tuple[float, float, Floats, Floats, Scales]:
     """Return the sums of squares of the data, of the residual and of each layer, the noise within each, and the scales.
 
     A gross cell counts as if it lay where cells turn gross.
     """
     spread, (noise, by_sample) = learnt.spread, table.replicated or (learnt.spread, np.zeros(0))
     down, across = (layers.factors[0] * layers.weights) ** 2, (khatri_rao(layers.factors[1:]) ** 2).astype(np.float32)
-    total, left, n_gross, worst = 0.0, 0.0, 0, list[tuple[float, int]]()
-    energies, unrest, reach = np.zeros((3, len(layers)))
-    for rows in chunks(residual):
-        observed, limit, scale = residual[rows] == residual[rows], spread.gross(rows), noise.of(rows)
-        fitted, part = fitted_rows(layers, rows), zero_filled(residual[rows])
-        kept = np.clip(part, -limit, limit)
-        total += np.sum(np.square(fitted + kept + np.float64(offset)), where=observed)
-        left += np.sum(np.square(kept), dtype=np.float64)
-        energies += np.sum(down[rows] * (observed @ across), axis=0)
-        reach += np.sum(down[rows] * ((observed / scale**2) @ across), axis=0)
-        loose = np.minimum(np.abs(part), CLIP * scale + SLACK * np.abs(fitted))
-        unrest += np.sum(down[rows] * (np.square(loose / scale**2) @ across), axis=0)
+    model = Fitted(layers)
+
+    def survey(chunk: Floats, rows: slice) -> tuple[None, Sums]:
+        fitted, scale = model(rows), noise.of(rows)
+        part, observed = zero_filled(chunk - fitted), (chunk == chunk).astype(np.float32)
+        kept = clipped(part, spread.gross(rows))
+        whole = (fitted + kept + np.float32(offset)) * observed
+        precision = 1 / np.square(scale)
+        loose = np.minimum(np.abs(part), CLIP * scale + SLACK * np.abs(fitted)) * precision
+        of_layers = [np.sum(down[rows] * (x @ across), axis=0) for x in (observed, loose**2, observed * precision)]
         places = np.flatnonzero(kept != part)
-        n_gross += len(places)
         sizes = np.abs(part.flat[places]) / scale.flat[places]
         first = np.argsort(-sizes)[:MAX_GROSS]
-        worst += zip(sizes[first].tolist(), (places[first] + rows.start * part.shape[1]).tolist(), strict=True)
+        worst = list(zip(sizes[first].tolist(), (places[first] + rows.start * part.shape[1]).tolist(), strict=True))
+        squares = [np.vecdot(x, x).sum(dtype=np.float64) for x in (whole, kept)]
+        return None, (*squares, *of_layers, len(places), worst)
+
+    total, left, energies, unrest, reach, n_gross, worst = scanned(table.cells, survey)[1]
     places = np.array([place for _, place in sorted(worst, reverse=True)[:MAX_GROSS]], np.intp)
     columns = np.where(table.live[1], noise.columns, np.nan).reshape(1, *table.shape[1:])
     gross = np.column_stack(np.unravel_index(places, table.shape))
@@ -210,15 +211,13 @@ def _errors(learnt: Learnt, fit: Fit, deviations: Floats) -> list[Floats]:
     return errors
 
 
-def _resting(
-    table: Table, learnt: Learnt, layers: Layers, residual: Floats, samples: Samples | None
-) -> list[tuple[str, ...]]:
+def _resting(table: Table, learnt: Learnt, layers: Layers, samples: Samples | None) -> list[tuple[str, ...]]:
     """Name, for each layer, the one or two samples without which it would lose over half of its size."""
     if not (samples and table.replicates and len(layers)):
         return [()] * len(layers)
     replicates, columns = table.replicates, table.replicates.columns
     down, across = layers.factors[0] / learnt.data.units[0][:, None] ** 2, khatri_rao(layers.factors[1:])[columns]
-    left = zero_filled(replicates.values - (table.cells - residual)[:, columns])
+    left = zero_filled(replicates.values - Fitted(layers)(slice(None))[:, columns])
     # Each sample's estimate of the layer's weight, times its share of the layer.
     scores = left.T @ down / np.sum(down * layers.factors[0], axis=0) + across * layers.weights
     parts = scores * across / replicates.counts[columns, None]

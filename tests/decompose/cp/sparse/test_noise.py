@@ -25,7 +25,7 @@ def test_weighted_products_are_those_of_a_full_tensor_of_weights(shape, missing)
     rng = np.random.default_rng(0)
     y, root = rng.normal(size=shape), rng.uniform(0.3, 3, (1, *shape[1:]))
     y[rng.random(shape) < missing] = np.nan
-    data, weights = Weighted(y * root, root, tuple(map(np.ones, shape))), root**2 * (y == y)
+    data, weights = Weighted(y * root**2, root, tuple(map(np.ones, shape))), root**2 * (y == y)
     factors = [rng.normal(size=(n, 2)) for n in shape]
     assert data.total == pytest.approx(np.nansum(weights * y**2))
     for mode in range(len(shape)):
