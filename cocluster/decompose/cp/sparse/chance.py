@@ -17,7 +17,7 @@ from cocluster.decompose.cp.sparse.threshold import Evidence
 from cocluster.tensor import Floats
 
 N_NULLS = 19
-"""A layer must beat this many fits to scrambled data, or 1 / k as many by a factor of k."""
+"""A layer must beat this many fits to scrambled data, or fewer by a wider margin."""
 
 MARGIN = 1.2
 """The best of 19 would let one false layer in 20 through, so the bar is this much higher."""
@@ -33,6 +33,8 @@ class Bar:
     Data that still holds the later layers gives no less than data without them, so its fits go on serving.
     """
 
+    power: int = 2
+    """A layer that beats the fits by a factor of k needs 1 / k ** power as many."""
     excesses: list[float] = field(default_factory=list)
     refused: list[float] = field(default_factory=list)
 
@@ -42,12 +44,17 @@ class Bar:
             MARGIN * (layer.price + max([0.0, *(self.excesses if excesses is None else excesses)]))
         )
 
+    def is_cleared(self, layer: Evidence, excesses: list[float] | None = None) -> bool:
+        """Whether a layer stands far enough above the fits so far to need no more."""
+        excesses = self.excesses if excesses is None else excesses
+        return self.ratio(layer, excesses) ** self.power * min(len(excesses), N_NULLS) >= N_NULLS
+
     def admits(self, layer: Evidence, nulls: Iterator[Evidence]) -> bool:
         """Draw as many `nulls` as it takes to decide."""
         own: list[float] = []
         while self.ratio(layer, own) > 1:
             for excesses in (self.excesses + own, own):
-                if self.ratio(layer, excesses) * min(len(excesses), N_NULLS) >= N_NULLS:
+                if self.is_cleared(layer, excesses):
                     self.excesses = excesses
                     return True
             own.append(next(nulls).excess)

@@ -148,31 +148,28 @@ class Descent:
         # Each layer's loadings lie together in memory, since NumPy is slow along rows of a few numbers.
         products, scaled = np.asfortranarray(products), np.asfortranarray(layers.factors[mode]) * layers.weights
         by_index = gram.strides[0] != 0  # else every index has the same normal equations
-        residual, moved = data.total - _explained(scaled, products, gram).sum(), 0.0
+        before, coverages = scaled.copy("F"), np.einsum("irr->ri", gram if by_index else gram[:1]).copy()
+        # Dividing by the root of the coverage gives every index the same noise, however many of its cells are missing.
+        best = coverages.max(axis=1, keepdims=True)
+        roots = np.sqrt(np.maximum(coverages, MIN_COVERAGE * np.where(best != 0, best, 1.0)))
+        residual, rule = data.total - _explained(scaled, products, gram).sum(), self.rules[mode]
         for r in sorted(set(range(self.n_pinned, len(layers))) - layers.held):
-            old, coverage = scaled[:, r].copy(), gram[:, r, r] if by_index else gram[0, r, r]
+            old, coverage, root = before[:, r], coverages[r], roots[r]
             scaled[:, r] = 0.0
-            others = np.einsum("is,is->i", gram[:, r], scaled) if by_index else scaled @ gram[0, r]
-            target = products[:, r] - others
-            residual += old @ (2 * target - coverage * old)
-            scaled[:, r] = new = self._solve(mode, target, coverage, residual)
-            residual -= new @ (2 * target - coverage * new)
-            moved += float((new - old) @ (coverage * (new - old)))
+            target = products[:, r] - (np.vecdot(gram[:, r], scaled) if by_index else scaled @ gram[0, r])
+            residual += 2 * old.dot(target) - old.dot(coverage * old)
+            scores, errors = target / root, data.units[mode] / root if data.units and rule.review else None
+            kept = rule.apply(scores, residual, data.n_observed, floor, errors)
+            # The loadings that are kept take their least-squares weight.
+            scaled[:, r] = new = kept * (kept.dot(scores) / (kept.dot(kept) or 1.0)) / root
+            residual -= 2 * new.dot(target) - new.dot(coverage * new)
+        before -= scaled
+        moved = float(np.vecdot(before.T, coverages * before.T).sum())
         weights = np.sqrt(np.vecdot(scaled.T, scaled.T))
         layers = replace(layers.with_factor(mode, scaled / np.where(weights > 0, weights, 1.0)), weights=weights)
         slices = data.energy - _explained(scaled, products, gram) if mode == data.lead else np.zeros(0)
         energies = np.einsum("irr,ir->r", gram, scaled**2) if by_index else gram[0].diagonal() * weights**2
         return Fit(layers, max(residual, floor), slices, energies), moved
-
-    def _solve(self, mode: int, target: Floats, coverage: Floats, unexplained: float) -> Floats:
-        """Return one layer's thresholded loadings times their least-squares weight."""
-        # Dividing by the root of the coverage gives every index the same noise, however many of its cells are missing.
-        root = np.sqrt(np.maximum(coverage, MIN_COVERAGE * (coverage.max() or 1.0)))
-        scores = target / root
-        errors = self.data.units[mode] / root if self.data.units else None
-        kept = self.rules[mode].apply(scores, unexplained, self.data.n_observed, self.data.floor, errors)
-        size = kept @ kept
-        return kept * (kept @ scores / size / root) if size else kept
 
 
 def _aligned(before: Layers, after: Layers, lead: int) -> bool:
@@ -183,5 +180,5 @@ def _aligned(before: Layers, after: Layers, lead: int) -> bool:
 
 def _explained(scaled: Floats, products: Floats, gram: Floats) -> Floats:
     """The fall in each slice's sum of squares that the layers bring."""
-    fitted = np.einsum("irs,is->ir", gram, scaled) if gram.strides[0] else (gram[0] @ scaled.T).T
+    fitted = np.matvec(gram, scaled) if gram.strides[0] else (gram[0] @ scaled.T).T
     return np.einsum("ir,ir->i", scaled, 2 * products - fitted)

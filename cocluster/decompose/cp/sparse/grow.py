@@ -38,15 +38,21 @@ Admits: TypeAlias = Callable[[Fit, Evidence, Callable[[], None]], bool]
 
 
 def grow(
-    descent: Descent, settings: FitSettings, n_layers: int, progress: Progress, admits: Admits = lambda *_: True
+    descent: Descent,
+    settings: FitSettings,
+    n_layers: int,
+    progress: Progress,
+    admits: Admits = lambda *_: True,
+    start: Fit | None = None,
 ) -> Fit:
-    """Find up to `n_layers` layers one after another, then refine them."""
+    """Find layers one after another, beyond those of any `start`, up to `n_layers` in all. Then refine them."""
     data, span = descent.data, 0.8 / max(n_layers, 1)
     totals = [
         f" of {settings.n_layers}" * (r < settings.most_layers and settings.n_layers != "auto") for r in range(n_layers)
     ]
     reports = [_reporter(progress, r * span, span, f"Fitting layer {r + 1}{totals[r]}") for r in range(n_layers)]
-    fit = _extend(descent, Fit.empty(data), settings, reports, admits)
+    start = start or Fit.empty(data)
+    fit = _extend(descent, start, settings, reports[len(start.layers) :], admits)
     if not settings.refine:
         return fit
     report = _reporter(progress, 0.8, 0.2, "Refining the layers")
@@ -56,15 +62,20 @@ def grow(
 
 
 def next_layer(
-    descent: Descent, fit: Fit, settings: FitSettings, rng: np.random.Generator, report: Callable[[], None]
+    descent: Descent,
+    fit: Fit,
+    settings: FitSettings,
+    rng: np.random.Generator,
+    report: Callable[[], None],
+    most_rounds: int | None = None,
 ) -> tuple[Fit, Evidence]:
     """Add the best further layer, and say how far it beats the empty layer."""
     data = descent.data
     report()
-    layers = fit.layers.extended(best_start(data, fit, settings.starts, rng, descent.nonnegative))
-    grown = (_add if settings.refine else _add_alone)(descent, layers, report)
+    start, rounds = best_start(data, fit, settings.starts, rng, descent.nonnegative, most_rounds)
+    grown = (_add if settings.refine else _add_alone)(descent, fit.layers.extended(start), report)
     gain = min(fit.residual - grown.residual, grown.energies[-1])
-    return grown, evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed)
+    return grown, replace(evidence(grown.layers.loadings(-1), gain, grown.residual, data.n_observed), rounds=rounds)
 
 
 def with_failures(descent: Descent, fit: Fit, settings: FitSettings, n_layers: int) -> Fit:

@@ -1,7 +1,8 @@
 """Sparse CP under noise that is learnt from the data: fit, learn the noise from what is left, and fit again."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.settings import MAX_AUTOMATIC, FitSettings
 from cocluster.decompose.cp.sparse.chance import Bar, scrambled
-from cocluster.decompose.cp.sparse.descent import ROUGH, Descent, Fit
-from cocluster.decompose.cp.sparse.grow import grow, next_layer
+from cocluster.decompose.cp.sparse.descent import ROUGH, WORKING_CELLS, Descent, Fit
+from cocluster.decompose.cp.sparse.grow import grow, merits, next_layer
 from cocluster.decompose.cp.sparse.scales import Spread, Table, spread_of
 from cocluster.decompose.cp.sparse.threshold import Evidence, Rule
 from cocluster.tensor import Progress
@@ -39,7 +40,7 @@ class Learner:
     table: Table
     rules: tuple[Rule, ...]
     settings: FitSettings
-    bar: Bar = field(default_factory=Bar)
+    bar: Bar
 
     def run(self, n_layers: int, progress: Progress) -> Learnt:
         """Find up to `n_layers` layers that beat chance.
@@ -51,12 +52,13 @@ class Learner:
 
         most = max(n_layers, MAX_AUTOMATIC)
 
-        def grown(data: Weighted, spread: Spread, turn: int, most: int = most) -> Learnt:
+        def grown(data: Weighted, spread: Spread, turn: int, known: Layers = none, most: int = most) -> Learnt:
             def report(share: float, words: str) -> None:
                 progress(1 - 0.5**turn * (1 - share / 2), words + ", with the noise learnt" * bool(turn))
 
             descent = self.descent(data)
-            fit = grow(descent, self.settings, most, report, lambda *layer: self._admits(descent, *layer))
+            start = self._resumed(descent, known)
+            fit = grow(descent, self.settings, most, report, partial(self._admits, descent), start)
             return self._learnt(data, fit, spread)
 
         spread = spread_of(table.cells)
@@ -66,11 +68,12 @@ class Learner:
                 break
         for turn in range(1, 1 + MAX_ROUNDS * bool(len(learnt.layers))):
             before = self._released(learnt)
-            learnt = grown(table.whitened(before.layers, before.spread), before.spread, turn)
+            learnt = grown(table.whitened(before.layers, before.spread), before.spread, turn, before.layers)
             if len(learnt.layers) in (0, len(before.layers)):
                 break
         if len(learnt.layers) > n_layers:
-            return replace(grown(learnt.data, learnt.spread, MAX_ROUNDS + 1, n_layers), spread=learnt.spread)
+            first = learnt.layers.subset(np.argsort(-learnt.fit.energies, kind="stable")[:n_layers])
+            return replace(grown(learnt.data, learnt.spread, MAX_ROUNDS + 1, first, n_layers), spread=learnt.spread)
         return learnt
 
     def descent(self, data: Weighted) -> Descent:
@@ -78,6 +81,14 @@ class Learner:
         unit = float(np.median(data.units[0]))
         rules = (r if isinstance(r.bandwidth, str) else replace(r, bandwidth=r.bandwidth / unit) for r in self.rules)
         return Descent(data, tuple(rules), self.settings.max_iter)
+
+    def _resumed(self, descent: Descent, known: Layers) -> Fit | None:
+        """Refit the layers of a large tensor where they are, if all then clear the bar. Others are found afresh."""
+        data = descent.data
+        if not (len(known) and self.settings.refine and data.values.size > WORKING_CELLS):
+            return None
+        fit = descent.run(known.scaled([1 / unit for unit in data.units]), ROUGH, lambda: None)
+        return fit if all(map(self.bar.is_cleared, merits(data, fit))) else None
 
     def _learnt(self, data: Weighted, fit: Fit, guess: Spread) -> Learnt:
         layers = fit.layers.scaled(data.units)
@@ -95,9 +106,12 @@ class Learner:
         return learnt
 
     def _admits(self, descent: Descent, before: Fit, layer: Evidence, report: Callable[[], None]) -> bool:
-        return self.bar.admits(layer, self._nulls(descent, before, report))
+        return self.bar.admits(layer, self._nulls(descent, before, layer.rounds, report))
 
-    def _nulls(self, descent: Descent, before: Fit, report: Callable[[], None]) -> Iterator[Evidence]:
+    def _nulls(
+        self, descent: Descent, before: Fit, rounds: int | None, report: Callable[[], None]
+    ) -> Iterator[Evidence]:
+        """Search scrambled data for as long as the real data were searched."""
         rng = np.random.default_rng([self.settings.random_state, len(self.bar.excesses), len(before.layers)])
         for data in scrambled(self.table, descent.data, before.layers, rng):  # type: ignore[arg-type]
-            yield next_layer(self.descent(data), Fit.empty(data), self.settings, rng, report)[1]
+            yield next_layer(self.descent(data), Fit.empty(data), self.settings, rng, report, rounds)[1]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,20 +47,30 @@ class _Sample(Unfolding):
 
 
 def best_start(
-    data: Unfolding, fit: Fit, n_starts: int, rng: np.random.Generator, nonnegative: Sequence[bool]
-) -> list[Floats]:
-    """Return one vector a mode from which to fit a further layer. That of the longest mode is left at zero."""
+    data: Unfolding,
+    fit: Fit,
+    n_starts: int,
+    rng: np.random.Generator,
+    nonnegative: Sequence[bool],
+    most_rounds: int | None = None,
+) -> tuple[list[Floats], int]:
+    """Return one vector a mode from which to fit a further layer, and the rounds that it took to find.
+
+    That of the longest mode is left at zero.
+    """
     sample = _Sample(_residual_sample(data, fit), nonnegative)
     best: list[Floats] = []
-    best_score = -math.inf
-    for start, score, agreed in _rounds(sample, data.lead, n_starts, rng):
+    best_score, n_rounds = -math.inf, 0
+    for start, score, agreed in islice(_rounds(sample, data.lead, n_starts, rng), most_rounds):
+        n_rounds += 1
         if score > best_score:
             best, best_score = start, score
         if agreed:
             break
     if data.values.size > WORKING_CELLS and best_score > CLEAR:
         best = _sharpened(sample, data.lead, best, best_score)
-    return [np.zeros(n) if m == data.lead else best[m][:, 0].astype(np.float64) for m, n in enumerate(data.shape)]
+    start = [np.zeros(n) if m == data.lead else best[m][:, 0].astype(np.float64) for m, n in enumerate(data.shape)]
+    return start, n_rounds
 
 
 def constant_start(data: Unfolding) -> Layers:

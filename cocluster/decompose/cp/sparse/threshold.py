@@ -11,6 +11,7 @@ from cocluster.decompose.algebra.unfolding import ROUNDING
 from cocluster.tensor import Floats
 
 FALSE_ALARM = 1e-3
+_SHORT = 500  # scores, which are quicker to sort than to sift
 
 
 def soft_threshold(scores: Floats, bandwidth: float | Floats) -> Floats:
@@ -34,15 +35,15 @@ def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float
     shrink : bool
         Whether the loadings that stay are shrunk by the bandwidth or left as they are.
     """
-    sizes, price = np.abs(scores), math.log(n_cells)
-    largest = sizes.max()
-    if largest == 0:
-        return 0.0
-    # Unshrunk, a loading must repay its price even in the least residual that any bandwidth leaves. Most cannot.
-    least = 0.0 if shrink else math.sqrt(max(unexplained - sizes @ sizes, 0.0) * price / n_cells)
-    hopeless = sizes < min(least, largest / 2)
+    sizes, price, rest = np.abs(scores), math.log(n_cells), 0.0
+    if not shrink and len(sizes) > _SHORT:
+        # Unshrunk, a loading must repay its price even in the least residual that any bandwidth leaves. Most cannot.
+        least = math.sqrt(max(unexplained - sizes.dot(sizes), 0.0) * price / n_cells)
+        hopeless = sizes < min(least, sizes.max() / 2)
+        sizes, rest = sizes.compress(~hopeless), (sizes * hopeless).max()
     # Between two neighbouring magnitudes the count is fixed and less shrinkage fits better, so only they can be best.
-    steps = np.concatenate([sizes.compress(~hopeless), [(sizes * hopeless).max()]])
+    steps = np.empty(len(sizes) + 1)
+    steps[0], steps[1:] = rest, sizes
     steps.sort()
     sizes, bandwidths = steps[:0:-1], steps[-2::-1]
     gaps, counts = sizes - bandwidths, np.arange(1.0, len(steps))
@@ -52,9 +53,9 @@ def bic_bandwidth(scores: Floats, unexplained: float, n_cells: int, floor: float
         squares = (gaps * (2 * sums - counts * gaps)).cumsum()
         explained = ((squares + bandwidths * sums) / np.sqrt(np.where(squares > 0, squares, 1.0))) ** 2
     else:
-        explained = (sizes**2).cumsum()
-    bic = n_cells * np.log(np.maximum(unexplained - explained, floor)) + price * counts
-    bic[gaps <= ROUNDING * largest] = np.inf
+        explained = np.add.accumulate(sizes * sizes)
+    bic = np.log(np.maximum(unexplained - explained, floor)) + price / n_cells * counts
+    bic[gaps <= ROUNDING * sizes[0]] = np.inf
     return float(bandwidths[bic.argmin()])
 
 
@@ -134,6 +135,8 @@ class Evidence:
 
     statistic: float
     price: float
+    rounds: int | None = None
+    """The rounds of starts that the search for it took."""
 
     @property
     def excess(self) -> float:
