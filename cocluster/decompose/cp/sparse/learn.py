@@ -10,7 +10,7 @@ from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.settings import MAX_AUTOMATIC, FitSettings
 from cocluster.decompose.cp.sparse.chance import Bar, scrambled
-from cocluster.decompose.cp.sparse.descent import ROUGH, WORKING_CELLS, Descent, Fit
+from cocluster.decompose.cp.sparse.descent import ROUGH, Descent, Fit
 from cocluster.decompose.cp.sparse.grow import grow, merits, next_layer
 from cocluster.decompose.cp.sparse.scales import Spread, Table, spread_of
 from cocluster.decompose.cp.sparse.threshold import Evidence, Rule
@@ -57,9 +57,11 @@ class Learner:
                 progress(1 - 0.5**turn * (1 - share / 2), words + ", with the noise learnt" * bool(turn))
 
             descent = self.descent(data)
+            onwards = partial(grow, descent, self.settings, most, report, partial(self._admits, descent))
+            # Layers that leave nothing more to find need not be found again. Others depend on the way to them.
             start = self._resumed(descent, known)
-            fit = grow(descent, self.settings, most, report, partial(self._admits, descent), start)
-            return self._learnt(data, fit, spread)
+            fit = onwards(start) if start else None
+            return self._learnt(data, fit if fit and len(fit.layers) == len(known) else onwards(), spread)
 
         spread = spread_of(table.cells)
         for noise in dict.fromkeys([table.level_if_clear(spread), None]):
@@ -68,12 +70,14 @@ class Learner:
                 break
         for turn in range(1, 1 + MAX_ROUNDS * bool(len(learnt.layers))):
             before = self._released(learnt)
-            learnt = grown(table.whitened(before.layers, before.spread), before.spread, turn, before.layers)
+            known = before.layers if len(before.layers) < most else none
+            learnt = grown(table.whitened(before.layers, before.spread), before.spread, turn, known)
             if len(learnt.layers) in (0, len(before.layers)):
                 break
         if len(learnt.layers) > n_layers:
-            first = learnt.layers.subset(np.argsort(-learnt.fit.energies, kind="stable")[:n_layers])
-            return replace(grown(learnt.data, learnt.spread, MAX_ROUNDS + 1, first, n_layers), spread=learnt.spread)
+            first = np.argsort(-learnt.fit.energies, kind="stable")[: n_layers * (len(learnt.layers) < most)]
+            fewer = grown(learnt.data, learnt.spread, MAX_ROUNDS + 1, learnt.layers.subset(first), n_layers)
+            return replace(fewer, spread=learnt.spread)
         return learnt
 
     def descent(self, data: Weighted) -> Descent:
@@ -83,9 +87,9 @@ class Learner:
         return Descent(data, tuple(rules), self.settings.max_iter)
 
     def _resumed(self, descent: Descent, known: Layers) -> Fit | None:
-        """Refit the layers of a large tensor where they are, if all then clear the bar. Others are found afresh."""
+        """Refit layers where they are, and return them if all then clear the bar."""
         data = descent.data
-        if not (len(known) and self.settings.refine and data.values.size > WORKING_CELLS):
+        if not (len(known) and self.settings.refine):
             return None
         fit = descent.run(known.scaled([1 / unit for unit in data.units]), ROUGH, lambda: None)
         return fit if all(map(self.bar.is_cleared, merits(data, fit))) else None
