@@ -17,14 +17,31 @@ Progress: TypeAlias = Callable[[float, str], None]
 """Called with the share of the work done and a few words on the step. An exception raised in it stops the work."""
 
 MIN_ORDER, MAX_ORDER = 2, 6
+MAX_LOADED_CELLS = 2**28
 TAXON_NAME = "taxon name"
 _READ = "read_tensor makes a tensor from a file, a long table or an AnnData."
 
 
 def values_of(x: Tensor) -> Floats:
-    """Return the cells as float32 or float64, NaN where missing, without a copy where they already are."""
+    """Return the cells for a method that needs them all at hand, and so cannot take a large Dask array."""
+    cells = cells_of(x)
+    if not isinstance(cells, np.ndarray) and cells.size > MAX_LOADED_CELLS:
+        raise InputError(
+            f"This method cannot work on the chunks of a Dask array, and {shape_text(cells.shape)} is too large to "
+            "load unasked. Select a part of it, or load it yourself with x.compute()."
+        )
+    return np.asarray(cells)
+
+
+def cells_of(x: Tensor) -> Floats:
+    """Return the cells as float32 or float64, NaN where missing, without a copy where they already are.
+
+    A Dask array stays one.
+    """
     x = _unframed(x)
-    values = x.values if isinstance(x, xr.DataArray) else np.asanyarray(x)
+    values: Any = x.data if isinstance(x, xr.DataArray) else x
+    is_lazy = hasattr(values, "dask")
+    values = values if is_lazy else np.asanyarray(values)
     if values.dtype.kind in "OU" and not values.ndim:
         raise InputError(f"A tensor is an array, a DataArray or a DataFrame, not a {type(x).__name__}. {_READ}")
     if values.dtype.kind not in "biuf":
@@ -35,12 +52,15 @@ def values_of(x: Tensor) -> Floats:
         raise InputError(f"The tensor is empty: its shape is {shape_text(values.shape)}.")
     if values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
-    return np.asarray(np.ma.filled(values, np.nan))
+    return values if is_lazy else np.asarray(np.ma.filled(values, np.nan))
 
 
-def labelled(x: Tensor) -> xr.DataArray:
-    """Return the tensor with a name for every mode and a label for every index; the defaults count from 1."""
-    values = values_of(x := _unframed(x))
+def labelled(x: Tensor, *, lazy: bool = False) -> xr.DataArray:
+    """Return the tensor with a name for every mode and a label for every index; the defaults count from 1.
+
+    A Dask array is loaded, unless `lazy`.
+    """
+    values = (cells_of if lazy else values_of)(x := _unframed(x))
     if isinstance(x, xr.DataArray):
         tensor = x.copy(deep=False, data=values)
     else:
@@ -79,7 +99,7 @@ def _axis(index: pd.Index, default: str) -> dict[str, NDArray[Any]]:
 
 def indexes_of(x: Tensor) -> tuple[pd.Index, ...]:
     """Return each mode's labels, under the mode's name."""
-    tensor = labelled(x)
+    tensor = labelled(x, lazy=True)
     return tuple(tensor.get_index(dim).to_flat_index().rename(str(dim)) for dim in tensor.dims)
 
 

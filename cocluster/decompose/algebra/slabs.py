@@ -1,64 +1,135 @@
 """A pass over an array, as work on runs of its rows whose results add up.
 
-The rows fall into slabs, which threads share out, and a slab into chunks that stay in the processor's cache. Both
-depend on the array's shape alone, so every sum is taken in the same order on any number of cores.
+The rows fall into slabs, which threads or a Dask cluster share out, and a slab into chunks that stay in the processor's
+cache. Both depend on the array's shape alone, so every sum is taken in the same order on any number of cores. The array
+may be in memory, mapped from a file, or Dask's.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from cocluster.decompose.algebra.threads import in_parallel
+from cocluster.decompose.algebra.threads import in_parallel, one_thread
 from cocluster.tensor import Floats
 
-CHUNK_CELLS = 2**17
-MAX_SLABS = 32
+CHUNK_CELLS, SLAB_CELLS = 2**17, 2**24
+N_SLABS = 32
+"""An array has this many slabs, unless they would be smaller than a chunk or larger than `SLAB_CELLS`."""
+
+HELD_CELLS = 2**27
+"""What is made from a larger array that is not in memory goes to a temporary file."""
 
 Sums: TypeAlias = tuple[Any, ...]
-Work: TypeAlias = Callable[[Floats, slice], tuple[Floats | None, Sums]]
-"""Given a chunk and which rows it holds, returns anything that there is to say of each row, and things to add up."""
+Work: TypeAlias = Callable[[Floats, slice], tuple[Any, Sums]]
+"""Given a chunk and which rows it holds, returns an array with a row for each or None, and things to add up.
+
+On a cluster it is pickled, so it must not hold the array.
+"""
+Make: TypeAlias = Callable[[Floats, slice], np.ndarray]
 
 
-def scanned(cells: np.ndarray, work: Work, least_rows: int = 1) -> tuple[Floats, Sums]:
+def scanned(cells: Any, work: Work, least_rows: int = 1) -> tuple[Floats, Sums]:
     """Return the rows' results one under another, and the sums. A chunk has at least `least_rows`."""
-    step = _step(cells.shape, least_rows)
+    step, slabs = _layout(cells.shape, least_rows)
+    if _is_on_cluster(cells):
+        import dask
 
-    def of_slab(slab: slice) -> tuple[Floats, Sums]:
-        return _joined([work(cells[rows], rows) for rows in _runs(slab, step)])
+        return _joined(dask.compute(*_tasks(cells, slabs, partial(_scan, work, step))))
+    if step >= len(cells):
+        return work(np.asarray(cells), slabs[0])
+    return _joined(in_parallel(lambda slab: _scan(work, step, np.asarray(cells[slab]), slab), slabs))
 
-    return _joined(in_parallel(of_slab, _slabs(len(cells), step)))
 
+def derived(cells: Any, make: Make, dtype: Any = np.float32) -> Floats:
+    """Return a matrix with the same rows and as many cells, each chunk made from the same one of `cells` as a matrix.
 
-def derived(cells: np.ndarray, work: Callable[[Floats, slice], np.ndarray], dtype: type = np.float32) -> Floats:
-    """Return the matrix, with a row for each of `cells` and as many cells, whose chunks `work` gives."""
-    matrix: Floats = np.empty((len(cells), math.prod(cells.shape[1:])), dtype)
-    scanned(cells, partial(_fill, matrix, work))
+    It lies in memory, in a temporary file or on the cluster, as suits `cells`.
+    """
+    shape = len(cells), math.prod(cells.shape[1:])
+    step, slabs = _layout(shape, 1)
+    if _is_on_cluster(cells):
+        from dask import array
+
+        tasks = _tasks(
+            cells, slabs, lambda slab, rows: _fill(make, step, slab, rows, np.empty((len(slab), shape[1]), dtype))
+        )
+        parts = [array.from_delayed(t, (s.stop - s.start, shape[1]), dtype) for t, s in zip(tasks, slabs, strict=True)]
+        return array.concatenate(parts).persist()  # type: ignore[no-any-return]
+    matrix = room_like(cells, shape, dtype)
+    in_parallel(lambda slab: _fill(make, step, np.asarray(cells[slab]), slab, matrix[slab]), slabs)
     return matrix
 
 
-def _fill(matrix: Floats, work: Callable[[Floats, slice], np.ndarray], chunk: Floats, rows: slice) -> tuple[None, Sums]:
-    matrix[rows] = work(chunk.reshape(len(chunk), -1), rows)
-    return None, ()
+def settled(cells: Any, lead: int) -> Floats:
+    """Return an array as it is, or a Dask array worked out once, in slabs along a mode."""
+    if isinstance(cells, np.ndarray):
+        return cells
+    by_row = np.moveaxis(cells, lead, 0)
+    return np.moveaxis(derived(by_row, lambda chunk, _: chunk, cells.dtype).reshape(by_row.shape), 0, lead)
 
 
-def _step(shape: Sequence[int], least_rows: int) -> int:
-    return max(CHUNK_CELLS // math.prod(shape[1:]), least_rows)
+def room_like(cells: Any, shape: Sequence[int], dtype: Any) -> Floats:
+    """Return an empty array for something that is made from `cells`."""
+    base = cells
+    while isinstance(base, np.ndarray) and not isinstance(base, np.memmap):
+        base = base.base
+    if base is None or math.prod(shape) <= HELD_CELLS:
+        return np.empty(shape, dtype)
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=tuple(shape)))
 
 
-def _slabs(n_rows: int, step: int) -> list[slice]:
-    return list(_runs(slice(0, n_rows), step * math.ceil(n_rows / step / MAX_SLABS)))
+def _is_on_cluster(cells: Any) -> bool:
+    distributed = None if isinstance(cells, np.ndarray) else sys.modules.get("distributed")
+    return distributed is not None and sys.modules["dask"].config.get("scheduler", None) == "dask.distributed"
 
 
-def _runs(rows: slice, step: int) -> Iterator[slice]:
-    return (slice(top, min(top + step, rows.stop)) for top in range(rows.start, rows.stop, step))
+def _tasks(cells: Any, slabs: Sequence[slice], of_slab: Callable[[Floats, slice], Any]) -> list[Any]:
+    from dask import delayed
+
+    blocks = cells.rechunk((tuple(slab.stop - slab.start for slab in slabs), *cells.shape[1:])).to_delayed().ravel()
+    shared = delayed(of_slab, traverse=False)  # sent once, not with every slab
+    return [delayed(_on_worker)(shared, block, slab) for block, slab in zip(blocks, slabs, strict=True)]
 
 
-def _joined(parts: Sequence[tuple[Any, Sums]]) -> tuple[Any, Sums]:
-    if len(parts) == 1:
-        return parts[0]
-    by_row, sums = zip(*parts, strict=True)
-    added = tuple(reduce(lambda a, b: a + b, terms) for terms in zip(*sums, strict=True))
-    return None if by_row[0] is None else np.concatenate(by_row), added
+def _on_worker(of_slab: Callable[[Floats, slice], Any], slab: Floats, rows: slice) -> Any:
+    with one_thread():
+        return of_slab(slab, rows)
+
+
+def _scan(work: Work, step: int, slab: Floats, rows: slice) -> tuple[Any, Sums]:
+    return _joined(work(slab[inner], outer) for inner, outer in _chunks(rows, step))
+
+
+def _fill(make: Make, step: int, slab: Floats, rows: slice, out: Floats) -> Floats:
+    for inner, outer in _chunks(rows, step):
+        out[inner] = make(slab[inner].reshape(-1, out.shape[1]), outer)
+    return out
+
+
+def _layout(shape: Sequence[int], least_rows: int) -> tuple[int, list[slice]]:
+    """Return the rows in a chunk, and the slabs."""
+    width = math.prod(shape[1:])
+    step = max(CHUNK_CELLS // width, least_rows)
+    height = step * math.ceil(min(shape[0] / N_SLABS, SLAB_CELLS / width) / step)
+    return step, [slice(top, min(top + height, shape[0])) for top in range(0, shape[0], height)]
+
+
+def _chunks(rows: slice, step: int) -> Iterator[tuple[slice, slice]]:
+    """Yield each chunk's rows within its slab, and within the array."""
+    for top in range(rows.start, rows.stop, step):
+        end = min(top + step, rows.stop)
+        yield slice(top - rows.start, end - rows.start), slice(top, end)
+
+
+def _joined(parts: Iterable[tuple[Any, Sums]]) -> tuple[Any, Sums]:
+    by_row, total = list[Any](), tuple[Any, ...]()
+    for rows, sums in parts:
+        total = tuple(a + b for a, b in zip(total, sums, strict=True)) if by_row else sums
+        by_row.append(rows)
+    return by_row[0] if by_row[0] is None or len(by_row) == 1 else np.concatenate(by_row), total

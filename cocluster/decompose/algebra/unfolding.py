@@ -20,7 +20,7 @@ ROUNDING = 1e-13
 FEW_VECTORS = 6
 """Up to this many, BLAS multiplies a cached chunk by one vector after another faster than by all as a matrix."""
 
-MIN_ROWS = 16
+MIN_ROWS = 64
 """Rows too long for this many to fit in a chunk are cut into strips."""
 
 KEPT_CELLS = 2**20
@@ -71,7 +71,7 @@ class Unfolding:
     def __init__(self, values: Floats, dtype: type[np.floating] = np.float64, lead: int | None = None) -> None:
         self.values, self.shape, self.dtype = values, values.shape, dtype
         self.lead = int(np.argmax(self.shape)) if lead is None else lead
-        self._matrix, self._sides = _unfold(values)
+        self._matrix, self._sides = _unfold(values, self.lead)
         self._products: dict[bool, tuple[int, Floats, Floats]] = {}
         self._part: tuple[Ints, Unfolding] | None = None
         self._kept: dict[bool, Floats] = {}
@@ -106,9 +106,9 @@ class Unfolding:
 
     def slices(self, indices: Ints) -> Floats:
         """Copy some slices of the longest mode, reading in the order of the tensor's memory."""
-        order = np.argsort([-abs(stride) for stride in self.values.strides], kind="stable")
-        cells, axis = self.values.transpose(order), order.tolist().index(self.lead)
-        return cells[(slice(None),) * axis + (indices,)].transpose(np.argsort(order))
+        order = self._sides[0] + self._sides[1]
+        cells, axis = self.values.transpose(order), order.index(self.lead)
+        return np.asarray(cells[(slice(None),) * axis + (indices,)]).transpose(np.argsort(order))
 
     def within(self, indices: Ints) -> "Unfolding":
         """Keep some slices of the longest mode. The totals stay the whole tensor's, for layers that are 0 elsewhere.
@@ -209,7 +209,7 @@ class Unfolding:
         matrix, is_holed = (self._observed, False) if mask else (self._matrix, self.has_missing)
         ready = partial(_converted, self.dtype, is_holed) if is_holed or matrix.dtype != self.dtype else None
         if ready and matrix.size <= KEPT_CELLS:
-            return self._kept.setdefault(mask, ready(matrix)), None
+            return self._kept.setdefault(mask, ready(np.asarray(matrix))), None
         return matrix, ready
 
     @cached_property
@@ -284,8 +284,11 @@ def _in_use(loadings: Floats) -> Ints | None:
     return np.flatnonzero(used) if 2 * np.count_nonzero(used) < len(used) else None
 
 
-def _unfold(values: Floats) -> tuple[Floats, tuple[list[int], list[int]]]:
+def _unfold(values: Floats, lead: int) -> tuple[Floats, tuple[list[int], list[int]]]:
     """Return the matrix, a view if the cells are contiguous in any order, and the modes of its rows and columns."""
+    if not isinstance(values, np.ndarray):  # Dask's, in slabs along the longest mode
+        others = [m for m in range(values.ndim) if m != lead]
+        return values.transpose([lead, *others]).reshape(values.shape[lead], -1), ([lead], others)
     modes = sorted(range(values.ndim), key=lambda m: -abs(values.strides[m]))
     heights = {split: math.prod(values.shape[m] for m in modes[:split]) for split in range(1, values.ndim)}
     # Of two equally square matrices the taller is better, since rows can be skipped.

@@ -29,7 +29,7 @@ class Weighted(Unfolding):
 
     def slices(self, indices: Ints) -> Floats:
         """Copy some rows, without their weights."""
-        return self.values[indices] / np.where(self.root > 0, self.root**2, 1).astype(self.values.dtype)
+        return super().slices(indices) / np.where(self.root > 0, self.root**2, 1).astype(self.values.dtype)
 
     def gram(self, factors: Sequence[Floats], mode: int) -> Floats:
         """Return the (I_mode, R, R) matrices of each index's normal equations."""
@@ -44,7 +44,7 @@ class Weighted(Unfolding):
         return (by_index.mT @ by_index) * (factors[0].T @ factors[0])
 
     def _of_slices(self, indices: Ints) -> "Weighted":
-        return Weighted(self.values[indices], self.root, (self.units[0][indices], *self.units[1:]))
+        return Weighted(super().slices(indices), self.root, (self.units[0][indices], *self.units[1:]))
 
     @cached_property
     def _observed(self) -> Floats:

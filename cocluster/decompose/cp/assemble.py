@@ -7,23 +7,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from cocluster.decompose.algebra.slabs import settled
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.algebra.unfolding import Unfolding
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.errors import ConvergenceWarning
-from cocluster.tensor import Floats, Progress, Tensor, indexes_of, values_of
+from cocluster.tensor import Floats, Progress, Tensor, cells_of, indexes_of
 
 _Solve = Callable[[Unfolding, tuple[bool, ...], FitSettings, Progress], CPModel]
 
 
 def fitted(x: Tensor, settings: FitSettings, progress: Progress | None, solve: _Solve) -> CPModel:
     """Check a tensor, and have `solve` fit it, given which modes are non-negative."""
-    values, constrained, report = values_of(x), settings.constrained(x), progress or (lambda share, text: None)
+    values, constrained, report = cells_of(x), settings.constrained(x), progress or (lambda share, text: None)
     report(0.0, "Reading the tensor")
     with one_thread():
-        data = Unfolding(values)
+        data = Unfolding(settled(values, int(np.argmax(values.shape))))
         data.check()
         model = solve(data, constrained, settings, report)
     if not model.converged:

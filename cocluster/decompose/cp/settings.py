@@ -80,6 +80,6 @@ class FitSettings(Options):
         """Say for each mode of a tensor whether its loadings are non-negative."""
         if isinstance(self.nonnegative, bool):
             return (self.nonnegative,) * np.ndim(x)
-        tensor = labelled(x)
+        tensor = labelled(x, lazy=True)
         chosen = {mode_index(tensor, mode) for mode in self.nonnegative}
         return tuple(mode in chosen for mode in range(tensor.ndim))

@@ -29,7 +29,7 @@ def test_products_agree_with_sums_over_the_observed_cells(shape, seed, missing, 
     with pytest.MonkeyPatch.context() as patch:
         if in_blocks:
             patch.setattr(slabs, "CHUNK_CELLS", 7)
-            patch.setattr(slabs, "MAX_SLABS", 3)
+            patch.setattr(slabs, "N_SLABS", 3)
             patch.setattr(contract, "MIN_ROWS", 2)
             patch.setattr(contract, "KEPT_CELLS", 0)
         data = Unfolding(x)

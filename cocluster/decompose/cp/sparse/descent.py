@@ -26,6 +26,9 @@ Least squares alone lets a layer grow without bound in missing cells, to fit a l
 WORKING_CELLS, WORKING_SHARE = 2**22, 0.4
 """In a tensor of more cells than this, layers within this share of the longest mode are refitted on those slices."""
 
+MAX_WORKING_CELLS = 2**26
+"""Those slices are copied to memory, so there may be no more cells in them than this."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -123,7 +126,7 @@ class Descent:
         if not self.narrows or data.values.size <= WORKING_CELLS or self.rules[data.lead].share is not None:
             return None
         slices = np.flatnonzero(loadings.any(axis=1))
-        if not 0 < len(slices) <= WORKING_SHARE * len(loadings):
+        if not 0 < len(slices) <= min(WORKING_SHARE, MAX_WORKING_CELLS / data.values.size) * len(loadings):
             return None
         part = replace(self, data=data.within(slices), narrows=False)
         settled = part.run(fit.layers.with_factor(data.lead, loadings[slices]), tolerance, report)
