@@ -2,6 +2,7 @@
 (() => {
   const AXES = { ".x2tick text": ["left", "width"], ".y2tick text": ["top", "height"] };
   const LEADING = 2; // the pixels of a label's box that hold no ink
+  const COUNT = /^(n = [\d,]+|[\d,]+ (more|others))$/; // gives way to a name
   const watched = new WeakSet();
 
   function thin(plot) {
@@ -9,11 +10,12 @@
     plot.classList.toggle("has-scale", plot.querySelector(".colorbar") !== null);
     for (const [selector, [start, size]] of Object.entries(AXES)) {
       const labels = [...plot.querySelectorAll(selector)].map((label) => [label, label.getBoundingClientRect()]);
-      let end = -Infinity;
-      for (const [label, box] of labels.sort(([, a], [, b]) => a[start] - b[start])) {
-        const fits = box[start] + LEADING >= end;
+      const isCount = (label) => COUNT.test(label.textContent);
+      const kept = [];
+      for (const [label, box] of labels.sort(([x, a], [y, b]) => isCount(x) - isCount(y) || a[start] - b[start])) {
+        const fits = kept.every((other) => Math.abs(box[start] - other[start]) + LEADING >= box[size]);
         label.classList.toggle("crowded", !fits);
-        if (fits) end = box[start] + box[size];
+        if (fits) kept.push(box);
       }
     }
   }

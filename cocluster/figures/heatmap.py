@@ -225,7 +225,7 @@ def badges(
     i, j = i[first], j[first]
     xs = (x[j] + np.minimum(widths[j], _BADGE + 4) / 2 * across).round(6).tolist()
     ys = (y[i] + np.minimum(heights[i], _BADGE + 4) / 2 * down).round(6).tolist()
-    return [_badge(*at, n, colours[n - 1]) for *at, n in zip(xs, ys, labels[i, j].tolist(), strict=True)]
+    return [_badge(a, b, n, colours[n - 1]) for a, b, n in zip(xs, ys, labels[i, j].tolist(), strict=True)]
 
 
 def _badge(x: float, y: float, number: int, colour: str) -> dict[str, Any]:

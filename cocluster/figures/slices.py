@@ -15,7 +15,7 @@ from cocluster.cluster.result import Coclustering
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.figures import heatmap, style
-from cocluster.figures.grid import Room, SortedMode, Strip
+from cocluster.figures.grid import PANELS_ACROSS, Room, SortedMode, Strip
 from cocluster.figures.heatmap_axes import BESIDE, SCALE_ROOM, heatmap_axes
 from cocluster.figures.paper import Paper
 from cocluster.figures.pooling import pooled_layer, pooled_values
@@ -35,7 +35,7 @@ _MOST_ACROSS, _MOST_DOWN = 200, 60
 class View(Options):
     """What the heatmap shows.
 
-    `modes` holds the modes drawn as rows, columns and slices, then any others; empty means longest first.
+    `modes` holds the modes drawn as rows, columns and slices, then any others; empty leaves it to the shape.
     The pages count panels, and the ranges are the zoom. `tracks` names annotations; None leaves them to a guess.
     `course_by` names the annotation by whose groups the inspector draws a course along an ordered mode.
     """
@@ -58,6 +58,13 @@ class View(Options):
         if any(window and not 0 <= window[0] < window[1] for window in (self.x_range, self.y_range)):
             raise ValueError("A zoom must run from a lower to a higher position.")
         return self
+
+
+def _arranged(shape: Sequence[int]) -> tuple[int, ...]:
+    """Put the longest mode first. But a stack of square matrices, such as images, is drawn as one."""
+    modes = sorted(range(len(shape)), key=lambda mode: -shape[mode])
+    is_stack = len(shape) == 3 and shape[modes[0]] > shape[modes[1]] == shape[modes[2]] > PANELS_ACROSS
+    return tuple(modes[is_stack:] + modes[:is_stack])
 
 
 def sorted_modes(blocks: Blocks, orders: Sequence[Ints | None]) -> list[SortedMode]:
@@ -115,7 +122,7 @@ class Slices:
     @cached_property
     def modes(self) -> tuple[int, ...]:
         """The modes drawn as rows, columns and slices, then the others."""
-        modes = self.view.modes or tuple(sorted(range(self.x.ndim), key=lambda mode: -self.x.shape[mode]))
+        modes = self.view.modes or _arranged(self.x.shape)
         if len(modes) != self.x.ndim:
             raise InputError(f"The view names {len(modes)} modes, but the tensor has {self.x.ndim}.")
         return modes

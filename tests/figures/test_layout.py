@@ -132,3 +132,11 @@ def test_a_colour_range_is_white_at_zero(given, ends):
 def test_bad_paper_is_refused(given, words):
     with pytest.raises(InputError, match=words):
         Paper.of(**given)
+
+
+@pytest.mark.parametrize(
+    ("shape", "modes"), [((40, 16, 16), (1, 2, 0)), ((40, 16, 15), (0, 1, 2)), ((5, 5, 40), (2, 0, 1))]
+)
+def test_a_stack_of_square_matrices_is_drawn_as_one(shape, modes):
+    coords = {name: [f"{name}{i}x" for i in range(n)] for name, n in zip("abc", shape, strict=True)}
+    assert findings_of([np.arange(1.0, n + 1) for n in shape], coords).slices.modes == modes

@@ -59,7 +59,7 @@ def derived(cells: Any, make: Make, dtype: Any = np.float32) -> Floats:
             cells, slabs, lambda slab, rows: _fill(make, step, slab, rows, np.empty((len(slab), shape[1]), dtype))
         )
         parts = [array.from_delayed(t, (s.stop - s.start, shape[1]), dtype) for t, s in zip(tasks, slabs, strict=True)]
-        return array.concatenate(parts).persist()  # type: ignore[no-any-return]
+        return array.concatenate(parts).persist()
     matrix = room_like(cells, shape, dtype)
     in_parallel(lambda slab: _fill(make, step, np.asarray(cells[slab]), slab, matrix[slab]), slabs)
     return matrix

@@ -13,7 +13,8 @@ from threadpoolctl import ThreadpoolController
 
 from cocluster.cores import n_cores
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _controller = cache(ThreadpoolController)
 

@@ -75,13 +75,8 @@ class Unfolding:
         self._products: dict[bool, tuple[int, Floats, Floats]] = {}
         self._part: tuple[Ints, Unfolding] | None = None
         self._kept: dict[bool, Floats] = {}
-        self.has_missing = False
-        self.energy, self.n_observed = self._slice_energy(), values.size
-        if np.isnan(self.energy).any():
-            self.has_missing = True
-            self._kept.clear()
-            self.energy = self._slice_energy()
-            self.n_observed = slabs.scanned(self._matrix, lambda x, _: (None, (np.count_nonzero(x == x),)))[1][0]
+        self.energy, self.n_observed = self._slice_energy()
+        self.has_missing = self.n_observed < values.size
         self.total = float(self.energy.sum())
         self.floor = ROUNDING * self.total
 
@@ -216,19 +211,29 @@ class Unfolding:
     def _observed(self) -> Floats:
         return slabs.derived(self._matrix, lambda chunk, _: chunk == chunk, bool)
 
-    def _slice_energy(self) -> Floats:
-        side = int(self.lead in self._sides[1])
-        matrix, ready = self._source(False)
+    def _slice_energy(self) -> tuple[Floats, int]:
+        """Return each slice's sum of squares, and the number of observed cells."""
+        side, dtype = int(self.lead in self._sides[1]), self.dtype
 
-        def squares(chunk: Floats, _: slice) -> tuple[Floats | None, slabs.Sums]:
-            chunk = ready(chunk) if ready else chunk
-            return (None, (np.einsum("ij,ij->j", chunk, chunk),)) if side else (np.vecdot(chunk, chunk), ())
+        def squares(chunk: Floats) -> Floats:
+            chunk = chunk.astype(dtype, copy=False)
+            return np.einsum("ij,ij->j", chunk, chunk) if side else np.vecdot(chunk, chunk)
 
         with np.errstate(over="ignore"):
-            by_row, sums = slabs.scanned(matrix, squares)
+            by_row, (n_observed, *sums) = slabs.scanned(self._matrix, partial(observed_sums, squares, not side))
         modes = self._sides[side]
         by_index = (sums[0] if side else by_row).astype(np.float64).reshape([self.shape[m] for m in modes])
-        return np.einsum(by_index, modes, [self.lead])
+        return np.einsum(by_index, modes, [self.lead]), n_observed
+
+
+def observed_sums(
+    add: Callable[[Floats], Floats], is_by_row: bool, chunk: Floats, _: slice
+) -> tuple[Floats | None, slabs.Sums]:
+    """Count a chunk's observed cells, and have them added up along the rows or down the columns."""
+    sums, n_observed = add(chunk), chunk.size
+    if np.isnan(sums).any():
+        sums, n_observed = add(zero_filled(chunk)), int(np.count_nonzero(chunk == chunk))
+    return (sums, (n_observed,)) if is_by_row else (None, (n_observed, sums))
 
 
 def _converted(dtype: type[np.floating], has_missing: bool, block: Floats) -> Floats:

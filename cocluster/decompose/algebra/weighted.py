@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from cocluster.decompose.algebra import slabs
-from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao, zero_filled
+from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao, observed_sums
 from cocluster.tensor import Floats, Ints
 
 SINGLE_CELLS = 2**20
@@ -51,11 +51,11 @@ class Weighted(Unfolding):
         weights = (self.root**2).astype(np.float32).ravel()
         return slabs.derived(self.values, lambda chunk, _: (chunk == chunk) * weights).reshape(self._matrix.shape)
 
-    def _slice_energy(self) -> Floats:
-        inverse, is_holed = (np.where(self.root > 0, self.root, 1) ** -2.0).astype(self.dtype).ravel(), self.has_missing
+    def _slice_energy(self) -> tuple[Floats, int]:
+        inverse = (np.where(self.root > 0, self.root, 1) ** -2.0).astype(self.dtype).ravel()
 
-        def squares(chunk: Floats, _: slice) -> tuple[Floats, slabs.Sums]:
-            chunk = (zero_filled(chunk) if is_holed else chunk).reshape(len(chunk), -1)
-            return np.square(chunk, dtype=inverse.dtype) @ inverse, ()
+        def squares(chunk: Floats) -> Floats:
+            return np.square(chunk.reshape(len(chunk), -1), dtype=inverse.dtype) @ inverse
 
-        return slabs.scanned(self.values, squares)[0].astype(np.float64)
+        energy, (n_observed,) = slabs.scanned(self.values, partial(observed_sums, squares, True))
+        return energy.astype(np.float64), n_observed

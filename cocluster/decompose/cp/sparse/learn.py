@@ -14,6 +14,7 @@ from cocluster.decompose.cp.sparse.descent import ROUGH, Descent, Fit
 from cocluster.decompose.cp.sparse.grow import grow, merits, next_layer
 from cocluster.decompose.cp.sparse.scales import Spread, Table, spread_of
 from cocluster.decompose.cp.sparse.threshold import Evidence, Rule
+from cocluster.decompose.cp.sparse.unmix import are_distinct
 from cocluster.tensor import Progress
 
 MAX_ROUNDS = 4
@@ -58,7 +59,7 @@ class Learner:
 
             descent = self.descent(data)
             onwards = partial(grow, descent, self.settings, most, report, partial(self._admits, descent))
-            # Layers that leave nothing more to find need not be found again. Others depend on the way to them.
+            # Distinct layers that leave nothing more to find need not be found again. Others depend on the way to them.
             start = self._resumed(descent, known)
             fit = onwards(start) if start else None
             return self._learnt(data, fit if fit and len(fit.layers) == len(known) else onwards(), spread)
@@ -89,7 +90,7 @@ class Learner:
     def _resumed(self, descent: Descent, known: Layers) -> Fit | None:
         """Refit layers where they are, and return them if all then clear the bar."""
         data = descent.data
-        if not (len(known) and self.settings.refine):
+        if not (len(known) and self.settings.refine and are_distinct(known)):
             return None
         fit = descent.run(known.scaled([1 / unit for unit in data.units]), ROUGH, lambda: None)
         return fit if all(map(self.bar.is_cleared, merits(data, fit))) else None

@@ -103,14 +103,14 @@ class Fitted:
     """The sum of some layers, as rows of the matrix."""
 
     def __init__(self, layers: Layers | None = None) -> None:
-        self.down = self.across = None
+        self.down = self.across = np.zeros((), np.float32)
         if layers:
             self.down = (layers.factors[0] * layers.weights).astype(np.float32, order="C")
             self.across = khatri_rao(layers.factors[1:]).astype(np.float32).T
 
     def __call__(self, rows: slice) -> Floats:
         """Return some rows; with no layer, just 0."""
-        return np.zeros((), np.float32) if self.down is None else self.down[rows] @ self.across
+        return self.down[rows] @ self.across if self.down.ndim else self.down
 
 
 def spread_of(
@@ -143,7 +143,7 @@ def spread_of(
 
 def _sizes(fitted: Fitted, spread: Spread, least: float, chunk: Floats, rows: slice) -> tuple[Floats, Sums]:
     """Sum the sizes of the residuals along each row and each column, in the other's scale, and count them."""
-    capped = chunk - fitted(rows)
+    capped: Floats = chunk - fitted(rows)
     np.minimum(np.abs(capped, out=capped), spread.gross(rows), out=capped)
     inverse, observed = (1 / spread.columns).astype(np.float32), None
     if np.isnan(sums := capped @ inverse).any():
@@ -202,7 +202,7 @@ class Table:
 
     @cached_property
     def _census(self) -> tuple[Floats, Sums]:
-        def count(chunk: Floats, _: slice) -> tuple[Floats, Sums]:
+        def count(chunk: Floats, _: slice) -> tuple[object, Sums]:
             is_live = (np.abs(chunk) > 0).any(axis=1)
             return is_live, ((chunk == chunk).any(axis=0), np.count_nonzero(chunk[~is_live] == 0))
 

@@ -13,7 +13,7 @@ from cocluster.decompose.cp.layers import Layers
 from cocluster.tensor import Floats
 
 MAX_ROUNDS = 8
-PARALLEL = 0.99
+PARALLEL, NEARLY = 0.99, 0.9
 MIN_SAVING = 0.03
 """The share of a pair's loadings that a trade must clear. Chance alone clears a few."""
 
@@ -32,6 +32,12 @@ def unmixed(layers: Layers, cut: float, nonnegative: Sequence[bool], n_pinned: i
         if traded is before:
             break
     return traded if np.sum(traded.weights**2) <= MAX_GROWTH * np.sum(layers.weights**2) else layers
+
+
+def are_distinct(layers: Layers) -> bool:
+    """Whether no two layers come near to differing in only two modes."""
+    cosines = np.sort([np.abs(factor.T @ factor) for factor in layers.factors], axis=0)
+    return bool(np.triu(cosines[2:].prod(axis=0), 1).max() < NEARLY)
 
 
 def _trade_all(layers: Layers, cut: float, nonnegative: Sequence[bool], n_pinned: int) -> Layers:

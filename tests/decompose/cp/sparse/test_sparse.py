@@ -13,7 +13,7 @@ from tensorly import datasets
 import cocluster
 from cocluster import ConvergenceWarning, InputError, sparse_cp
 from cocluster.data.examples.simulations import planted_blocks, thesis_simulation
-from cocluster.decompose.algebra.unfolding import Unfolding
+from cocluster.decompose.algebra import slabs
 from cocluster.decompose.cp.settings import FitSettings
 from cocluster.decompose.cp.sparse import descent as layers
 from cocluster.decompose.cp.sparse import starts
@@ -274,15 +274,13 @@ def test_no_layout_is_copied_or_read_often(layout, monkeypatch):
         x[::7, ::3, 1] = np.nan
     else:
         x = np.asfortranarray(x) if layout == "fortran" else x.astype(np.float32)
-    passes, blocks = [], Unfolding.blocks
+    passes, scanned = [], slabs.scanned
 
-    def counted(data, mask=False, *picked):
-        for down, across, block in blocks(data, mask, *picked):
-            if data.values.size == x.size and not mask:
-                passes.append(block.size / x.size)
-            yield down, across, block
+    def counted(cells, *work):
+        passes.append(np.may_share_memory(cells, x))
+        return scanned(cells, *work)
 
-    monkeypatch.setattr(Unfolding, "blocks", counted)
+    monkeypatch.setattr(slabs, "scanned", counted)
     tracemalloc.start()
     model = sparse_cp(x, noise="equal")
     peak = tracemalloc.get_traced_memory()[1]
