@@ -41,7 +41,9 @@ def test_a_later_guess_changes_nothing(client, monkeypatch, tmp_path):
 
 
 TWO_HEADERS = pd.DataFrame(
-    RNG.uniform(size=(30, 6)), FOODS.index, pd.MultiIndex.from_product([["a", "b"], [4, 20, 37]], names=["drug", "heat"])
+    RNG.uniform(size=(30, 6)),
+    FOODS.index,
+    pd.MultiIndex.from_product([["a", "b"], [4, 20, 37]], names=["drug", "heat"]),
 )
 COUNTS = pd.concat([FOODS, FOODS[:1].set_axis(["__no_feature"])]).rename_axis("food").add_prefix("s")
 

@@ -12,6 +12,7 @@ import pandas as pd
 import scipy
 from pydantic import BeforeValidator, PositiveInt
 
+from cocluster.decompose.algebra.slabs import Sums, scanned
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.correspondence.table import Categories, contingency_table
 from cocluster.decompose.tucker.algebra import leading, multiplied, peak_signs
@@ -131,15 +132,24 @@ def correspondence_analysis(
     """
     settings = _Settings.of(centred=centred, unfold=unfold, n_axes=n_axes, missing_as_zero=missing_as_zero)
     table, modes = contingency_table(labelled(x), settings.unfold, settings.missing_as_zero)
-    total, are_counts = float(table.sum()), np.array_equal(table, np.rint(table))
-    roots = [np.sqrt(mode.masses) for mode in modes]
+    total, roots = float(table.sum()), [np.sqrt(mode.masses) for mode in modes]
+    across = reduce(np.multiply.outer, roots[1:])
+
+    def standardise(chunk: Floats, rows: slice) -> tuple[None, Sums]:
+        has_fractions, expected = not np.array_equal(chunk, np.rint(chunk)), np.multiply.outer(roots[0][rows], across)
+        chunk /= total * expected
+        chunk -= expected
+        return None, (has_fractions,)
+
+    def uncentre(chunk: Floats, rows: slice) -> tuple[None, Sums]:
+        chunk += np.multiply.outer(roots[0][rows], across)
+        return None, ()
+
     with one_thread():
-        expected = reduce(np.multiply.outer, roots)
-        table /= total
-        table /= expected
-        residuals = np.subtract(table, expected, out=expected)
-        partition = _partition(residuals, modes, roots, total, are_counts)
-        table = residuals if settings.centred else table
+        (has_fractions,) = scanned(table, standardise)[1]
+        partition = _partition(table, modes, roots, total, not has_fractions)
+        if not settings.centred:
+            scanned(table, uncentre)
         bases, values = _axes(table, roots, settings.n_axes)
         is_flat = not all(map(len, values))
         core = np.zeros([len(v) for v in values]) if is_flat else multiplied(table, dict(enumerate(bases)))

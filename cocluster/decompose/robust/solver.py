@@ -11,6 +11,9 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from cocluster.cores import n_cores
+from cocluster.decompose.algebra.slabs import Sums, scanned
+from cocluster.decompose.algebra.threads import in_parallel
 from cocluster.tensor import Floats, Progress
 
 TOLERANCE = 1e-7
@@ -68,42 +71,52 @@ def _next_cap(stack: Floats, cap: float) -> float:
 
 def _pursue(stack: Floats, weight: float, max_iter: int, progress: Progress) -> Split:
     """Split a stack whose largest magnitude is 1, using it up."""
-    missing = np.flatnonzero(np.isnan(stack))
-    stack.flat[missing] = 0
+    missing = np.isnan(stack)
+    stack[missing] = 0
     sparse, dual, done = np.zeros_like(stack), np.zeros_like(stack), 0.0
     if not stack.any():
         return Split(stack, sparse, 0, 0, True)
     # The step is 1 / mu, and `dual` is the multiplier times the step. It starts on the scale of the largest cell.
-    step = 0.25 / weight
+    step, following = 0.25 / weight, stack.copy()
+    flat = [part.reshape(-1) for part in (stack, sparse, dual, following, missing)]
+
+    def update(low: Floats, cells: slice) -> tuple[None, Sums]:
+        """Move the other parts, and return the sums of squares of two parts and of two moves."""
+        x, s, y, z, is_missing = (part[cells] for part in flat)
+        target = x + y - low
+        clipped = np.clip(target, -weight * step, weight * step)
+        clipped[is_missing] = 0
+        target -= clipped
+        squares = np.array([part.dot(part) for part in (low, clipped, y - clipped, s - target)])
+        s[:], y[:] = target, clipped
+        np.subtract(x + y, s, out=z)
+        return None, (squares,)
+
     for n_iter in range(1, max_iter + 1):
         progress(done, f"Robust PCA, iteration {n_iter}")
-        target = stack + dual
-        low_rank, rank = shrink_singular_values(target - sparse, step)
-        target -= low_rank
-        clipped = np.clip(target, -weight * step, weight * step)
-        clipped.flat[missing] = 0
-        target -= clipped
-        dual -= clipped
-        sparse -= target
-        gap = _norm(dual) / (_norm(low_rank) or _norm(clipped))
-        drift = _norm(sparse) / max(_norm(clipped), np.finfo(float).tiny)
-        sparse, dual = target, clipped
+        low_rank, rank = shrink_singular_values(following, step)
+        low_rank = low_rank.copy() if low_rank is following else low_rank
+        low, clipped, dual_move, sparse_move = np.sqrt(scanned(low_rank.reshape(-1), update)[1][0])
+        gap, drift = dual_move / (low or clipped), sparse_move / max(clipped, np.finfo(float).tiny)
         if gap < TOLERANCE and drift < _SETTLED:
             return Split(low_rank, sparse, rank, n_iter, True)
         # A step that shrinks regardless freezes the parts before they are optimal.
         if drift < max(gap, _SETTLED):
             step /= 2
             dual /= 2
+            following -= dual
         done = max(done, n_iter / max_iter, math.log(max(gap, TOLERANCE)) / math.log(TOLERANCE))
     return Split(low_rank, sparse, rank, max_iter, False)
 
 
 def shrink_singular_values(stack: Floats, by: float) -> tuple[Floats, int]:
     """Lower the singular values of every Fourier slice, and return the result with its tubal rank. Uses up `stack`."""
-    tubes = tuple(range(stack.ndim - 2))
-    spectrum = scipy.fft.rfftn(stack, axes=tubes) if tubes else stack
-    rank = max(_shrink(spectrum[index], by) for index in np.ndindex(spectrum.shape[:-2]))
-    return (scipy.fft.irfftn(spectrum, stack.shape[:-2], tubes, overwrite_x=True) if tubes else spectrum), rank
+    tubes, lengths = tuple(range(stack.ndim - 2)), stack.shape[:-2]
+    spectrum = scipy.fft.rfftn(stack, axes=tubes, workers=n_cores()) if tubes else stack
+    rank = max(in_parallel(lambda index: _shrink(spectrum[index], by), list(np.ndindex(spectrum.shape[:-2]))))
+    return (
+        scipy.fft.irfftn(spectrum, lengths, tubes, overwrite_x=True, workers=n_cores()) if tubes else spectrum
+    ), rank
 
 
 def _shrink(matrix: NDArray[Any], by: float) -> int:
@@ -124,7 +137,3 @@ def _gram(cells: NDArray[Any]) -> NDArray[Any]:
     if np.isrealobj(cells):
         return gram
     return gram[::2, ::2] + gram[1::2, 1::2] + 1j * (gram[::2, 1::2] - gram[1::2, ::2])
-
-
-def _norm(values: Floats) -> float:
-    return float(np.linalg.norm(values))

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from itertools import combinations_with_replacement
 
 import numpy as np
 import scipy
 
+from cocluster.decompose.algebra.slabs import scanned
+from cocluster.decompose.algebra.threads import in_parallel
 from cocluster.tensor import Floats
 
-_BLOCK_CELLS = 2**18
+_TILE = 320
 _FULL_EIGH = 200
 """Up to this side, finding every eigenvector costs no more than finding a few."""
 _MAX_GRAM = 3000
@@ -39,7 +42,7 @@ def leading(x: Floats, mode: int, rank: int) -> tuple[Floats, Floats]:
     if height == side:
         return _roots(_gram(x, mode), rank)
     matrix = unfolded(x, mode)
-    right, values = _roots(matrix.T @ matrix, min(rank, side))
+    right, values = _roots(_inner(matrix), min(rank, side))
     scores = np.zeros((height, rank))
     scores[:, : len(values)] = matrix @ right
     # QR, unlike a division by the singular values, also gives orthonormal columns where those vanish.
@@ -57,13 +60,24 @@ def _folded(x: Floats, mode: int) -> Floats:
 
 
 def _gram(x: Floats, mode: int) -> Floats:
-    """Multiply an unfolding by its transpose, a block at a time, since unfolding a middle mode copies it."""
+    """Multiply an unfolding by its transpose, a chunk at a time where unfolding would copy it."""
     cells = _folded(x, mode)
-    step = len(cells) if cells.shape[2] == 1 else max(_BLOCK_CELLS // cells[0].size, 1)
-    gram = np.zeros((x.shape[mode],) * 2)
-    for start in range(0, len(cells), step):
-        block = unfolded(cells[start : start + step], 1)
-        gram += block @ block.T
+    if 1 in cells.shape[::2]:
+        return _inner(cells[..., 0] if cells.shape[2] == 1 else cells[0].T)
+    least = -(-cells.shape[1] // cells.shape[2])  # or the sums would be larger than the chunks
+    return scanned(cells, lambda chunk, _: (None, (_inner(unfolded(chunk, 1).T),)), least)[1][0]
+
+
+def _inner(matrix: Floats) -> Floats:
+    """Return the inner products of the columns, tile by tile."""
+    gram, tiles = np.empty((matrix.shape[1],) * 2), range(0, matrix.shape[1], _TILE)
+
+    def fill(corner: tuple[int, int]) -> None:
+        a, b = (slice(start, start + _TILE) for start in corner)
+        gram[a, b] = matrix[:, a].T @ matrix[:, b]
+        gram[b, a] = gram[a, b].T
+
+    in_parallel(fill, list(combinations_with_replacement(tiles, 2)))
     return gram
 
 

@@ -42,7 +42,7 @@ def test_hosvd_projects_on_each_unfoldings_singular_vectors(shape, ranks):
     np.testing.assert_allclose(tucker(x, ranks, method="hosvd").to_tensor(), projected, atol=1e-9)
 
 
-@pytest.mark.parametrize("limits", [{"_FULL_EIGH": 5}, {"_MAX_GRAM": 5}, {"_BLOCK_CELLS": 50}])
+@pytest.mark.parametrize("limits", [{"_FULL_EIGH": 5}, {"_MAX_GRAM": 5}, {"_TILE": 3}])
 def test_the_routes_for_large_tensors_give_the_same_fit(monkeypatch, limits):
     x = low_rank((40, 35, 30), (2, 2, 2), noise=0.5)
     expected = tucker(x, 2, method="hosvd").core
