@@ -1,4 +1,4 @@
-"""Sparse CP beside the dense CP of pyttb and TensorLy: three layers, equal noise, random starts.
+"""Sparse CP beside the dense CP of pyttb and TensorLy: random starts, and three layers with equal noise unless stated.
 
 A peer's cell Jaccard is that of its loadings cut in hindsight. It shows where a peer is quick because it stops early.
 """
@@ -13,11 +13,12 @@ import pyttb
 from scipy.io import loadmat
 from tensorly.decomposition import parafac
 
+from benchmarks.noise import mofa
 from benchmarks.timing import SHARED_DATA, Row, median_time, spoken, versus
 from cocluster import read_tensor, sparse_cp
 from cocluster.data.examples.simulations import planted_blocks
 from cocluster.tensor import Floats, Ints, shape_text
-from tests.noises import in_hindsight, recovery
+from tests.noises import congruences, in_hindsight, realistic, recovery
 
 Truth = Sequence[Sequence[Ints]]
 USUAL = (17_500, 123, 10)
@@ -28,6 +29,7 @@ _WEAK_SEEDS = 5
 
 def rows() -> Iterator[Row]:
     """Time the planted tensors and the real ones, then score the weak blocks."""
+    yield from _realistic()
     for case, x, truth in _planted():
         row, factors = _race(case, x)
         theirs = _in_hindsight(factors, truth)
@@ -36,6 +38,21 @@ def rows() -> Iterator[Row]:
         yield _race(f"{case}, {shape_text(x.shape)}", x)[0]
     yield _weak((2000, 123, 10), 0.5)
     yield _weak((200, 123, 10), 0.75)
+
+
+def _realistic() -> Iterator[Row]:
+    """Time the default fit. A congruence is the mean, over the layers asked for, of the cosine with a planted one."""
+    x, planted = realistic(np.random.default_rng(1000))
+    tensor = pyttb.tensor(x)
+    for n in (3, 8):
+        peers = {"pyttb": partial(_pyttb, tensor, rank=n), "TensorLy": partial(_tensorly, x, None, rank=n)}
+        seconds, _, name, factors = min((_median_run(*peer) for peer in peers.items()), key=lambda run: run[0])
+        ours = median_time(partial(sparse_cp, x, n), 3)
+        cosines = [np.sort(congruences(found, planted))[-n:].mean() for found in (sparse_cp(x, n).factors, factors)]
+        case = f"Realistic, {n} layers, default settings"
+        yield versus(case, ours, name, seconds, "congruence {:.2f} against {:.2f}".format(*cosines))
+        if n == 3:
+            yield versus(case, ours, "MOFA+", median_time(partial(mofa, x), 1))
 
 
 def _planted() -> Iterator[tuple[str, Floats, Truth]]:
@@ -84,14 +101,14 @@ def _median_run(name: str, peer: Callable[[int], list[Floats]]) -> tuple[float, 
     return seconds, len(runs), name, factors
 
 
-def _pyttb(tensor: pyttb.tensor, seed: int) -> list[Floats]:
+def _pyttb(tensor: pyttb.tensor, seed: int, rank: int = 3) -> list[Floats]:
     rng = np.random.default_rng(seed)
-    start = pyttb.ktensor([rng.random((n, 3)) for n in tensor.shape])
-    return pyttb.cp_als(tensor, 3, init=start, printitn=0)[0].factor_matrices
+    start = pyttb.ktensor([rng.random((n, rank)) for n in tensor.shape])
+    return pyttb.cp_als(tensor, rank, init=start, printitn=0)[0].factor_matrices
 
 
-def _tensorly(x: Floats, mask: Floats | None, seed: int) -> list[Floats]:
-    return parafac(x, 3, init="random", random_state=seed, mask=mask).factors
+def _tensorly(x: Floats, mask: Floats | None, seed: int, rank: int = 3) -> list[Floats]:
+    return parafac(x, rank, init="random", random_state=seed, mask=mask).factors
 
 
 def _weak(shape: tuple[int, ...], strength: float) -> Row:

@@ -66,7 +66,7 @@ def _blocks(kinds: dict[str, noises.Noise]) -> Iterator[Row]:
             x, truth = noises.with_blocks(kinds[name](rng, PLATE), rng)
             ours.append([noises.recovery(sparse_cp(x, noise=noise), truth) for noise in ("auto", "equal")])
             if seed in PEER_SEEDS:
-                theirs.append([noises.in_hindsight(peer(x), truth) for peer in (_tensorly, _mofa)])
+                theirs.append([noises.in_hindsight(peer(x), truth) for peer in (_tensorly, mofa)])
         (auto, equal), (tensorly, mofa) = np.mean(ours, axis=0), np.mean(theirs, axis=0)
         beside = f"equal noise {equal:.2f}, TensorLy {tensorly:.2f}, MOFA+ {mofa:.2f}"
         yield Row(f"Planted blocks: {name}", f"{auto:.3f}", beside, "mean cell Jaccard")
@@ -112,7 +112,7 @@ def _tensorly(x: Floats) -> list[list[Floats]]:
     return [[factor[:, r] for factor in factors] for r in range(3)]
 
 
-def _mofa(x: Floats) -> list[list[Floats]]:
+def mofa(x: Floats) -> list[list[Floats]]:
     """Fit the unfolding with spike and slab. A factor over the columns stands for its best rank-one pattern."""
     from mofapy2.run.entry_point import entry_point
 

@@ -15,7 +15,7 @@ import numpy as np
 import plotly.offline
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.timing import Row, median_time, spoken, versus
+from benchmarks.timing import SHARED_DATA, Row, median_time, spoken, versus
 from cocluster.data.examples.simulations import planted_blocks
 from tests.browser.driving import Analyst, Server, launch
 
@@ -28,6 +28,15 @@ new MutationObserver((changes) => {
     requestAnimationFrame(() => setTimeout(() => marks.paints.push(performance.now())));
 }).observe(document, {subtree: true, attributes: true, childList: true});
 """
+_REAL = (
+    "l1000_plate/test_l1000.gct",
+    "mcf10a_ligands/MDD_RPPA_Level4.csv",
+    "metro/hangzhou.mat",
+    "contact_matrices/MUestimates_all_locations_1.xlsx",
+    "ra_cytokines/RA_DataFrame.csv",
+    "lung200/lung200.derived.csv",
+    "swimmer/Swimmer.h5",
+)
 _CELL_HEATMAP = """async ([cells, columns]) => {
     const bytes = Uint8Array.fromBase64(cells), z = [];
     for (let at = 0; at < bytes.length; at += columns) z.push(bytes.subarray(at, at + columns));
@@ -39,7 +48,7 @@ _CELL_HEATMAP = """async ([cells, columns]) => {
 
 
 def rows() -> Iterator[Row]:
-    """Time the start-up, then the page on four tensors."""
+    """Time the start-up, then the page on simulated and real tensors."""
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         home = Path(folder)
         yield from _start_up(home)
@@ -47,6 +56,8 @@ def rows() -> Iterator[Row]:
         peer = _cell_heatmap(browser)
         with Server(home) as server:
             yield from _screen(_analyst(browser, server), peer)
+            for name in _REAL if SHARED_DATA.is_dir() else ():
+                yield _real(_analyst(browser, server), name)
             rng = np.random.default_rng(0)
             for n_rows in (17_500, 175_000):
                 x = np.asarray(planted_blocks((n_rows, 123, 10))[0])
@@ -87,6 +98,8 @@ def _screen(analyst: Analyst, peer: float) -> Iterator[Row]:
     yield Row("17,500: drag of a cut", spoken(_drag(analyst, "Cut: gene", (0.03, 0.9))))
     yield Row("17,500: change of layer", spoken(_clicks(analyst, [f"Layer {n}" for n in (2, 3, 1, 2, 3)])))
     yield Row("17,500: change of view", spoken(_clicks(analyst, ["Layer", "Residual", "Co-clusters", "Data"], True)))
+    overviews = [(_to_overview(analyst, "Overview"), analyst.explore())[0] for _ in range(3)]
+    yield Row("17,500: Overview", spoken(statistics.median(overviews)))
     refits = []
     for n_layers in ("4", "2", "5"):
         analyst.type("Layers", n_layers)
@@ -96,14 +109,29 @@ def _screen(analyst: Analyst, peer: float) -> Iterator[Row]:
     analyst.context.close()
 
 
+def _to_overview(analyst: Analyst, button: str) -> float:
+    """Return the seconds from a click to the Overview's picture."""
+    analyst.page.get_by_role("button", name=button, exact=True).click()
+    drawn = "document.querySelector('.glance .textpoint') && performance.now() - marks.acted"
+    return float(analyst.page.wait_for_function(drawn, timeout=120_000).json_value()) / 1000
+
+
+def _real(analyst: Analyst, name: str) -> Row:
+    analyst.open().upload(SHARED_DATA / name)
+    analyst.page.locator("#outcome .size").wait_for()
+    analyst.settle()
+    if name.endswith(".gct"):  # its replicates are the one open question
+        analyst.page.evaluate("cocluster.send(['read', 'aggregate', 'mean'])")
+        analyst.page.wait_for_function("!cocluster.page.waiting && !('busy' in document.body.dataset)")
+    row = Row(f"{name.partition('/')[0]}: click on Fit to the first picture", spoken(_to_overview(analyst, "Fit")))
+    analyst.context.close()
+    return row
+
+
 def _dense(analyst: Analyst, path: Path, n_rows: int) -> Iterator[Row]:
     analyst.page.set_default_timeout(120_000)
     analyst.open().upload(path)
-    analyst.page.get_by_role("button", name="Fit", exact=True).wait_for()
-    start = time.perf_counter()
-    analyst.page.get_by_role("button", name="Fit", exact=True).click()
-    analyst.page.locator(".glance .textpoint").first.wait_for()
-    yield Row(f"{n_rows:,}, dense layer: click on Fit to the first picture", spoken(time.perf_counter() - start))
+    yield Row(f"{n_rows:,}, dense layer: click on Fit to the first picture", spoken(_to_overview(analyst, "Fit")))
     analyst.explore().press("Full grid")
     for mode in (1, 2, 3):
         analyst.type(f"Clusters of mode {mode}", "10")
