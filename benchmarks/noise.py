@@ -67,8 +67,8 @@ def _blocks(kinds: dict[str, noises.Noise]) -> Iterator[Row]:
             ours.append([noises.recovery(sparse_cp(x, noise=noise), truth) for noise in ("auto", "equal")])
             if seed in PEER_SEEDS:
                 theirs.append([noises.in_hindsight(peer(x), truth) for peer in (_tensorly, mofa)])
-        (auto, equal), (tensorly, mofa) = np.mean(ours, axis=0), np.mean(theirs, axis=0)
-        beside = f"equal noise {equal:.2f}, TensorLy {tensorly:.2f}, MOFA+ {mofa:.2f}"
+        (auto, equal), (tensorly, by_mofa) = np.mean(ours, axis=0), np.mean(theirs, axis=0)
+        beside = f"equal noise {equal:.2f}, TensorLy {tensorly:.2f}, MOFA+ {by_mofa:.2f}"
         yield Row(f"Planted blocks: {name}", f"{auto:.3f}", beside, "mean cell Jaccard")
 
 
