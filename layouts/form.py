@@ -13,6 +13,7 @@ from cocluster.hosting.store.workspace import Source
 from cocluster.prepare.ordering import ordering
 from cocluster.prepare.settings import TRANSFORMS, Mode, Preparation
 from cocluster.prepare.suggest import feature_mode
+from cocluster.tensor import TAXON_NAME
 from layouts.controls import button, field, hint, mark_changes, menu, tick, typed
 
 _MODELS = {
@@ -148,7 +149,7 @@ def _counted(steps: Preparation, name: str, features: str, annotations: Mapping[
     by, share, mean = dict(steps.sum_by).get(name), dict(steps.min_prevalence).get(name), dict(steps.min_mean).get(name)
     if name != features and not (by or share or mean):
         return []
-    groupings = {"": "Nothing"} | {one: one for one in (*annotations.get(name, ()), by) if one}
+    groupings = {"": "Nothing"} | {one: one for one in (*annotations.get(name, ()), by) if one and one != TAXON_NAME}
     summing = field("Sum by", menu(groupings, by or "", ["sum_by", name]), "Add up those that share a genus, say.")
     prevalence = typed(f"{100 * share:g}" if share else None, ["min_prevalence", name], "any")
     level = typed(f"{mean:g}" if mean else None, ["min_mean", name], "any")

@@ -60,3 +60,13 @@ def write_h5ad(path, matrix, obs, layers=(), **storage):
             file[f"{table}/_index"] = [f"{prefix}{n}" for n in range(size)]
             file[table].attrs.update({"_index": "_index", "column-order": columns})
     return path
+
+
+def single_cells(seed, fold):
+    """Return a smaller study cell by cell: the counts, what is known of each cell, and the programme's genes."""
+    rates, n_cells, genes = study(seed, fold, n_genes=600, n_types=4, n_donors=18, depth=300)
+    types, donors = np.unravel_index(np.repeat(np.arange(n_cells.size), n_cells.ravel()), n_cells.shape)
+    counts = np.random.default_rng([seed, 1]).poisson(rates[:, types, donors].T).astype(np.float32)
+    obs = {"cell_type": [f"type{n}" for n in types], "donor": [f"donor{n}" for n in donors]}
+    obs |= {"status": np.where(donors < 6, "ill", "well"), "total_counts": counts.sum(1)}
+    return sparse.csr_array(counts), obs, {f"gene{n}" for n in genes}

@@ -19,6 +19,8 @@ from click.testing import CliRunner
 import cocluster
 from cocluster.cli import main
 from cocluster.data.examples import EXAMPLES
+from tests import biom
+from tests import cells as single_cells
 from tests.browser.driving import COCLUSTER, Program, free_port
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -81,6 +83,16 @@ def write_h5ad(path):
             group.update(columns)
 
 
+def write_studies(folder):
+    rng = np.random.default_rng(0)
+    obs = {"cell_type": rng.choice(["B", "NK", "T"], 600), "donor": rng.choice([*"abcd"], 600)}
+    single_cells.write_h5ad(folder / "study.h5ad", rng.poisson(2, (600, 40)), obs)
+    sheet = pd.DataFrame(product("abcd", range(3)), [f"s{n}" for n in range(12)], ["subject", "month"])
+    sheet.to_csv(folder / "metadata.tsv", sep="\t", index_label="sample-id")
+    lineages = {name: ["k__Bacteria", f"g__Genus{n % 9}"] for n, name in enumerate(GENES)}
+    biom.write_artifacts(folder, pd.DataFrame(rng.poisson(2, (40, 12)), GENES, sheet.index), lineages)
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Work in a folder with every file that the manual names."""
@@ -90,6 +102,7 @@ def folder(tmp_path, monkeypatch):
     for name in ("plate.gct", "next-plate.gct", "test_l1000.gct"):
         write_gct(tmp_path / name)
     write_counts(tmp_path)
+    write_studies(tmp_path)
     write_h5ad(tmp_path / "pbmc.h5ad")
     scipy.io.savemat(tmp_path / "claus.mat", {"X": values})
     with h5py.File(tmp_path / "runs.h5", "w") as file:

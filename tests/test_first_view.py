@@ -1,5 +1,7 @@
 """What real files open on, with default settings and the suggested preparation."""
 
+from contextlib import chdir
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,7 @@ FILES = {
     "contingency/Titanic.csv": {},
     "contingency/ratrank.derived.csv": {},
     "format_only/10x_pbmc68k_reduced.h5ad": {"aggregate": "mean"},
+    "infant_gut/table.biom": {"samples": "metadata.derived.tsv", "aggregate": "sum", "where": {"mom_child": "C"}},
     "lung200/lung200.derived.csv": {},
     "mcf10a_ligands/MDD_RPPA_Level4.csv": {},
     "meaudret/meaudret_species.derived.csv": {},
@@ -25,7 +28,8 @@ FILES = {
 
 
 def suggested(folder, name):
-    x = cocluster.read_tensor(folder / name, **FILES[name])
+    with chdir((folder / name).parent):
+        x = cocluster.read_tensor(folder / name, **FILES[name])
     return cocluster.preprocess(x, **{key: value for hint in suggest(x) for key, value in hint.changes.items()})
 
 

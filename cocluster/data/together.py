@@ -92,7 +92,7 @@ def _outline(content: object) -> _Outline:
         return _Outline(n_values, (content.n_rows, len(content.columns)), content.names, rows, content.is_keyed)
     if isinstance(content, Matrix):
         shape = len(content.features), len(content.samples)
-        return _Outline(shape[0] * shape[1], shape, content.samples[:_MAX_LABELS], [content.features], True)
+        return _Outline(shape[0] * shape[1], shape, [*content.samples[:_MAX_LABELS]], [content.features], True)
     if isinstance(content, xr.DataArray):
         labels = [labels_of(content, mode)[:_MAX_LABELS].tolist() for mode in range(content.ndim)]
         return _Outline(content.size, content.shape, labels.pop() if content.ndim == 2 else [], labels, True)

@@ -46,7 +46,7 @@ def centred_log_cpm(x: xr.DataArray, genes: int, donors: int) -> xr.DataArray:
 
 
 def _size_factors(counts: Floats, expected: Floats, genes: int) -> Floats:
-    """Correct each sample's total by its median ratio, or a strong programme would push all other genes down.
+    """Correct each sample's total by its commonest ratio, or a strong programme would push all other genes down.
 
     The better measured half of the genes votes. A Poisson count's median lies about 1/6 below its mean.
     """
@@ -55,8 +55,17 @@ def _size_factors(counts: Floats, expected: Floats, genes: int) -> Floats:
     for sample in np.ndindex(factors.shape):
         if (usable := ~np.isnan(means := expected[sample])).any():
             voting = means >= np.median(means[usable])
-            factors[sample] = np.median((counts[sample][voting] + 1 / 6) / means[voting])
+            factors[sample] = np.exp(_peak(np.log((counts[sample][voting] + 1 / 6) / means[voting])))
     return np.expand_dims(factors, genes)
+
+
+def _peak(values: Floats) -> float:
+    """Return the median of the values about their densest half. Outliers on one side would drag a plain median."""
+    values, half = np.sort(values), len(values) // 2
+    widths = values[half:] - values[: len(values) - half]
+    low, width = values[widths.argmin()], widths.min()
+    # For normal values, this reaches two standard deviations from the centre.
+    return float(np.median(values[(values >= low - width) & (values <= low + 2 * width)]))
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

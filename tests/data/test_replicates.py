@@ -238,12 +238,8 @@ def test_mouse_samples_match_pandas(shared_data):
     np.testing.assert_allclose(samples.values, logs.sub(cells.mean(axis=1), axis=0), atol=1e-5)
 
 
-def test_anndata_cells_average_to_the_tensor(shared_data):
-    path = shared_data / "format_only/10x_pbmc68k_reduced.h5ad"
-    x = read_tensor(path, modes=["bulk_labels", "phase"], aggregate="mean")
-    assert samples_of(x).values.shape == (765, 700)
-    means = melted(x).groupby(list(x.dims))["value"].mean()
-    np.testing.assert_allclose(means, x.to_series().dropna().loc[means.index], atol=1e-5)
+def test_single_cells_are_no_replicates(shared_data):
+    assert samples_of(read_tensor(shared_data / "format_only/10x_pbmc68k_reduced.h5ad", aggregate="mean")) is None
 
 
 def test_the_cache_maps_the_samples_of_kept_labels_only(read, listed, tmp_path):

@@ -148,12 +148,10 @@ def are_higher_ranks(lineages: TextColumn) -> np.ndarray:
 
 def matrix_block(matrix: Matrix) -> Block:
     """Take a matrix that came with its own metadata."""
-    ids = (TextColumn.of_texts(matrix.feature_mode, matrix.features), *_text_columns(matrix.feature_table))
-    rows = Table(matrix.name, ids, len(matrix.features), first_row=1, notes=matrix.notes, is_keyed=True)
+    rows = Table(matrix.name, matrix.labels, len(matrix.features), first_row=1, notes=matrix.notes, is_keyed=True)
     n, given = len(matrix.samples), matrix.values
     values = Unloaded(given, n, np.arange(n)) if callable(given) else list(given.T)
-    headings = TextColumn.of_texts("column", matrix.samples)
-    return Block(rows, values, headings, _text_columns(matrix.sample_table), attrs=matrix.attrs)
+    return Block(rows, values, matrix.headings, matrix.fields, attrs=matrix.attrs)
 
 
 def array_block(name: str, x: xr.DataArray) -> Block:
@@ -178,11 +176,6 @@ def transposed(block: Block, key: str) -> Block:
     features = replace(block.headings, name="feature")
     rows = Table(old.name, (features,), block.n_columns, 1, notes=old.notes, is_keyed=True)
     return Block(rows, list(values), replace(old.text_column(key), name="column"), tuple(old.without([key]).texts))
-
-
-def _text_columns(frame: pl.DataFrame | None) -> tuple[TextColumn, ...]:
-    """Code each column of a frame."""
-    return () if frame is None else tuple(TextColumn.of_texts(column.name, column) for column in frame)
 
 
 def _starts_with_word(column: NumberColumn) -> bool:

@@ -22,6 +22,8 @@ _READERS = {
     ".nc .nc4 .cdf .netcdf": ("NetCDF file", "netcdf.open_netcdf"),
     ".h5 .hdf5 .hdf .he5": ("HDF5 file", "hdf5.open_hdf5"),
     ".h5ad": ("AnnData file", "h5ad.open_h5ad"),
+    ".biom": ("BIOM table", "biom.open_biom"),
+    ".qza": ("QIIME 2 artifact", "biom.open_qza"),
     ".tns": ("FROSTT file", "frostt.open_frostt"),
 }
 _ADVICE = {
@@ -34,13 +36,14 @@ _ADVICE = {
     ".gctx": "is a binary GCT file. Save it as .gct.",
     ".mtx": "needs its features and barcodes. Give the three files together, as a folder or a zip.",
     ".loom .h5seurat": "is in a format that cannot be read. Save it as .h5ad.",
+    ".qzv": "is a QIIME 2 visualization. Choose the .qza that it was made from.",
     ".gmt": "holds gene sets, not measurements. Choose a file of values.",
 }
 _SIGNATURES = {
-    b"PK\x03\x04": "a zip archive, such as .xlsx, .ods or .npz",
+    b"PK\x03\x04": "a zip archive, such as .xlsx, .ods, .npz or .qza",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls)",
     b"\x93NUMPY": "a NumPy array (.npy)",
-    b"\x89HDF": "an HDF5 file (.h5, .h5ad or .nc)",
+    b"\x89HDF": "an HDF5 file (.h5, .h5ad, .biom or .nc)",
     b"MATLAB 5.0 MAT": "a MATLAB file (.mat)",
     b"MATLAB 7.3 MAT": "a MATLAB file (.mat)",
     b"PAR1\x15": "a Parquet file (.parquet)",

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
+from cocluster.data.formats.table import TextColumn
 from cocluster.data.settings import Aggregate
 from cocluster.tensor import Floats, Ints
 
@@ -44,10 +47,32 @@ class Matrix:
     values: Floats | Sums
     feature_mode: str
     features: Sequence[str]
-    samples: Sequence[str]
+    samples: Sequence[str] | pl.Series
     feature_table: pl.DataFrame | None = None
     sample_table: pl.DataFrame | None = None
     notes: tuple[str, ...] = ()
     are_cells: bool = False
     aggregate: Aggregate | None = None
     attrs: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def headings(self) -> TextColumn:
+        """The samples' names. Coding a million barcodes takes longer than summing their counts, and tells nothing."""
+        names = pl.Series("", self.samples, pl.String)
+        if self.are_cells and names.n_unique() == len(names):
+            return TextColumn("column", np.arange(len(names)), names)
+        return TextColumn.of_texts("column", names)
+
+    @cached_property
+    def labels(self) -> tuple[TextColumn, ...]:
+        """The features' names, and the columns of their table."""
+        return TextColumn.of_texts(self.feature_mode, self.features), *_text_columns(self.feature_table)
+
+    @cached_property
+    def fields(self) -> tuple[TextColumn, ...]:
+        """The columns of the samples' table."""
+        return _text_columns(self.sample_table)
+
+
+def _text_columns(frame: pl.DataFrame | None) -> tuple[TextColumn, ...]:
+    return () if frame is None else tuple(TextColumn.of_texts(column.name, column) for column in frame)

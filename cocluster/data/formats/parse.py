@@ -34,7 +34,7 @@ def parse(source: Any, options: ReadOptions, limits: Limits, scratch: ExitStack,
     if hasattr(source, "obs") and hasattr(source, "var"):
         from cocluster.data.formats import h5ad
 
-        return h5ad.open_anndata(source, options, limits)  # type: ignore[attr-defined]
+        return h5ad.open_anndata(source, options, limits)
     if not isinstance(source, str | PathLike):
         raise InputError(f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or an AnnData.")
     path = folder = Path(source)

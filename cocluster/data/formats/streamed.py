@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any, Self, TypeAlias
 
 import h5py
@@ -59,6 +59,19 @@ class Streamed:
         """Return the totals of shape (n_features, n_groups), and how many values each has. Group -1 is left out."""
         with naming(name):
             real_values(np.zeros((1, 1), self.data.dtype))
+        try:
+            totals, missing = self._totals(groups, n_groups)
+        except (ValueError, OSError) as error:
+            raise InputError(f"{name} is damaged or cut short: its values cannot all be read.") from error
+        if not (finite := np.isfinite(totals).all(0)).all():
+            raise InputError(
+                f"{name} has an infinite value of {features[int(finite.argmin())]}. Use NaN if it is missing."
+            )
+        counts = np.bincount(groups[groups >= 0], minlength=n_groups)
+        return totals.T, counts if missing is None else counts - missing.T
+
+    def _totals(self, groups: Ints, n_groups: int) -> tuple[Floats, Ints | None]:
+        """Return the totals as groups × features and, if any value is missing, how many each left out."""
         totals, missing = np.zeros((n_groups, self.shape[1])), None
         split = _by_feature if self.by_feature else _by_sample
         with ThreadPoolExecutor(min(n_cores(), _MAX_THREADS)) as pool:
@@ -68,12 +81,7 @@ class Streamed:
                     if n_missing is not None:
                         missing = np.zeros(totals.shape, np.int32) if missing is None else missing
                         missing[place] += n_missing.astype(np.int32)
-        if not (finite := np.isfinite(totals).all(0)).all():
-            raise InputError(
-                f"{name} has an infinite value of {features[int(finite.argmin())]}. Use NaN if it is missing."
-            )
-        counts = np.bincount(groups[groups >= 0], minlength=n_groups)
-        return totals.T, counts if missing is None else counts - missing.T
+        return totals, missing
 
     def _blocks(self) -> Iterator[tuple[int, sparse.csr_array]]:
         """Yield runs of samples, or of features, with the first one's position. Each overwrites the one before."""
@@ -125,13 +133,16 @@ def _by_sample(
     groups = groups[start : start + block.shape[0]]
     order = np.argsort(groups.astype(np.min_scalar_type(-n_groups - 1)), kind="stable")[np.count_nonzero(groups < 0) :]
 
-    def part(run: tuple[int, int]) -> Part:
+    def parts(run: tuple[int, int]) -> Iterator[Part]:
         piece, own = block[rows := order[slice(*run)]], groups[rows]
         firsts = np.flatnonzero(np.diff(own, prepend=-1))
         _check_indices(piece.indices, block.shape[1])
-        return own[firsts], *_dense(piece.data, piece.indices, piece.indptr[[*firsts, -1]], block.shape[1])
+        sums, missing = _dense(piece.data, piece.indices, piece.indptr[[*firsts, -1]], block.shape[1])
+        return zip(own[firsts], sums, repeat(None) if missing is None else missing, strict=False)
 
-    return pool.map(part, _runs(np.append(0, np.diff(block.indptr)[order].cumsum()), PIECE_VALUES))
+    return chain.from_iterable(
+        pool.map(parts, _runs(np.append(0, np.diff(block.indptr)[order].cumsum()), PIECE_VALUES))
+    )
 
 
 def _by_feature(

@@ -115,7 +115,7 @@ def test_lung200(shared_data):
 
 def test_pbmc(shared_data):
     path = shared_data / "format_only/10x_pbmc68k_reduced.h5ad"
-    x = read_tensor(path, modes=["bulk_labels", "phase"], aggregate="mean")
+    x = read_tensor(path, modes=["bulk_labels", "phase"], aggregate="mean", min_samples=1)
     assert x.shape == (765, 10, 3)
     with h5py.File(path) as file:
         cells = pd.DataFrame(file["X"][()], columns=file["var/index"].asstr()[()], dtype=float)

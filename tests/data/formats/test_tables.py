@@ -3,13 +3,10 @@
 import datetime as dt
 import zipfile
 
-import h5py
 import numpy as np
 import openpyxl
 import polars as pl
-import pytest
 import xlwt
-from scipy import sparse
 
 from cocluster.data.formats.table import NumberColumn
 
@@ -133,28 +130,3 @@ def test_large_parquet(opened, refused, tmp_path):
     refused(path, "MAX_UNPACKED_BYTES", max_unpacked_bytes=100_000)
     path.write_bytes(path.read_bytes()[:-9])
     refused(path, "cut short")
-
-
-@pytest.mark.parametrize("kind", ["csr", "csc"])
-def test_anndata(opened, refused, tmp_path, kind):
-    path, values = tmp_path / "x.h5ad", np.array([[0, 1.0], [2, 0], [0, 3]])
-    counts = sparse.coo_array(2 * values).asformat(kind)
-    with h5py.File(path, "w") as file:
-        file.update({"X": values, "obs/id": ["a", "b", "c"], "var/id": ["NA", "007"], "obs/dose": [1, np.nan, 0.5]})
-        file.update({"obs/type/codes": [1, -1, 0], "obs/type/categories": ["B", "T"]})
-        file.update({"obs/n/values": [1, 2, 3], "obs/n/mask": [False, False, True]})
-        file.update({f"layers/counts/{key}": getattr(counts, key) for key in ("data", "indices", "indptr")})
-        file["layers/counts"].attrs.update({"encoding-type": f"{kind}_matrix", "shape": (3, 2)})
-        file["obs"].attrs.update({"_index": "id", "column-order": ["type", "dose", "n"]})
-        file["var"].attrs.update({"_index": "id", "column-order": []})
-    file = opened(path)
-    assert (file.variables, file.variable, file.content.features) == (("X", "counts"), "X", ["NA", "007"])
-    assert file.content.sample_table.rows() == [("T", "1", "1"), (None, None, "2"), ("B", "0.5", None)]
-    np.testing.assert_array_equal(file.content.values, values.T)
-    np.testing.assert_array_equal(opened(path, variable="counts").content.values, 2 * values.T)
-    refused(path, "6 cells", variable="counts", max_cells=5)
-    with h5py.File(path, "r+") as file:
-        file["X"][1, 1] = np.inf
-        file["layers/counts/indices"][0] = 99
-    refused(path, "gene = 007, observation = b")
-    refused(path, "damaged", variable="counts")
