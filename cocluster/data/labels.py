@@ -69,9 +69,13 @@ def in_calendar(labels: Sequence[str]) -> list[list[datetime]]:
     >>> [[time.day for time in times] for times in in_calendar(["1/2/2025", "3/4/2025"])]
     [[1, 3], [2, 4]]
     """
-    words = [re.sub(r"[-/., ]+", " ", label.lower()).strip() for label in labels[: _MAX_DATES + 1]]
-    if len(labels) > _MAX_DATES:
+    if len(labels) > _MAX_DATES or (len(labels) > 1 and not in_calendar(labels[:1])):
         return []
+    with suppress(ValueError):  # where the clocks go back, only the offset tells which hour comes first
+        instants = [datetime.fromisoformat(label) for label in labels]
+        if all(instant.tzinfo for instant in instants):
+            return [instants]
+    words = [re.sub(r"[-/., ]+", " ", label.lower()).strip() for label in labels]
     if all(word[:3] in _WEEKDAYS and _WEEKDAYS[word[:3]].startswith(word) for word in words):
         return [[datetime(2024, 1, 1 + [*_WEEKDAYS].index(word[:3])) for word in words]]
     words, readings = [re.sub(r"\bsept\b", "sep", word) for word in words], []

@@ -75,3 +75,18 @@ def test_annotations_are_joined_by_label(read):
     np.testing.assert_array_equal(x["size"], [1, np.nan, np.nan, np.nan, 2.5, np.nan])
     assert x.code.values.tolist() == ["12", "", "", "", "007", ""]
     assert "no row for 4 of the labels of 'gene'" in x.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "name", ["bam/{}.sorted.bam", "C:\\run\\{}.bam", "star/{}/Aligned.out.bam", "{}Aligned.out.sam"]
+)
+def test_columns_that_are_named_after_files_still_match(read, name):
+    x = read(matrix(12).rename(columns=name.format).to_csv(), samples=SHEET.to_csv(index=False))
+    np.testing.assert_array_equal(x.loc[:, "007", "2 uM", "1"], matrix(12).s11)
+
+
+@pytest.mark.parametrize("header", [",drug,time", "#SampleID,drug,time\n#q2:types,categorical,categorical"])
+def test_sheets_as_r_and_qiime_write_them(read, header):
+    x = read(matrix(4).to_csv(), samples=lines(header, "s1,a,2h", "s2,a,6h", "s3,b,2h", "s4,b,6h"))
+    assert (x.dims, x.notes) == (("gene", "drug", "time"), [])
+    np.testing.assert_array_equal(x.values.reshape(6, 4), matrix(4))

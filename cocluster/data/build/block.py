@@ -124,7 +124,9 @@ def wide_block(table: Table, labels: Sequence[str], options: ReadOptions) -> Blo
             "ignore",
         )
     notes = [f"These columns have no values, and are missing throughout: {listing(empty)}."] if empty else []
-    headings = TextColumn.of_texts("column", [table.headings.get(column.name) or column.name for column in numbers])
+    headings = TextColumn.of_texts(
+        table.columns_name, [table.headings.get(column.name) or column.name for column in numbers]
+    )
     fields = [TextColumn.of_texts(key, [row.get(c.name, "") for c in numbers]) for key, row in table.about.items()]
     return Block(replace(table, columns=ids), values, headings, tuple(fields)).noted(*notes)
 

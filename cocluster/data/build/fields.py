@@ -24,7 +24,8 @@ def with_fields(block: Block, split: str | None, options: ReadOptions) -> Block:
     """
     parts = name_parts(block.headings.cells().to_list(), split, 0) if split and split != NO_SPLIT else []
     rows = replace(block.rows, columns=tuple(_row_labels(block.rows, options)))
-    fields = [*parts, *block.fields, replace(block.headings, name="sample" if block.fields or parts else "column")]
+    are_samples = block.headings.name == "column" and (block.fields or parts)
+    fields = [*parts, *block.fields, replace(block.headings, name="sample") if are_samples else block.headings]
     taken = list(dict.fromkeys([*rows.names, *block.rows.names, *block.taken]))
     names = numbered_apart([*taken, *(field.name for field in fields)])[len(taken) :]
     check_selection(rows.name, names, options, block.rows.names if rows.headings else ())

@@ -49,7 +49,7 @@ def pandas_table(name: str, frame: pd.DataFrame, options: ReadOptions, as_text: 
     table = replace(table, headings=dict(zip(names, headings, strict=True)))
     table = replace(table, n_labels=index.shape[1])
     if len(levels) == 1:
-        return table
+        return replace(table, columns_name=str(frame.columns.name or "column"))
     about = {
         str(own or f"part {n}"): dict(zip(names[index.shape[1] :], level, strict=True))
         for n, (own, level) in enumerate(zip(frame.columns.names, levels, strict=True), start=1)

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
@@ -28,6 +29,7 @@ def parse(source: Any, options: ReadOptions, limits: Limits, scratch: ExitStack,
 
     What must last until the tensor is built, such as an unpacked archive, is entered into `scratch`.
     """
+    source = source.to_frame(source.name or "value") if isinstance(source, pd.Series) else source
     if isinstance(source, pd.DataFrame | pl.DataFrame):
         to_table = pandas_table if isinstance(source, pd.DataFrame) else polars_table
         return Opened("DataFrame", (), None, to_table("the DataFrame", source, options, as_text))
@@ -55,10 +57,17 @@ def side_tables(source: Any, options: ReadOptions, limits: Limits) -> list[Table
         if opened is None or (opened.doubt and options.encoding):  # not Unicode, so perhaps encoded as the data are
             opened = parse(source, plain.replace(encoding=options.encoding), limits, scratch, as_text=True)
     parts = list(opened.content.parts.values()) if isinstance(opened.content, Slices) else [opened.content]
-    if tables := [replace(t, columns=tuple(c.text() for c in t.columns)) for t in parts if isinstance(t, Table)]:
+    if tables := [_as_labels(part) for part in parts if isinstance(part, Table)]:
         return tables
     name = Path(source).name if isinstance(source, str | PathLike) else "An AnnData"
     raise InputError(opened.problem or f"{name} is not a table of labels. Save it as CSV.")
+
+
+def _as_labels(table: Table) -> Table:
+    """Keep every column as text, and leave out comments such as the row of types that QIIME 2 writes."""
+    table = replace(table, columns=tuple(column.text() for column in table.columns))
+    is_comment = table.texts[0].cells().str.contains("^#(q2:| )").to_numpy()
+    return table.take(np.flatnonzero(~is_comment)) if is_comment.any() and not is_comment.all() else table
 
 
 def _open_one(path: Path, options: ReadOptions, limits: Limits, as_text: bool) -> Opened:

@@ -194,6 +194,8 @@ class Table:
     about : mapping of str to mapping of str to str
         Sample metadata from above the values: each field's cell for each column.
     n_header_rows : int
+    columns_name : str
+        What the columns of values are together, if the source says.
     kept : ndarray or None
         The position that each row had, if some were left out.
     """
@@ -210,6 +212,7 @@ class Table:
     is_keyed: bool = False
     about: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     n_header_rows: int = 1
+    columns_name: str = "column"
     kept: Ints | None = None
 
     @property
