@@ -46,6 +46,9 @@ class Address(str):
         """Keep the dashboard, and so the script, running until Ctrl-C."""
         self._server.wait()
 
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
     def _repr_html_(self) -> str:
         return f'<a href="{html.escape(self)}" target="_blank" rel="noopener">Open cocluster</a>'
 
@@ -84,7 +87,8 @@ def explore(x: Tensor, name: str | None = None, *, port: int = 0, open_browser: 
     address._server = running
     running.latest = address
     if open_browser:
-        server.browse(config, address)
+        # A folder for each call, since the next may come before the browser has started.
+        server.browse(address, Path(tempfile.mkdtemp(dir=config.folder("staging"))))
     return address
 
 

@@ -55,21 +55,21 @@ def serve(
         query["owner"] = config.secret("owner")
     url = _address(config, getattr(server, "effective_port", config.port)) + (f"?{urlencode(query)}" if query else "")
     if open_browser:
-        browse(config, url)
+        browse(url, config.folder("secrets"))
     announce(url)
     # Requests are small and many; the cores are for jobs.
     with threadpool_limits(1):
         server.run()
 
 
-def browse(config: Config, url: str) -> None:
-    """Open an address in the user's browser."""
-    threading.Thread(target=webbrowser.open, args=[_redirect_file(config, url).as_uri()], daemon=True).start()
+def browse(url: str, private: Path) -> None:
+    """Open an address in the user's browser, by way of a file in a `private` folder."""
+    threading.Thread(target=webbrowser.open, args=[_redirect_file(private, url).as_uri()], daemon=True).start()
 
 
-def _redirect_file(config: Config, url: str) -> Path:
+def _redirect_file(folder: Path, url: str) -> Path:
     """Write a private page that leads to an address, since every user of the machine can read a command line."""
-    path, target = config.folder("secrets") / "open.html", html.escape(url)
+    path, target = folder / "open.html", html.escape(url)
     path.touch(0o600)
     path.write_text(
         f'<!DOCTYPE html><meta charset="utf-8"><meta http-equiv="refresh" content="0; url={target}">'

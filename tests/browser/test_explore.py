@@ -1,10 +1,14 @@
+import html
 import os
+import pickle
 import pty
 import signal
 import socket
 import subprocess
 import sys
 import urllib.request
+import webbrowser
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -82,14 +86,19 @@ def test_a_script_waits_for_ctrl_c_in_a_terminal_and_elsewhere_ends(request):
 def test_calls_share_a_server_which_is_personal_whatever_the_environment_says(visit, monkeypatch):
     monkeypatch.setenv("COCLUSTER_PUBLIC", "true")
     monkeypatch.setenv("COCLUSTER_TOKEN", "open sesame")
-    first, second = (cocluster.explore(cocluster.load_example(n), open_browser=False) for n in ("constant", "covid"))
+    monkeypatch.setattr(webbrowser, "open", (opened := []).append)
+    first, second = (cocluster.explore(cocluster.load_example(name)) for name in ("constant", "health"))
     try:
+        wait_until(lambda: len(opened) == 2)
+        pages = html.unescape("".join(Path(urlsplit(uri).path).read_text() for uri in opened))
+        assert (first in pages, second in pages, pickle.loads(pickle.dumps(first))) == (True, True, first)
         assert first.partition("&")[0] == second.partition("&")[0]
         assert "Open cocluster</a>" in first._repr_html_()
         analyst = shown(visit, first)
         expect(analyst.line("Cut: slice")).to_be_visible()
         analyst.page.goto(second)
-        expect(analyst.page.locator(".overview")).to_contain_text("status", timeout=60_000)
+        expect(analyst.page.locator(".overview")).to_be_visible(timeout=120_000)
+        expect(analyst.page.get_by_text("2 × 7 × 5").first).to_be_visible()
         analyst.page.goto("about:blank")
     finally:
         first.close()
