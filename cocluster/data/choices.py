@@ -169,7 +169,7 @@ def _table_offers(tables: Sequence[Table], plan: TablePlan, modes: Sequence[str]
         offers["bins"] = None, [f"{name}={_N_BINS}" for name in numeric if name not in dict(options.bins)]
     kinds = {
         n: c.texts.to_list()
-        for n, c in columns.items()
+        for n, c in sorted(columns.items(), key=lambda item: item[1].n_distinct)
         if 1 < c.n_distinct <= _MAX_KINDS and 2 * c.n_distinct <= len(c.codes)
     }
     if kinds:

@@ -15,6 +15,7 @@ from cocluster.data.build.joins import annotate
 from cocluster.data.build.modes import arranged, in_order
 from cocluster.data.build.tensor import build
 from cocluster.data.choices import Choice, choices_of
+from cocluster.data.formats.matrix import Matrix
 from cocluster.data.formats.opened import Content, Opened, Slices
 from cocluster.data.formats.parse import parse, side_tables
 from cocluster.data.formats.table import Table
@@ -160,6 +161,8 @@ def inspect_file(
             opened = parse(source, options.replace(**fixed), limits, scratch)
             if not isinstance(opened.content, Content | Slices):
                 raise QuestionError(opened.problem, "variable" if opened.variables else "")
+            if opened.format.endswith("taxonomy"):
+                raise InputError(f"{name} is a taxonomy. Open the table of counts, and add this as annotations.")
             if options.samples:
                 sheets = side_tables(sides.get(options.samples, options.samples), options, limits)
             if plan is None:
@@ -204,13 +207,18 @@ def _account(
         for role, words in _ROLE_WORDS.items()
         if (names := [heading for heading, (_, has, _) in zip(table.names, own, strict=True) if has == role])
     ]
+    widths = [len(table.columns) for table, _ in roles]
+    if isinstance(content, Matrix):  # its table holds only the first columns of values, or none
+        widths[0] = tables[0].n_labels + len(content.samples)
+        values = f"Values in {content.name}: {len(content.samples):,} columns"
+        lines = [values, *(line for line in lines if not line.startswith("Values"))]
     n_modes = content.ndim if isinstance(content, xr.DataArray) else len(plan.listing or plan.modes)
     return Inspection(
         None,
         problem,
         opened.format if opened else "",
         layout,
-        tuple(preview(table, own) for table, own in roles),
+        tuple(preview(*pair, width) for pair, width in zip(roles, widths, strict=True)),
         error.span if isinstance(error, ReplicatesError) else None,
         choices_of(opened, tables, plan, modes, options, asked),
         plan.layout in ("wide", "matrix") or n_modes == 2,

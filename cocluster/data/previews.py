@@ -98,14 +98,14 @@ def roles_in(
     return found
 
 
-def preview(table: Table, roles: Sequence[tuple[str, Role, tuple[Role, ...]]]) -> Preview:
+def preview(table: Table, roles: Sequence[tuple[str, Role, tuple[Role, ...]]], n_columns: int) -> Preview:
     """Show the first rows of the first columns, and of the later ones that hold no values."""
     later = [n for n in range(_N_COLUMNS, len(roles)) if roles[n][1] not in ("value", "")]
     kept = [*range(min(len(roles), _N_COLUMNS)), *later[:_N_COLUMNS]]
     shown, (names, own, offered) = [table.columns[n] for n in kept], zip(*(roles[n] for n in kept), strict=True)
     rows = tuple(tuple(_cell(column, row) for column in shown) for row in range(min(table.n_rows, _N_ROWS)))
     headings = tuple(numbered_apart([column.name for column in shown]))
-    return Preview(table.name, headings, own, rows, table.n_rows, len(table.columns), names, offered)
+    return Preview(table.name, headings, own, rows, table.n_rows, n_columns, names, offered)
 
 
 def _cell(column: Column, row: int) -> str:
