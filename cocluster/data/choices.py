@@ -34,7 +34,7 @@ _WORDING: dict[str, tuple[str, str, dict[str, str]]] = {
         "How to combine several values for one cell.",
         {"mean": "Mean", "median": "Median", "sum": "Sum", "count": "Count the rows"},
     ),
-    "where": ("Keep only", "The samples or rows to keep, by what is known about them.", {}),
+    "where": ("Only where", "The samples or rows to keep, by what is known about them.", {}),
     "pool": ("Unlike replicates", "Whether to combine samples of unlike kinds.", {"true": "Pool them", "false": "Ask"}),
     "bins": ("Cut into bins", "Columns of numbers whose ranges become the labels of a mode.", {}),
     "min_samples": ("Fewest samples", "A cell that has fewer is missing.", {}),

@@ -93,7 +93,7 @@ def test_a_file_named_on_the_command_line_opens_analysed(visit, tmp_path, shared
 
 
 def test_samples_are_chosen_and_cut_into_bins(analyst, tmp_path):
-    samples = [(f"s{p}x{day}", f"P{p}", day + p, "child") for p in range(6) for day in range(0, 120, 10)]
+    samples = [(f"s{p}x{day}", f"P{p}", day + p, "child") for p in range(6) for day in range(0, 120 if p else 60, 10)]
     sheet = pd.DataFrame([*samples, ("m", "P0", 0, "mother")], columns=["id", "subject", "day", "who"])
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
     counts = pd.DataFrame([range(n, n + len(sheet)) for n in (1, 5, 3)], ["é", "b", "c"], sheet.id.tolist())
@@ -105,8 +105,8 @@ def test_samples_are_chosen_and_cut_into_bins(analyst, tmp_path):
     analyst.type("Bins of day", "0, 30, 60, 200")
     analyst.choose("Replicates", "Mean")
     expect(analyst.page.locator("#reading .warning")).to_contain_text("differ in 'who'")
-    analyst.choose("Keep only", "who = child")
+    analyst.choose("Only where", "who = child")
     expect(analyst.page.locator("#outcome .size")).to_have_text("3 × 6 × 3")
     analyst.type("Fewest samples", "4")
-    expect(analyst.page.locator("#outcome")).to_contain_text("Missing: 66.7%")
+    expect(analyst.page.locator("#outcome")).to_contain_text("Missing: 72.2%")
     expect(analyst.page.locator("#previews .roles")).to_contain_text("Modes in sheet.csv: 'subject', 'day'")

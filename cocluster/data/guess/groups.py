@@ -96,8 +96,8 @@ def _check_agreement(column: TextColumn, subject: TextColumn, modes: Sequence[Te
         row, kinds = mixed["row"][0], column.texts.gather(mixed["kind"].unique().sort()).to_list()
         cell = ", ".join(f"{mode.name} = {mode.text_at(row)[:60]!r}" for mode in modes)
         raise QuestionError(
-            f"The replicates of {mixed.n_unique(keys):,} cells differ in {column.name!r} ({listing(kinds)}), which "
-            f"otherwise describes {subject.name!r}; one such is {cell}. Keep only the samples of one kind, make "
+            f"Replicates differ in {column.name!r} ({listing(kinds)}), which "
+            f"otherwise describes {subject.name!r}, as at {cell} ({mixed.n_unique(keys):,} such in all). Keep only the samples of one kind, make "
             f"{column.name!r} a mode, or choose to pool them.",
             "where",
         )
