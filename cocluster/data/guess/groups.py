@@ -97,7 +97,8 @@ def _check_agreement(column: TextColumn, subject: TextColumn, modes: Sequence[Te
         cell = ", ".join(f"{mode.name} = {mode.text_at(row)[:60]!r}" for mode in modes)
         raise QuestionError(
             f"Replicates differ in {column.name!r} ({listing(kinds)}), which "
-            f"otherwise describes {subject.name!r}, as at {cell} ({mixed.n_unique(keys):,} such in all). Keep only the samples of one kind, make "
+            f"otherwise describes {subject.name!r}, as at {cell} ({mixed.n_unique(keys):,} such in all). "
+            "Keep only the samples of one kind, make "
             f"{column.name!r} a mode, or choose to pool them.",
             "where",
         )
