@@ -25,7 +25,7 @@ def read_geo(name: str, head: list[str], text: TextIO, options: ReadOptions) -> 
     separator, lines = guess_separator(head), iter(io.StringIO("".join(head)))
     reader = csv.reader(chain(lines, text), delimiter=separator)
     try:
-        above = [*takewhile(lambda row: row[:1] != ["!series_matrix_table_begin"], reader)]
+        above = [*takewhile(lambda row: "".join(row).strip() != "!series_matrix_table_begin", reader)]
         dialect = Dialect(separator, tuple(cell.strip() for cell in next(filter(any, reader))), 0, reader.line_num)
     except (StopIteration, csv.Error):
         raise InputError(f"{name} is cut short or damaged: it ends before its values begin.") from None
