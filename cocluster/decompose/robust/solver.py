@@ -78,14 +78,14 @@ def _pursue(stack: Floats, weight: float, max_iter: int, progress: Progress) -> 
         return Split(stack, sparse, 0, 0, True)
     # The step is 1 / mu, and `dual` is the multiplier times the step. It starts on the scale of the largest cell.
     step, following = 0.25 / weight, stack.copy()
-    flat = [part.reshape(-1) for part in (stack, sparse, dual, following, missing)]
+    flat, is_missing = [part.reshape(-1) for part in (stack, sparse, dual, following)], missing.reshape(-1)
 
     def update(low: Floats, cells: slice) -> tuple[None, Sums]:
         """Move the other parts, and return the sums of squares of two parts and of two moves."""
-        x, s, y, z, is_missing = (part[cells] for part in flat)
+        x, s, y, z = (part[cells] for part in flat)
         target = x + y - low
         clipped = np.clip(target, -weight * step, weight * step)
-        clipped[is_missing] = 0
+        clipped[is_missing[cells]] = 0
         target -= clipped
         squares = np.array([part.dot(part) for part in (low, clipped, y - clipped, s - target)])
         s[:], y[:] = target, clipped
