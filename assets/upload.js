@@ -16,17 +16,16 @@
   }
 
   async function open(running, files, then) {
-    const actions = [];
+    const opened = async (keys) => running.request("GET", await window.cocluster.errand(running, "open", keys));
+    let actions = [];
+    const bundles = [];
     for (const file of files) {
       const { key, kind } = await sent(running, file);
-      if (kind === "bundle") {
-        const address = await window.cocluster.errand(running, `unpack/${key}`);
-        actions.unshift(["saved", await running.request("GET", address)]);
-      } else {
-        actions.push([kind === "gene sets" ? "add_gene_sets" : then, key]);
-      }
+      if (kind === "bundle") bundles.push(...(await opened([key])));
+      else actions.push([kind === "gene sets" ? "add_gene_sets" : then, key]);
     }
-    for (const one of actions) window.cocluster.send(one);
+    if (actions.length > 1 && then === "upload") actions = await opened(actions.map(([, key]) => key));
+    for (const one of [...bundles, ...actions]) window.cocluster.send(one);
   }
 
   function upload(files, then) {

@@ -15,7 +15,10 @@ from layouts.shell import plain_bar
 
 def layout(is_public: bool, is_personal: bool, is_owner: bool, visitor: str) -> list[html.Header | html.Main]:
     """Return the screen. The owner of a personal server sees all its work; others are told how to."""
-    formats = "Drop it here, or click: CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData or FROSTT"
+    formats = (
+        "Drop it here, with any sample sheet, or click: "
+        "CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData, BIOM or FROSTT"
+    )
     drop = upload_button([html.Strong("Open a data file"), html.Span(formats)], "upload", "drop")
     main = [
         html.H1("Find the blocks in your tensor"),

@@ -79,7 +79,7 @@ def add_gene_sets(tab: Tab, key: str) -> Tab:
         step = "Fit the data" if tab.page.importing else "Open a data file or an example"
         words = f"{tab.workspace.title(key)} holds gene sets, not data. {step}, and they will be tested on it."
         return tab.with_page(gene_sets=key, notice=words)
-    tab.workspace.terms(tab.analysis.recipe, 0, key)
+    tab = tab.with_page(notice=tab.workspace.mismatch(tab.analysis.recipe, key))
     return tab.with_analysis(tab.analysis.with_gene_sets(key).with_focus(detail="enrichment"))
 
 

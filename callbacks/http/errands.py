@@ -1,4 +1,4 @@
-"""Exports, figures and the opening of bundles. Each is a job that the browser follows, beside the tab's own."""
+"""Exports, figures and the opening of uploads. Each is a job that the browser follows, beside the tab's own."""
 
 import io
 import os
@@ -57,9 +57,9 @@ def routes(workspace: Workspace, queue: Queue) -> Blueprint:
     def figure(name: str) -> dict[str, str]:
         return start(current_workspace(workspace).drawing(Analysis.of(**request.get_json()), name))
 
-    @errands.post("/unpack/<key>")
-    def unpack(key: str) -> dict[str, str]:
-        return start(current_workspace(workspace).unpacking(key))
+    @errands.post("/open")
+    def open_uploads() -> dict[str, str]:
+        return start(current_workspace(workspace).opening(request.get_json()))
 
     @errands.get(_ERRAND)
     def follow(key: str, ticket: str) -> dict[str, Any]:

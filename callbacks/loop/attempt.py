@@ -119,15 +119,15 @@ def _settled(tab: Tab) -> Tab:
 
 def _with_gene_sets(tab: Tab) -> Tab:
     """Give the analysis the gene sets that wait for it, and let it do without any that cannot be used."""
-    if tab.page.gene_sets and not tab.analysis.gene_sets:
+    if is_new := tab.page.gene_sets and not tab.analysis.gene_sets:
         tab = tab.with_page(analysis=tab.analysis.with_gene_sets(tab.page.gene_sets), gene_sets=None)
     if (key := tab.analysis.gene_sets) is None:
         return tab
     notice = "The gene sets of this analysis are no longer available."
     if tab.workspace.may_test(key):
         try:
-            tab.workspace.terms(tab.analysis.recipe, 0, key)
-            return tab
+            mismatch = tab.workspace.mismatch(tab.analysis.recipe, key)
+            return tab.with_page(notice=mismatch) if is_new and mismatch else tab
         except UnreadableSetsError as error:
             tab.workspace.library.mark_unreadable([key])
             notice = f"The gene sets were left out. {error}"

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import Server, wait_until
+from tests.data.matrices import GENES, SHEET, matrix
 
 LONG = {"timeout": 60_000}
 
@@ -52,6 +53,30 @@ def test_a_broken_upload_is_explained_and_carries_on_from_where_it_stopped(visit
     expect(analyst.page.locator("#outcome")).to_contain_text("1,200 × 100 × 10", **LONG)
     assert [r.url.rpartition("/")[2] for r in analyst.requests if r.method == "PUT"] == [str(8 * 2**20)]
     assert [path.read_bytes() == three_pieces.read_bytes() for path in own.home.glob("uploads/*/*")] == [True]
+
+
+def test_a_matrix_its_sheet_and_gene_sets_are_dropped_together(visit, own):
+    analyst = visit(own).open("?example=constant")
+    files = {
+        "a.csv": SHEET.to_csv(index=False),
+        "b.gmt": "\t".join(["SOME", "", *GENES[:3]]),
+        "c.csv": matrix(12).to_csv(),
+    }
+    dropped = analyst.page.evaluate_handle(
+        """(files) => {
+            const dropped = new DataTransfer();
+            for (const [name, text] of Object.entries(files)) dropped.items.add(new File([text], name));
+            return dropped;
+        }""",
+        files,
+    )
+    analyst.page.dispatch_event("body", "drop", {"dataTransfer": dropped})
+    expect(analyst.notice).to_contain_text("b.gmt holds gene sets", **LONG)
+    analyst.press("Fit")
+    expect(analyst.page.locator(".overview")).to_be_visible(**LONG)
+    analysis = analyst.page.evaluate("cocluster.page.analysis")
+    keys = analysis["recipe"]["reading"]["samples"], analysis["gene_sets"], analysis["recipe"]["data"]
+    assert [path.name for key in keys for path in (own.home / "uploads" / key).iterdir()] == [*files]
 
 
 def test_a_cancelled_upload_leaves_nothing(visit, own, three_pieces):

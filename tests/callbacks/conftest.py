@@ -48,9 +48,12 @@ class Client:
         arrival.add(arrival.begin(name), content)
         return arrival.finish()
 
-    def open_bundle(self, path):
-        key = self.upload(path.name, path.read_bytes())
-        return self.send("saved", json.loads(self.fetch(self.desk.unpacking(key)).read_text()))
+    def drop(self, *paths):
+        """Open a bundle, or several files together."""
+        keys = [self.upload(path.name, path.read_bytes()) for path in paths]
+        for action in json.loads(self.fetch(self.desk.opening(keys)).read_text()):
+            self.send(*action)
+        return self
 
     @property
     def tab(self):

@@ -12,7 +12,7 @@ from callbacks.screens import _SCREENS
 from cocluster.hosting.store import workspace
 from cocluster.hosting.store.workspace import Workspace
 
-SETS = b"A\tna\t1\t2\t5\n"
+SETS = b"A\tna\tS\tRBD\n"
 
 
 @contextmanager
@@ -115,8 +115,16 @@ def test_a_file_that_was_read_once_or_that_raises_a_question_is_kept(client):
 def test_gene_sets_that_come_first_wait_for_the_data(client):
     key = client.upload("sets.gmt", SETS)
     assert "sets.gmt holds gene sets, not data. Open a data file" in client.send("add_gene_sets", key).notice
-    assert (client.send("example", "constant").tab.analysis.gene_sets, client.notice) == (key, "")
-    assert client.send("example", "covid").tab.analysis.gene_sets is None
+    assert (client.send("example", "covid").tab.analysis.gene_sets, client.notice) == (key, "")
+    assert client.send("example", "constant").tab.analysis.gene_sets is None
     client.send("home").send("add_gene_sets", client.upload("bad.gmt", b"nothing")).send("example", "constant")
     assert "No line of this file holds a gene set" in client.notice
     assert names(client) == ["sets.gmt"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_gene_sets_that_match_nothing_say_so(client, step):
+    for action in [("example", "covid"), ("add_gene_sets", client.upload("s.gmt", b"s\t\tTP53"))][::step]:
+        client.send(*action)
+    assert "No label or annotation matches" in client.notice
+    assert client.send("dismiss").notice == ""

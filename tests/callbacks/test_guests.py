@@ -13,11 +13,13 @@ import xarray as xr
 from callbacks.screens import _SCREENS
 from cocluster import InputError, correspondence_analysis
 from cocluster.analysis.settings import Recipe
+from cocluster.data.guess import plans
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.figures import cocluster_figures, figures
 from cocluster.export.overview import overview_figures
 from cocluster.hosting.store.disk import new_key
 from cocluster.hosting.store.workspace import Job, Workspace
+from tests.callbacks.test_plans import FOODS, TWO_HEADERS
 
 GENES = [*(f"gene{n}" for n in range(24)), *(f"hiddengene{n}" for n in range(6))]
 PATIENTS = [*(f"patient{n}" for n in range(10)), *(f"hiddenpatient{n}" for n in range(11))]
@@ -110,7 +112,7 @@ def all_that_is_sent(guest, owners):
         lambda: desk.exporting(analysis.with_gene_sets(keys[0]), "report.html"),
         lambda: desk.admit(Job(task="read", recipe=owners.recipe)),
         lambda: desk.admit(desk.exporting(analysis, "members.csv")),
-        lambda: desk.unpacking(keys[0]),
+        lambda: desk.opening(keys),
     ):
         with pytest.raises(InputError):
             attempt()
@@ -184,3 +186,28 @@ def test_a_fault_in_the_owners_file_is_not_quoted_to_a_guest(owner, other, tmp_p
     other.workspace = Workspace(other.workspace.config)
     with pytest.raises(InputError, match=r"^The data of this link can no longer be read"):
         other.send("visit", f"?share={token_of(owner)}")
+
+
+def test_a_link_keeps_to_the_plan_of_its_file_whatever_is_guessed_later(client, other, monkeypatch):
+    client.send("upload", data := client.upload("foods.csv", FOODS.to_csv().encode())).send("fit").send("share")
+    monkeypatch.setattr(plans, "split_columns", lambda table, *_: (table.columns[:2], table.columns[2:]))
+    client.workspace.forget([data])
+    np.testing.assert_allclose(other.send("visit", f"?share={token_of(client)}").tab.findings.fitted.x, FOODS, 1e-6)
+
+
+def test_a_link_to_a_file_that_was_misread_opens_unless_what_it_kept_back_is_no_longer_known(client, other, tmp_path):
+    data = client.upload("heat.csv", TWO_HEADERS.to_csv().encode())
+
+    def visit(**preparation):
+        recipe = {"data": data, "reading": {"modes": ["drug", "column"]}, "preparation": preparation}
+        link = {"of_analysis": new_key(), "analysis": {"version": 1, "recipe": recipe, "layers": [{}]}}
+        (tmp_path / "links" / f"{(token := new_key())}.json").write_text(json.dumps(link))
+        return other.send("visit", f"?share={token}")
+
+    x = visit().tab.findings.fitted.x
+    assert (x.shape, x.attrs["notes"]) == (
+        (30, 2, 3),
+        ["This link was made by release 0.1.0, which read its file otherwise."],
+    )
+    with pytest.raises(InputError, match="make a new link"):
+        visit(drop={"column": "a"})

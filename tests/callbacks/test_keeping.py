@@ -65,7 +65,7 @@ def test_a_saved_analysis_its_link_and_its_bundle_need_no_cache_and_no_method(cl
     assert sheets(client.send("visit", client.held["query"]), tmp_path) == book
     assert sheets(other.send("visit", f"?share={client.desk.library.links()[0].key}"), tmp_path) == book
     other.workspace = Workspace(Config(home=tmp_path / "elsewhere"))
-    assert sheets(other.send("home").open_bundle(tmp_path / "a.cocluster"), tmp_path) == book
+    assert sheets(other.send("home").drop(tmp_path / "a.cocluster"), tmp_path) == book
     for screen in ("checks", "maps", "robust"):
         assert other.send("show_screen", screen).notice == ""
 

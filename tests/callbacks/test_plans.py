@@ -64,7 +64,7 @@ def test_an_analysis_of_a_misread_file_opens_and_says_what_changed(client, tmp_p
         archive.writestr("manifest.json", json.dumps({"format": 1, "files": {"data": "files/data/x.csv"}}))
         archive.writestr("analysis.json", json.dumps(fields | {"view": {"modes": [1, 0]}}))
         archive.writestr("files/data/x.csv", frame.to_csv())
-    client.open_bundle(path)
+    client.drop(path)
     assert words in client.notice
     assert client.tab.findings.fitted.x.shape == shape
     assert [(name.name, name.note) for name in client.tab.analysis.names] == [("Pulses", "Look again")]

@@ -35,7 +35,7 @@ def assert_opened(client, saved):
 
 @pytest.mark.parametrize("name", ["covid", "l1000", "mouse"])
 def test_a_bundle_opens_on_the_page_and_on_the_command_line(client, saved, name, tmp_path):
-    assert assert_opened(client.open_bundle(saved / f"{name}.cocluster"), saved) == name
+    assert assert_opened(client.drop(saved / f"{name}.cocluster"), saved) == name
     command = ["run", str(saved / f"{name}.cocluster"), "--out", str(tmp_path / "out"), "--no-images"]
     assert CliRunner().invoke(main, command).exit_code == 0
     assert_shows(pd.read_csv(tmp_path / "out" / "coclusters.csv"), saved, name)

@@ -1,7 +1,6 @@
-"""Jobs that end in one file for the browser that asked: an export, a figure, or the key of an unpacked bundle."""
+"""Jobs that end in one file for the browser that asked: an export, a figure, or how to open what it uploaded."""
 
 import json
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
@@ -11,13 +10,13 @@ from pydantic import Field
 
 from cocluster.analysis.settings import Analysis
 from cocluster.errors import InputError
-from cocluster.export.bundle import unpack
 from cocluster.export.catalogue import BUNDLE_ENDING, EXPORTS, download_name
 from cocluster.export.figures import cocluster_figures, figures, method_figures
 from cocluster.export.overview import overview_figures
 from cocluster.hosting.config import Config
 from cocluster.hosting.store import disk
-from cocluster.hosting.store.library import Library
+from cocluster.hosting.store.library import MAX_SAVED, Library
+from cocluster.hosting.store.opening import open_bundle, open_together
 from cocluster.options import Options
 from cocluster.tensor import Progress
 
@@ -46,9 +45,7 @@ class Exporting(_Errand):
         """Write the file, and return the name that it goes by."""
         subject, config = replace(workspace.subject(self.analysis), progress=progress), workspace.config
         copied = subject.files.values() if self.name.endswith(BUNDLE_ENDING) else ()
-        disk.require_room(
-            config, n_bytes := sum(file.stat().st_size for file in copied), n_bytes and config.min_free_bytes
-        )
+        disk.require_room(config, sum(map(disk.size_of, copied)), config.min_free_bytes if copied else 0)
         progress(0.1, f"Writing {self.name}")
         EXPORTS[self.name].write(subject, path)
         return download_name(subject.title, self.name)
@@ -74,33 +71,28 @@ class Drawing(_Errand):
         return "figure.json"
 
 
-class Unpacking(_Errand):
-    """Replace an uploaded bundle with its files and its analysis. `also` is as for a `Library`."""
+class Opening(_Errand):
+    """Open an uploaded bundle, or several files that came together. `also` is as for a `Library`."""
 
-    kind: Literal["unpack"] = "unpack"
-    bundle: str
+    kind: Literal["open"] = "open"
+    uploads: tuple[str, ...] = Field(min_length=1, max_length=MAX_SAVED)
     also: tuple[str, ...] = ()
 
     def run(self, workspace: "Workspace", path: Path, progress: Progress) -> str:
-        """Write the key of the saved analysis, and return the name that this file goes by."""
+        """Write the page's next actions, and return the name that this file goes by."""
         config = workspace.config
         library = Library(config, self.visitor, self.also, workspace.store)
-        progress(0.1, "Unpacking the analysis")
-        with ExitStack() as stack:
-            stack.callback(library.delete_file, self.bundle)
-
-            def reserve(n_bytes: int) -> None:
-                disk.require_room(config, n_bytes, config.min_free_bytes)
-                stack.enter_context(library.quota.reserved(n_bytes))
-
-            bundle = workspace.uploads.path(self.bundle)
-            analysis = unpack(bundle, library.add_upload, config, reserve, workspace.store.of)
-        library.save(saved := disk.new_key(), analysis)
-        path.write_text(json.dumps(saved), "utf-8")
-        return "saved.json"
+        if len(self.uploads) == 1:
+            progress(0.1, "Unpacking the analysis")
+            actions = open_bundle(config, library, workspace.store, self.uploads[0])
+        else:
+            progress(0.1, "Finding how the files belong together")
+            actions = open_together(config, library, self.uploads)
+        path.write_text(json.dumps(actions), "utf-8")
+        return "actions.json"
 
 
-Errand: TypeAlias = Annotated[Exporting | Drawing | Unpacking, Field(discriminator="kind")]
+Errand: TypeAlias = Annotated[Exporting | Drawing | Opening, Field(discriminator="kind")]
 
 
 def deliver(errand: Errand, workspace: "Workspace", progress: Progress) -> None:

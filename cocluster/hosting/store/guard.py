@@ -16,10 +16,10 @@ from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.data.examples import EXAMPLES
 from cocluster.errors import InputError
-from cocluster.evaluate.enrichment import TermIndex
+from cocluster.evaluate.enrichment import TermIndex, mismatch
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import ExportSubject
-from cocluster.hosting.store.errands import Drawing, Exporting, Unpacking
+from cocluster.hosting.store.errands import Drawing, Exporting, Opening
 from cocluster.hosting.store.library import Library
 from cocluster.hosting.store.uploads import GONE
 from cocluster.hosting.store.workspace import Job, Source, Workspace
@@ -65,12 +65,12 @@ class GuardedWorkspace:
         """Return the job that draws a figure."""
         return self._errand_on(Drawing.of(visitor=self.library.visitor, name=name, analysis=analysis))
 
-    def unpacking(self, key: str) -> Job:
-        """Return the job that opens an uploaded bundle."""
-        if not self.library.owns(key):
+    def opening(self, keys: Sequence[str]) -> Job:
+        """Return the job that opens an uploaded bundle, or several files together."""
+        errand = Opening.of(visitor=self.library.visitor, also=self.library.visitors, uploads=keys)
+        if not all(map(self.library.owns, errand.uploads)):
             raise InputError(GONE)
-        errand = Unpacking.of(visitor=self.library.visitor, also=self.library.visitors, bundle=key)
-        return Job(task="nothing", recipe=Recipe(data=key), errand=errand)
+        return Job(task="nothing", recipe=Recipe(data=errand.uploads[0]), errand=errand)
 
     def title(self, key: str) -> str:
         """Return the name by which people know a data set or a file."""
@@ -129,6 +129,10 @@ class GuardedWorkspace:
     def terms(self, recipe: Recipe, mode: int, gene_sets: str | None) -> TermIndex:
         """Return what a mode's labels can be tested for."""
         return self._allowed(recipe, gene_sets).terms(recipe, gene_sets)[mode]
+
+    def mismatch(self, recipe: Recipe, gene_sets: str) -> str:
+        """Match a GMT file to a recipe's labels, and say so if it has none of them."""
+        return mismatch(self._allowed(recipe, gene_sets).terms(recipe, gene_sets))
 
     def subject(self, analysis: Analysis) -> ExportSubject:
         """Gather what the exports of an analysis are made from."""

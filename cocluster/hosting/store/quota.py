@@ -47,11 +47,11 @@ class Quota:
         return folder
 
     @contextmanager
-    def reserved(self, n_bytes: int) -> Iterator[None]:
+    def reserved(self, n_bytes: int) -> Iterator[Path]:
         """Hold room while something is written."""
         folder = self.reserve(disk.new_key(), n_bytes)
         try:
-            yield
+            yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -20,7 +20,7 @@ def safe_name(name: str) -> str:
 
 def holds_gene_sets(name: str) -> bool:
     """Tell by its name whether a file is a GMT file."""
-    return name.lower().endswith((".gmt", ".gmt.gz", ".gmt.txt"))
+    return name.lower().endswith((".gmt", ".gmt.gz"))
 
 
 class Uploads:

@@ -12,6 +12,7 @@ import xarray as xr
 from cocluster.analysis.findings import LayerFindings
 from cocluster.analysis.fitted import FittedTensor
 from cocluster.analysis.lending import Loan
+from cocluster.analysis.planning import planned
 from cocluster.analysis.settings import Analysis, AnyStudy, Recipe
 from cocluster.analysis.studies.base import Context, Study
 from cocluster.analysis.studies.maps import MapsStudy, MapsView
@@ -35,12 +36,14 @@ from cocluster.options import Options
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.settings import Preparation
 from cocluster.prepare.suggest import Suggestion, suggest
-from cocluster.tensor import Progress, labelled, labels_of, mode_names
+from cocluster.prepare.summing import as_read
+from cocluster.tensor import Progress, labelled, labels_of, mode_names, noted
 
 MAX_LISTED_LABELS = 500
 # Enrichment is tested in the request, so what it works on is bounded.
 MAX_SETS, MAX_SET_LETTERS = 100_000, 100_000_000
 _MAX_PREVIEW_CELLS = 5_000_000
+_REREAD = "This link was made by release 0.1.0, which read its file otherwise."
 _UNLENT = "The data of this link can no longer be read. Ask its owner to open the analysis, and to make a new link."
 
 
@@ -125,11 +128,13 @@ class Workspace:
 
     def lent(self, token: str, analysis: Analysis | None = None) -> Analysis:
         """Return a link's snapshot, or another analysis of its owner's data, as the link's guests may have it."""
-        snapshot = self.links.snapshot(token)
-        if (data := snapshot.recipe.data) in EXAMPLES:
-            return snapshot
-        x, results = self.raw(Recipe(data=token)), map(self.store.of, (data, token))
-        return Loan(token, snapshot.recipe).restated(analysis or snapshot, x, *results)
+        stored, recipe = self.links.snapshot(token), Recipe(data=token)
+        if (data := stored.recipe.data) in EXAMPLES:
+            return stored
+        if (snapshot := self.cache.get(_snapshot_key(token))) is None:
+            raise NotComputedError(Job(task="read", recipe=recipe))
+        results = map(self.store.of, (data, token))
+        return Loan(token, snapshot.recipe).restated(analysis or snapshot, self.raw(recipe), *results)
 
     def source(self, recipe: Recipe) -> Source:
         """Return how a recipe's file was read."""
@@ -219,13 +224,16 @@ class Workspace:
 
     def _read(self, recipe: Recipe, progress: Progress) -> xr.DataArray | None:
         x = self.cache.get_tensor(_raw_key(recipe))
-        if x is not None and self.cache.get(_source_key(recipe)) is not None:
+        is_lent = self.loan(recipe.data) is not None
+        needed = [_source_key(recipe), *[_snapshot_key(recipe.data)] * is_lent]
+        if x is not None and all(self.cache.get(key) is not None for key in needed):
             return x
         progress(0.02, "Reading the data")
         if recipe.data in EXAMPLES:
             x, source = labelled(load_example(recipe.data)), Source(None)
-        elif loan := self.loan(recipe.data):
-            x, source = self._lend(loan), Source(None)
+        elif is_lent:
+            (snapshot, x), source = self._lend(recipe.data), Source(None)
+            self.cache.put(_snapshot_key(recipe.data), snapshot, recipe.data)
         else:
             inspection = self._inspect(recipe)
             x, source = inspection.tensor, Source(replace(inspection, tensor=None))
@@ -242,12 +250,24 @@ class Workspace:
         paths = {key: self.uploads.path(key) for key in recipe.files}
         return inspect_file(paths[recipe.data], with_side_files(recipe.reading, paths), self.config)
 
-    def _lend(self, loan: Loan) -> xr.DataArray:
-        """Make a link's tensor. What goes wrong with the owner's is not repeated, since it may quote any label."""
+    def _lend(self, token: str) -> tuple[Analysis, xr.DataArray]:
+        """Return a link's snapshot as its file is now read, and the tensor that it lends.
+
+        What goes wrong with the owner's data is not repeated, since it may quote any label.
+        """
+
+        def inspect(recipe: Recipe) -> Inspection | None:
+            self._read(recipe, lambda *_: None)
+            return self.source(recipe).inspection
+
         try:
-            raw = self._read(loan.origin, lambda *_: None)
-            if raw is not None:
-                return loan.tensor(raw)
+            stored = self.links.snapshot(token)
+            snapshot, changes = planned(stored, inspect, self.raw)
+            loan = Loan(token, snapshot.recipe)
+            # A step that no longer applies may be the one that kept labels back.
+            is_whole = loan.origin.preparation == Loan(token, stored.recipe).origin.preparation
+            if is_whole and (raw := self._read(loan.origin, lambda *_: None)) is not None:
+                return snapshot, noted(loan.tensor(raw), _REREAD) if changes else loan.tensor(raw)
         except DiskFullError:
             raise
         except InputError:
@@ -256,10 +276,10 @@ class Workspace:
 
     def _as_read(self, recipe: Recipe) -> xr.DataArray:
         """Return the values before any transform. For a link these are the owner's, at the labels that it lends."""
-        if (loan := self.loan(recipe.data)) is None:
+        if not self.loan(recipe.data):
             return self.raw(recipe)
-        self._compute(Job(task="prepare", recipe=loan.origin), lambda *_: None)
-        return self.context(loan.origin).counts()
+        snapshot, x = self._lend(recipe.data)
+        return as_read(self.raw(snapshot.recipe), x)
 
     def _terms(self, recipe: Recipe, gene_sets: str | None) -> list[TermIndex]:
         """Return what each mode can be tested for. Only a job reads a GMT file."""
@@ -318,6 +338,10 @@ def example_analysis(name: str) -> Analysis:
 
 def _source_key(recipe: Recipe) -> str:
     return key_of(recipe.data, recipe.reading)
+
+
+def _snapshot_key(token: str) -> str:
+    return key_of(token, "snapshot")
 
 
 def _tensor_key(recipe: Recipe) -> str:
