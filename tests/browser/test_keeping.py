@@ -14,7 +14,7 @@ def work_on(analyst):
     analyst.grab("MSQ merge threshold")(0.6)
     analyst.release()
     analyst.choose("Columns", "antigen")
-    analyst.select(2)
+    analyst.select(analyst.count)
     analyst.type("Name", "responders")
     return analyst
 
