@@ -17,7 +17,7 @@ def layout(is_public: bool, is_personal: bool, is_owner: bool, visitor: str) -> 
     """Return the screen. The owner of a personal server sees all its work; others are told how to."""
     formats = (
         "Drop it here, with any sample sheet, or click: "
-        "CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData, BIOM or FROSTT"
+        "CSV, Excel, Parquet, GCT, NumPy, MATLAB, NetCDF, HDF5, AnnData, BIOM, QIIME 2 or FROSTT"
     )
     drop = upload_button([html.Strong("Open a data file"), html.Span(formats)], "upload", "drop")
     main = [

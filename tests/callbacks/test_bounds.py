@@ -40,9 +40,9 @@ def test_a_long_label_costs_only_its_own_length(client):
     x[:200, :2] += 20
     table = pd.DataFrame(x, pd.Index(["g" * 10_000, *(f"g{n}" for n in range(17_499))], name="gene"), [*"abcd"])
     key = client.upload("long.csv", table.round(2).to_csv().encode())
-    client.send("upload", key).send("n_layers", "1").send("fit_setting", "noise", "equal").send("fit")
-    client.send("map_method", "tucker").send("run_robust")
     with at_most(150e6):
+        client.send("upload", key).send("n_layers", "1").send("fit_setting", "noise", "equal").send("fit")
+        client.send("map_method", "tucker").send("run_robust")
         with_settings(client).send("select", 0, 1).send("focus", "search", "gg")
         client.send("describe", client.tab.findings.identities[0], "name", "long")
         for screen in _SCREENS:
