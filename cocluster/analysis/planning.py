@@ -57,6 +57,8 @@ def _revised(
         found = inspect(recipe := recipe.replace(reading=recipe.reading.replace(pool=True))) or found
     if found.problem:
         return analysis, ""
+    if found.plan and found.plan.tables[0].are_cells and not recipe.reading.modes:
+        words.append("The modes of single cells were guessed anew.")
     if not (words or found.revisions):
         return analysis.replace(plan=found.plan), ""
     modes = dict(zip(found.read_modes, found.modes, strict=True))

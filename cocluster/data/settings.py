@@ -23,7 +23,9 @@ MAX_BINS = 1000
 def _pairs(given: Any, example: str) -> list[tuple[str, Any]]:
     """Take a mapping, its pairs, or texts such as ``sex=F``."""
     items = none_as_empty(given)
-    if not isinstance(items, Iterable) or any(isinstance(item, str) and "=" not in item for item in items):
+    if not isinstance(items, list | tuple) or not all(
+        "=" in item if isinstance(item, str) else isinstance(item, Iterable) for item in items
+    ):
         raise ValueError(f"Write the column, then =, as in {example}.")
     pairs = (map(str.strip, item.split("=", 1)) if isinstance(item, str) else item for item in items)
     return [(str(column), value) for column, value in pairs]

@@ -89,6 +89,7 @@ def test_replicates_of_unlike_kinds_are_asked_about(read):
         ({"where": {"whom": "child"}}, "no column 'whom'.*'who'"),
         ({"where": {"who": "Child"}}, "Nothing has 'Child' in 'who', which holds 'child', 'mother'"),
         ({"where": "child"}, "Write the column"),
+        ({"where": [5]}, "Write the column"),
         ({"bins": {"who": 3}}, "cannot be cut into bins"),
         ({"bins": {"day": [3, 2, 1]}}, "rising edges"),
         ({"bins": {"day": [200, 300, 400]}}, "none of the bins"),
@@ -173,4 +174,6 @@ def test_infants_are_kept_apart_from_their_mothers(shared_data):
     assert (pool.field, "mom_child = C" in where.options) == ("pool", True)
     x = inspect_file(counts, options.replace(where=["mom_child = C"])).tensor
     assert (x.shape, x.delivery.dims) == ((3, 42, 21), ("host_subject_id",))
+    binned = options.replace(modes=None, where=["mom_child = C"], bins={"day_of_life": [0, 30, 90, 180, 365, 800]})
+    assert inspect_file(counts, binned).modes == ("row", "host_subject_id", "day_of_life")
     assert x.sum() == counts.loc[:, (sheet.mom_child == "C").to_numpy()].to_numpy().sum()

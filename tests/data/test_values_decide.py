@@ -111,3 +111,11 @@ def test_a_second_row_that_could_be_either_is_asked_about(read):
     with pytest.raises(InputError, match="part of the header or hold values"):
         read(text)
     assert (read(text, header_rows=1).shape, read(text, header_rows=2).shape) == ((4, 4), (3, 2, 2))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_design_of_small_numbers_is_not_taken_for_counts(read, seed):
+    counts = pd.DataFrame(np.random.default_rng(seed).poisson(2, (12, 6)), columns=[*"abcdef"])
+    design = pd.DataFrame(product([1, 2, 3, 4], [1, 2, 3]), columns=["site", "mouse"])
+    np.testing.assert_array_equal(read(design.join(counts).set_axis(ITEMS[:12])).values.reshape(12, 6), counts)
+    assert read(counts[:3].set_axis(pd.Index([1, 0.1, 10], name="dose"))).dims == ("dose", "column")

@@ -46,7 +46,7 @@ _BEYOND_RANGE = r"(?i)^([<>] ?(l?l?o[dq]|u?lo[dq])|n\.?d\.?|bdl|oor ?[<>]?)$"
 _MIN_NUMBER_SHARE = 0.1
 _MAX_NUMERIC_IDS = 4
 _MAX_LONG_NUMBERS = 7
-_N_COMPARED, _N_SAMPLED, _MAX_RATIO = 8, 5000, 5
+_N_COMPARED, _MIN_COMPARED, _N_SAMPLED, _MAX_RATIO = 8, 6, 5000, 5
 
 
 def split_columns(
@@ -185,11 +185,14 @@ def _has_loose_name(column: Column) -> bool:
 
 def _is_value_despite_name(table: Table, position: int) -> bool:
     """Tell whether a column that is named as labels holds amounts, or numbers like those of the values."""
-    column = table.columns[position]
+    column, following = table.columns[position : position + 2]
     before = [c for c in table.columns[:position] if isinstance(c, TextColumn)]
     if _is_measurement(column, table.n_rows):
-        return not (_is_sorted(column) and _DESIGN.fullmatch(column.name))
-    if not before or count_combinations(before) < table.n_rows or _DESIGN.fullmatch(column.name):
+        return not (_DESIGN.fullmatch(column.name) and (not before or _is_sorted(column, 3)))
+    is_design = _DESIGN.fullmatch(column.name) or (
+        _DESIGN.fullmatch(following.name) and not _is_measurement(following, table.n_rows)
+    )
+    if not before or count_combinations(before) < table.n_rows or is_design:
         return False
     return bool(_AMOUNT.fullmatch(column.name)) or _is_like(column, table.columns[position + 1 :][-_N_COMPARED:])
 
@@ -210,7 +213,9 @@ def _is_like(column: Column, others: Sequence[Column]) -> bool:
     alike = [c for c in others if holds_numbers(c) and _has_fractions(c) != is_whole]
     own, *samples = (np.abs(v[np.isfinite(v)]) for v in (c.numbers().values[:_N_SAMPLED] for c in (column, *alike)))
     samples = [sample for sample in samples if len(sample)]
-    if not samples or not len(own) or _is_sorted(column):
+    # A few numbers show nothing, and those of a design are in order or recur equally often.
+    counts = np.unique(own, return_counts=True)[1]
+    if not samples or len(own) < _MIN_COMPARED or _is_sorted(column) or (counts.min() > 1 and np.ptp(counts) < 2):
         return False
     means, n_distinct = [sample.mean() for sample in samples], [len(np.unique(sample)) for sample in samples]
     return bool(min(means) / _MAX_RATIO <= own.mean() <= max(means) * _MAX_RATIO) and 2 * len(np.unique(own)) >= min(
@@ -218,10 +223,10 @@ def _is_like(column: Column, others: Sequence[Column]) -> bool:
     )
 
 
-def _is_sorted(column: Column) -> bool:
-    """Tell whether five or more numbers only rise or only fall."""
+def _is_sorted(column: Column, n_needed: int = 5) -> bool:
+    """Tell whether enough numbers only rise or only fall."""
     steps = np.diff(column.numbers().values)
-    return len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
+    return len(steps) >= n_needed - 1 and bool((steps > 0).all() or (steps < 0).all())
 
 
 def _crosses(table: Table, position: int, column: TextColumn) -> bool:

@@ -48,6 +48,8 @@ def crossed_fields(
         for crossed in (some for some in combinations(candidates, size) if set(needed) <= set(some)):
             n_filled = count_combinations(crossed) if n_best <= volume(crossed) < 2 * len(crossed[0].codes) else 0
             is_better = (n_filled, size) > (n_best, len(best)) and 2 * n_filled > volume(crossed)
+            # Wide bins fill a grid easily, so a third field beside them must do more.
+            is_better &= not needed or size == 2 or 3 * n_filled > 2 * volume(crossed)
             if is_better and all(count_combinations(rest) < n_filled for rest in combinations(crossed, size - 1)):
                 best, n_best = crossed, n_filled
     return list(best) or needed or (candidates[:1] if is_aggregated else [])
