@@ -7,9 +7,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy import io, sparse
 
 from cocluster import InputError, read_tensor
+from cocluster.cli import main
 from cocluster.data.together import Together, sort_files
 from cocluster.limits import Limits
 from tests.data.matrices import GENES, SHEET, matrix
@@ -90,3 +92,14 @@ def test_the_files_of_10x_genomics(tmp_path):
     (folder / "matrix.mtx.gz").write_bytes(gzip.compress(texts["matrix.mtx"][:-40].encode()))
     with pytest.raises(InputError, match="cut short"):
         read_tensor(folder)
+
+
+def test_a_folder_on_the_command_line(tmp_path):
+    (folder := tmp_path / "times").mkdir()
+    for hours in (2, 6, 24):
+        (matrix(5) + hours).to_csv(folder / f"{hours}h.csv")
+    for source, out in ((folder, "first"), (tmp_path / "first/analysis.cocluster", "again")):
+        result = CliRunner().invoke(main, ["run", str(source), "--out", str(tmp_path / out), "--no-images"])
+        assert "Shape: 3 × 6 × 5 (file × gene × column)" in result.output
+        assert result.exit_code == 0
+    assert "is a directory" in CliRunner().invoke(main, ["serve", str(folder)]).output

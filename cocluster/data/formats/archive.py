@@ -24,6 +24,16 @@ def unpack(path: Path, folder: Path, limits: Limits) -> None:
             raise InputError(f"{path.name} cannot be unpacked: it is damaged, cut short or has a password.") from None
 
 
+def packed(source: Path, folder: Path, limits: Limits) -> Path:
+    """Put the files below `source` in a zip in `folder`, so that a bundle can hold them as one."""
+    paths = files_in(source.name, source)
+    limits.check_unpacked(source.name, sum(path.stat().st_size for path in paths))
+    with ZipFile(target := folder / f"{source.name}.zip", "w", strict_timestamps=False) as archive:
+        for path in paths:
+            archive.write(path, path.relative_to(source))
+    return target
+
+
 def files_in(name: str, folder: Path) -> list[Path]:
     """List the files below a folder, without those that systems hide there and without remarks."""
     found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
