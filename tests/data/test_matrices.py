@@ -84,9 +84,6 @@ def test_numbers_as_labels(read):
     assert x.loc["7157"].values.tolist() == [2, 3, 1]
 
 
-@pytest.mark.parametrize(
-    ("word", "encoding"), [("ген", "cp1251"), ("遺伝子", "cp932"), ("基因", "gbk"), ("Café", "mac_roman")]
-)
 @pytest.mark.parametrize("row", [3, 205, 590])
 @pytest.mark.parametrize("cell", ["", "NA", "oops"])
 def test_a_large_matrix_is_checked_beyond_its_first_rows(tmp_path, monkeypatch, row, cell):
