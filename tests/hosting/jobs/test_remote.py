@@ -1,6 +1,8 @@
 import shutil
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
 import pytest
@@ -78,3 +80,19 @@ def test_another_address_is_refused_without_being_quoted(address):
     with pytest.raises(InputError, match="COCLUSTER_REDIS_URL cannot be used") as refusal:
         remote.Remote(Config(redis_url=address))
     assert "secret" not in str(refusal.value)
+
+
+def test_jobs_wait_their_turn_at_a_busy_worker_for_longer_than_a_lease(running, tmp_path):
+    url = f"redis://127.0.0.1:{(port := free_port())}/0"
+    start_redis(running, url, "--port", port)
+    worker, link = start_worker(running, tmp_path, url), remote.Remote(Config(home=tmp_path, redis_url=url))
+    may_end = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(link.run, LONG, lambda *_: None, lambda: not may_end.is_set())
+        try:
+            wait_until(worker.job_processes)[0].suspend()
+            waiting = [pool.submit(outcome, link, QUICK) for _ in range(2)]
+            assert not wait(waiting, remote.LEASE_SECONDS + 2).done
+        finally:
+            may_end.set()
+        assert [each.result() for each in waiting] == ["", ""]
