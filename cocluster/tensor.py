@@ -42,8 +42,6 @@ def cells_of(x: Tensor) -> Floats:
     values: Any = x.data if isinstance(x, xr.DataArray) else x
     is_lazy = hasattr(values, "dask")
     values = values if is_lazy else np.asanyarray(values)
-    if values.dtype.kind in "OU" and not values.ndim:
-        raise InputError(f"A tensor is an array, a DataArray or a DataFrame, not a {type(x).__name__}. {_READ}")
     if values.dtype.kind not in "biuf":
         raise InputError(f"A tensor holds real numbers; this one holds values of type {values.dtype}.")
     if not MIN_ORDER <= values.ndim <= MAX_ORDER:
@@ -69,7 +67,10 @@ def labelled(x: Tensor, *, lazy: bool = False) -> xr.DataArray:
 
 
 def _unframed(x: Any) -> Any:
-    """Turn a data frame into a matrix with its labels, and leave anything else as it is."""
+    """Turn a data frame into a matrix with its labels, and leave an array or nested lists as they are."""
+    # NumPy would walk through an AnnData for a minute, and then fail.
+    if not (hasattr(x, "__array__") or isinstance(x, list | tuple)):
+        raise InputError(f"A tensor is an array, a DataArray or a DataFrame; got {type(x).__name__}. {_READ}")
     if isinstance(x, xr.DataArray) or not hasattr(x, "columns"):
         return x
     frame = x if isinstance(x, pd.DataFrame) else pd.DataFrame({name: np.asarray(x[name]) for name in x.columns})

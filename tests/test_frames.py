@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xarray as xr
+from scipy import sparse
 
 import cocluster
 from cocluster.tensor import labelled
@@ -61,5 +62,6 @@ def test_levels_are_joined_and_annotate_and_equal_names_are_told_apart(frame):
 def test_what_is_no_matrix_is_refused_with_the_way_out(frame):
     with pytest.raises(cocluster.InputError, match=r"'gene'.*set_index.*read_tensor"):
         cocluster.sparse_cp(frame.reset_index())
-    with pytest.raises(cocluster.InputError, match=r"not a str\. read_tensor"):
-        cocluster.sparse_cp("screen.csv")
+    for other in ("screen.csv", sparse.csr_array(frame.to_numpy())):
+        with pytest.raises(cocluster.InputError, match=rf"got {type(other).__name__}\. read_tensor"):
+            cocluster.sparse_cp(other)
