@@ -16,6 +16,7 @@ from cocluster.cluster.joint import joint_clusters
 from cocluster.cluster.partition import Orders, layer_trees, long_orders, partition
 from cocluster.cluster.result import Coclustering
 from cocluster.cluster.settings import Cuts, Detail, Grouping, LayerSettings, Linkage, Measures, Score, ScoreOn
+from cocluster.decompose.algebra.streams import count
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
 from cocluster.evaluate.diagnostics import SliceSquares, slice_squares
@@ -59,10 +60,7 @@ class FittedTensor:
     @cached_property
     def n_missing(self) -> int:
         """The number of missing cells."""
-        values = self.x.values
-        if not np.isnan(values.sum()):
-            return 0
-        return sum(int(np.isnan(part).sum()) for part in np.array_split(values, 16))
+        return count(self.x.data, np.isnan)
 
     @cached_property
     def _hashes(self) -> list[Hashes]:

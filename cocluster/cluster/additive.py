@@ -24,7 +24,7 @@ def additive_fit(
     Parameters
     ----------
     observed : (J, K, ..., P) bool array
-        The columns that each pattern observes.
+        The columns that each pattern observes. Some patterns may be no row's.
     patterns, row_sums : (I,) arrays
         Each row's pattern, and the sum of its observed cells.
     column_sums, column_counts : (J, K, ...) arrays
@@ -77,7 +77,7 @@ def _iterated(seen: Floats, weights: Floats, counts: Floats, target: Floats) -> 
 
     operator = partial(scipy.sparse.linalg.LinearOperator, (len(target), len(target)), dtype=float)
     effects, _ = scipy.sparse.linalg.cg(operator(normal), target, rtol=1e-8, M=operator(partial(ratio, count=totals)))
-    rank = np.count_nonzero(totals) - counts.ndim * _n_groups(seen, totals > 0)
+    rank = np.count_nonzero(totals) - counts.ndim * _n_groups(seen * (weights > 0), totals > 0)
     return effects @ (2 * target - normal(effects)), int(rank)
 
 

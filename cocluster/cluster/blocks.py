@@ -17,7 +17,7 @@ from cocluster.cluster.settings import LayerSettings, Measures, Score, ScoreOn
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
-from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_names, shape_text, values_of
+from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_names, shape_text
 
 T = TypeVar("T")
 _MAX_REMEMBERED = 64
@@ -133,14 +133,14 @@ def sum_blocks(
         As in `find_coclusters`.
     """
     LayerSettings.of(score_on=score_on, measures=measures)
-    tensor: xr.DataArray = labelled(x)
+    tensor: xr.DataArray = labelled(x, lazy=True)
     if tensor.shape != model.shape:
         raise InputError(
             f"The model was fitted to a {shape_text(model.shape)} tensor; this one is {shape_text(tensor.shape)}."
         )
     loadings = layer_loadings(model, layer)
     if all(partition.n_clusters):
-        data, effects = _read(Scan(values_of(tensor), partition), model, layer, measures)
+        data, effects = _read(tensor.data, Scan(partition), model, layer, measures)
         scored = data if score_on == "data" else layer_moments(model.weights[layer], loadings, partition)
     else:
         nothing = np.zeros(partition.n_clusters)
@@ -153,13 +153,8 @@ def sum_blocks(
     return Blocks(partition, data, scored, effects, mode_names(tensor), index_labels, loadings, ranking)
 
 
-def _read(scan: Scan, model: CPModel, layer: int, measures: Measures) -> tuple[Moments, Effects]:
+def _read(values: Any, scan: Scan, model: CPModel, layer: int, measures: Measures) -> tuple[Moments, Effects]:
     against = EffectScan(scan, model, layer, measures)
-    with one_thread():
-        with np.errstate(invalid="ignore", over="ignore"):
-            for cluster, rows in scan.chunks():
-                chunk = scan.read(rows)
-                against.add(cluster, rows, chunk)
-                scan.add(cluster, rows, chunk)
-        data = scan.moments(least_squares=measures == "fitted")
-        return data, against.effects(data, least_squares=measures == "fitted")
+    with one_thread(), np.errstate(invalid="ignore", over="ignore"):
+        moments, sums = scan.read(values, against.derive, least_squares=measures == "fitted")
+    return moments[0], against.effects(moments, sums)

@@ -13,6 +13,7 @@ from cocluster.tensor import Floats, Ints
 
 FURTHEST = 4.0
 """Where the noise was learnt, a cell counts as lying at most this many standard deviations from the model."""
+_LEAST_NOISE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,54 +39,67 @@ class Effects:
 
 
 class EffectScan:
-    """Running sums over the same rows as a `Scan` of the data. The baseline is what the other layers predict, or 0."""
+    """What a `Scan` sums besides the data. The baseline is what the other layers predict, or 0."""
 
     def __init__(self, scan: Scan, model: CPModel, layer: int, measures: Measures) -> None:
-        self.scan, self.noise = scan, model.noise
+        self.tall, self.columns, self.scales = scan.tall, scan.columns, model.scales
+        self.noise = model.noise if model.scales is None else _typical(model, scan)
         factors = [factor.astype(np.float64, copy=False) for factor in model.factors]
-        self.row_factors = factors.pop(scan.tall)[scan.rows] * model.weights
-        self.cells = np.unravel_index(scan.columns, scan.values.shape[1:])
-        self.column_factors = reduce(np.multiply, (f[at] for f, at in zip(factors, self.cells, strict=True))).T
+        self.row_factors = factors.pop(scan.tall) * model.weights
+        self.cells = np.unravel_index(scan.columns, scan.across)
+        columns = reduce(np.multiply, (f[at] for f, at in zip(factors, self.cells, strict=True)))
+        self.column_factors = np.ascontiguousarray(columns.T)
         self.others = (np.arange(model.n_layers) != layer) & (model.weights != 0) & (measures == "fitted")
-        self.sums, self.weights = np.zeros((2, len(scan.sizes[0]), len(scan.columns)))
-        self.scales = model.scales
-        if model.scales is not None:
-            self.evened = Scan(scan.values.transpose(np.argsort(scan.modes)), scan.partition)
-            self.noise = _typical(model, scan)
 
-    def add(self, cluster: int, rows: slice, chunk: Floats) -> None:
-        """Take in some rows of one cluster."""
-        if self.scales is None and not self.others.any():
-            return
-        baseline = self.row_factors[rows][:, self.others] @ self.column_factors[self.others]
-        observed = ~np.isnan(chunk)
+    def derive(self, chunk: Floats, seen: Floats | None, rows: Ints) -> tuple[list[Floats], Floats]:
+        """Give the columns' summed baselines; or with learnt noise the evened cells, weighted effects and weights."""
+        factors = self.row_factors[rows]
         if self.scales is None:
-            self.sums[cluster] -= np.einsum("ij,ij->j", baseline, observed)
-            return
-        fitted, deviations = self.row_factors[rows] @ self.column_factors, self._deviations(rows)
-        residues = np.clip((chunk - fitted) / deviations, -FURTHEST, FURTHEST)
-        weights = np.where(observed, (self.noise / deviations) ** 2, 0.0)
-        self.weights[cluster] += weights.sum(axis=0)
-        self.sums[cluster] += np.sum(weights * (fitted - baseline + residues * deviations), axis=0, where=observed)
-        self.evened.add(cluster, rows, fitted + residues * self.noise)
+            baselines = _down(factors[:, self.others].T, seen) * self.column_factors[self.others]
+            return [], baselines.sum(axis=0, keepdims=True)
+        by_row, by_column = self._sharpness(rows)
+        fitted = factors @ self.column_factors
+        residues = chunk - fitted
+        residues *= by_row[:, None]
+        residues *= by_column
+        np.clip(residues, -FURTHEST * self.noise, FURTHEST * self.noise, out=residues)
+        if seen is not None:
+            residues *= seen
+        # A cell's weight is its sharpness squared, so each weighted sum is one product with the rows' part of that.
+        weighted = _down(np.vstack([np.ones(len(rows)), factors[:, ~self.others].T]) * by_row**2, seen, by_column**2)
+        sums = (weighted[1:] * self.column_factors[~self.others]).sum(axis=0) + _down(by_row, residues, by_column)
+        fitted += residues
+        return [fitted], np.array([sums, weighted[0]])
 
-    def _deviations(self, rows: slice) -> Floats:
+    def _sharpness(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Return the typical noise over each cell's: a factor for each row, and one for each column or each cell."""
         assert self.scales is not None
+        least = _LEAST_NOISE * self.noise
+        if self.scales.mode == self.tall:
+            by_column = 1 / np.fmax(self.scales.columns.take(self.columns), _LEAST_NOISE, dtype=float)
+            return self.noise / np.fmax(self.scales.rows[rows], least, dtype=float), by_column
         at: list[Ints] = [cells[None, :] for cells in self.cells]
-        at.insert(self.scan.tall, self.scan.rows[rows, None])
+        at.insert(self.tall, rows[:, None])
         row_scales, at[self.scales.mode] = self.scales.rows[at[self.scales.mode]], np.zeros((1, 1), np.intp)
-        return np.fmax(row_scales * self.scales.columns[tuple(at)], 1e-6 * self.noise)
+        return np.ones(len(rows)), self.noise / np.fmax(row_scales * self.scales.columns[tuple(at)], least, dtype=float)
 
-    def effects(self, data: Moments, least_squares: bool) -> Effects:
-        """Return the effects, once all rows are in."""
-        sums = self.scan.of_blocks(self.sums)
+    def effects(self, moments: list[Moments], sums: list[Floats]) -> Effects:
+        """Return the effects, from what the scan has read."""
         if self.scales is None:
-            weights, mean, evened = data.count, data.mean + sums / np.maximum(data.count, 1), None
+            data, evened = moments[0], None
+            weights, mean = data.count, data.mean - sums[0] / np.maximum(data.count, 1)
         else:
-            weights, evened = self.scan.of_blocks(self.weights), self.evened.moments(least_squares)
-            mean = np.divide(sums, weights, out=np.zeros_like(sums), where=weights > 0)
+            weights, evened = sums[1], moments[1]
+            mean = np.divide(sums[0], weights, out=np.zeros_like(weights), where=weights > 0)
         noise = max(self.noise, 1e-6 * np.abs(mean).max(), np.finfo(np.float64).tiny)  # finite without noise too
         return Effects(mean, np.sqrt(weights) * (mean / noise), self.noise, evened)
+
+
+def _down(rows: Floats, cells: Floats | None, columns: Floats | float = 1.0) -> Floats:
+    """Return ``rows @ (cells * columns)``, where None stands for cells that are all 1."""
+    if np.ndim(columns) == 2:
+        return rows @ (columns if cells is None else cells * columns)
+    return (rows.sum(axis=-1, keepdims=True) if cells is None else rows @ cells) * columns
 
 
 def _typical(model: CPModel, scan: Scan) -> float:

@@ -14,6 +14,7 @@ from cocluster.cluster.boxes import Boxes, Flags, ratio
 from cocluster.tensor import Floats, Ints
 
 _MAX_REMEMBERED = 100_000
+_STRIPE_BYTES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,8 @@ class Holes:
     mean : (k_tall, B') array
     row_sums, row_counts : (I, B') arrays
     column_sums, column_counts : (k_tall, J, K, ...) arrays
-    patterns : (M, P) bool array
-        The distinct patterns of missing cells in a row. Absent experiments make few of them, however many the rows.
+    patterns : (M, P / 8) array of bits
+        The distinct patterns of observed cells in a row. Absent experiments make few of them, however many the rows.
     row_patterns : (I,) int array
     least_squares : bool
         Whether the effects are fitted together, or each is the plain mean of its index's observed cells.
@@ -44,7 +45,7 @@ class Holes:
     row_counts: Floats
     column_sums: Floats
     column_counts: Floats
-    patterns: Flags
+    patterns: np.ndarray
     row_patterns: Ints
     least_squares: bool
     _known: dict[bytes, tuple[float, int]] = field(default_factory=dict, repr=False)
@@ -76,16 +77,16 @@ class Holes:
         shifts = offsets.reshape([len(size) for size in self.sizes])[np.ix_(clusters, *labels)]
         sums, counts = (self.column_sums[grid] + counts * shifts).sum(axis=0), counts.sum(axis=0)
         columns = np.ravel_multi_index(grid[1:], self.column_counts.shape[1:]).ravel()
-        ends, parts, n_patterns = np.cumsum(self.sizes[0]), [], 0
+        ends, parts, n_bytes = np.cumsum(self.sizes[0]), [], 0
         for cluster in clusters:
             rows = slice(ends[cluster] - self.sizes[0][cluster], ends[cluster])
             row_counts, patterns = self.row_counts[rows, groups], self.row_patterns[rows]
             row_sums = self.row_sums[rows, groups].sum(axis=1) + row_counts @ offsets[cluster, groups]
-            first, last = patterns.min(), patterns.max()
-            parts.append((self.patterns[columns, first : last + 1], patterns + (n_patterns - first), row_sums))
-            n_patterns += last + 1 - first
-        missing, patterns, row_sums = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
-        observed = np.logical_not(missing, out=missing).reshape(*sums.shape, -1)
+            first, end = patterns.min() // 8, patterns.max() // 8 + 1
+            parts.append((self.patterns[columns, first:end], patterns + 8 * (n_bytes - first), row_sums))
+            n_bytes += end - first
+        bits, patterns, row_sums = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+        observed = np.unpackbits(bits, axis=1).view(bool).reshape(*sums.shape, -1)
         return (additive_fit if self.least_squares else _plain_means)(observed, patterns, row_sums, sums, counts)
 
 
@@ -99,8 +100,9 @@ def _plain_means(observed: Flags, patterns: Ints, row_sums: Floats, sums: Floats
     return float(np.sum(g * (2 * sums - counts * g)) + by_rows), len(a) + sum(sums.shape) - sums.ndim
 
 
-def distinct_rows(packed: np.ndarray, n_columns: int, clusters: Ints) -> tuple[Flags, Ints]:
-    """Return the (M, P) patterns among rows of packed bits, those of one cluster side by side, and each row's."""
+def distinct_rows(packed: np.ndarray, n_columns: int, clusters: Ints) -> tuple[np.ndarray, Ints]:
+    """Return the `Holes.patterns` of rows with a bit for each missing cell, cluster by cluster, and each row's."""
     keyed = np.column_stack([clusters.astype(np.uint8), packed])
     _, first, inverse = np.unique(keyed.view(f"V{keyed.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    return np.unpackbits(np.ascontiguousarray(packed[first].T), axis=0, count=n_columns).view(bool), inverse
+    stripes = np.array_split(np.ascontiguousarray(~packed[first].T), -(-packed.shape[1] // _STRIPE_BYTES))
+    return np.vstack([np.packbits(np.unpackbits(stripe, axis=0), axis=1) for stripe in stripes])[:n_columns], inverse

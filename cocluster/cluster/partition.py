@@ -84,7 +84,7 @@ def layer_errors(model: CPModel, layer: int) -> tuple[Floats, ...]:
 
 def long_orders(x: Tensor) -> Orders:
     """Return the order of each mode that is cut into stretches, and None for the others."""
-    tensor = labelled(x)
+    tensor = labelled(x, lazy=True)
     return tuple(ordering(tensor, mode) if n in _STRETCHED else None for mode, n in enumerate(tensor.shape))
 
 

@@ -44,7 +44,7 @@ def association(x: Tensor, model: CPModel, layer: int = 0) -> pd.DataFrame:
         Kruskal-Wallis test, with ε² (0 to 1) as the effect; numbers get Spearman's correlation. `q` is
         Benjamini-Hochberg's over all rows. A mode whose loadings are all equal has no rows.
     """
-    tensor = labelled(x)
+    tensor = labelled(x, lazy=True)
     check_fitted(tensor.shape, model)
     annotations = [usable_annotations(tensor, mode) for mode in range(tensor.ndim)]
     return association_table(mode_names(tensor), annotations, layer_loadings(model, layer))

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cocluster.cluster.dendrogram import Dendrogram
+from cocluster.decompose.algebra.slabs import Sums, scanned
 from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.cp.model import CPModel
 from cocluster.errors import InputError
-from cocluster.tensor import Floats, Ints, Tensor, labelled, mode_index, shape_text, values_of
-
-CHUNK_CELLS = 2**17
+from cocluster.tensor import Floats, Ints, Tensor, cells_of, labelled, mode_index, shape_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,29 +38,28 @@ def slice_fit(x: Tensor, model: CPModel, mode: str | int) -> Floats:
 
     It is below 0 where the model does worse than zero, and NaN for a slice that is all zero or missing.
     """
-    return slice_squares(x, model)[mode_index(labelled(x), mode)].explained
+    return slice_squares(x, model)[mode_index(labelled(x, lazy=True), mode)].explained
 
 
 def slice_squares(x: Tensor, model: CPModel) -> list[SliceSquares]:
     """Return the squares of the slices of every mode, in one pass over the tensor."""
-    values = values_of(x)
+    values = cells_of(x)
     check_fitted(values.shape, model)
     lead = int(np.argmax(values.shape))
     view, others = np.moveaxis(values, lead, 0), model.factors[:lead] + model.factors[lead + 1 :]
     rest = reduce(lambda a, b: (a[:, None] * b).reshape(-1, model.n_layers), others, model.weights[None])
-    of_rows, of_columns = np.zeros((2, len(view))), np.zeros((2, len(rest)))
-    step = max(1, CHUNK_CELLS // len(rest))
+
+    def of_chunk(chunk: Floats, rows: slice) -> tuple[Floats, Sums]:
+        cells = chunk.reshape(-1, len(rest))
+        squares = np.array([cells, cells - model.factors[lead][rows] @ rest.T], np.float64)
+        np.fmax(np.square(squares, out=squares), 0.0, out=squares)  # a missing cell adds nothing
+        return squares.sum(axis=2).T, (squares.sum(axis=1),)
+
     with one_thread():
-        for start in range(0, len(view), step):
-            rows = slice(start, start + step)
-            cells = view[rows].reshape(-1, len(rest)).astype(np.float64)
-            for n, part in enumerate((cells, cells - model.factors[lead][rows] @ rest.T)):
-                squares = np.fmax(np.square(part, out=part), 0.0, out=part)  # a missing cell adds nothing
-                of_rows[n, rows] = squares.sum(axis=1)
-                of_columns[n] += squares.sum(axis=0)
+        of_rows, (of_columns,) = scanned(view, of_chunk)
     folded = of_columns.reshape(2, *view.shape[1:])
     sums = [np.moveaxis(folded, n, 1).reshape(2, view.shape[n], -1).sum(axis=2) for n in range(1, view.ndim)]
-    return [SliceSquares(*pair) for pair in (*sums[:lead], of_rows, *sums[lead:])]
+    return [SliceSquares(*pair) for pair in (*sums[:lead], of_rows.T, *sums[lead:])]
 
 
 def cluster_quality(tree: Dendrogram, most: int = 12) -> pd.DataFrame:

@@ -117,7 +117,7 @@ class TermIndex:
     @classmethod
     def of(cls, x: Tensor, mode: str | int, gene_sets: GeneSets | str | PathLike[str] | None = None) -> Self:
         """Prepare the terms; the arguments are those of `enrichment`."""
-        tensor = labelled(x)
+        tensor = labelled(x, lazy=True)
         position = mode_index(tensor, mode)
         annotations = usable_annotations(tensor, position).items()
         sources = [_groups(name, values) for name, values in annotations if isinstance(values, pd.Categorical)]

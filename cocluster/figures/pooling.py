@@ -1,16 +1,18 @@
 """The tensor averaged into the heatmap's bins, each as a (panel down, row bin, panel across, column bin) array."""
 
-from collections.abc import Iterator
-
 import numpy as np
+import scipy
 
 from cocluster.cluster.result import Coclustering
+from cocluster.decompose.algebra.slabs import Sums, Work
+from cocluster.decompose.algebra.streams import scanned_at
+from cocluster.decompose.algebra.threads import one_thread
 from cocluster.decompose.cp.model import CPModel
 from cocluster.figures.grid import Strip
 from cocluster.tensor import Floats, Ints
 
 ZERO, FILTERED = -1, 0
-CHUNK_CELLS = 2**19
+_LEAST_ROWS = 16
 
 
 def pooled_labels(result: Coclustering, rows: Strip, columns: Strip) -> Ints:
@@ -42,39 +44,41 @@ def pooled_values(values: Floats, rows: Strip, columns: Strip, less: CPModel | N
     """Return each bin's mean over its observed cells, NaN if it has none, after subtracting the model `less`."""
     if values.shape[columns.mode] > values.shape[rows.mode]:
         return pooled_values(values, columns, rows, less).transpose(2, 3, 0, 1)
-    sums = np.zeros((len(rows.panels), rows.n_bins, values.shape[columns.mode], len(columns.panels)))
-    gaps = np.zeros_like(sums)
-    for down in range(len(rows.panels)):
-        for bins, weights, chunk in _chunks(values, rows, columns, down, less):
-            total = np.tensordot(weights, chunk, 1)
-            if np.isnan(total).any():
-                missing = np.isnan(chunk)
-                gaps[down, bins] += np.tensordot(weights, missing, 1)
-                total = np.tensordot(weights, np.where(missing, 0, chunk), 1)
-            sums[down, bins] += total
-    sums, gaps = (np.add.reduceat(a[:, :, columns.sorted.order], columns.bins[:-1], axis=2) for a in (sums, gaps))
+    sums, gaps = np.zeros((2, len(rows.panels), rows.n_bins, columns.n_bins, len(columns.panels)))
+    view = values.transpose(*rows.panel_modes, rows.mode, columns.mode, *columns.panel_modes)
+    with one_thread():
+        for down, panel in enumerate(rows.panels):
+            work = _pooling(rows, columns, down, less)
+            for bins, total, missing in scanned_at(view[panel], rows.sorted.order, work, _LEAST_ROWS)[1][0]:
+                sums[down, bins] += total
+                gaps[down, bins] += missing
     counts = np.outer(np.diff(rows.bins), np.diff(columns.bins))[:, :, None] - gaps
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0).transpose(0, 1, 3, 2)
 
 
-def _chunks(
-    values: Floats, rows: Strip, columns: Strip, down: int, less: CPModel | None
-) -> Iterator[tuple[slice, Floats, Floats]]:
-    """Yield some row bins, a 0/1 matrix that sums rows into them, and those rows as (row, column, panel across)."""
-    view = values.transpose(*rows.panel_modes, rows.mode, columns.mode, *columns.panel_modes)[rows.panels[down]]
+def _pooling(rows: Strip, columns: Strip, down: int, less: CPModel | None) -> Work:
+    """Return the work that lists a chunk's row bins, with their sums and their numbers of missing cells."""
     across = tuple(np.array(columns.panels, dtype=int).T) or (None,)
-    n_columns = view.shape[1]
-    step = int(np.clip(CHUNK_CELLS // view[0].size, 1, 256))
     bin_of = np.repeat(np.arange(rows.n_bins), np.diff(rows.bins))
     if less is not None:
         scale = less.weights * _panel_loadings(less, rows)[down] * _panel_loadings(less, columns)
         others = (less.factors[columns.mode][:, None] * scale).reshape(-1, less.n_layers).T
-    for start in range(0, len(bin_of), step):
-        indices, bins = rows.sorted.order[start : start + step], bin_of[start : start + step]
-        chunk = view[indices][:, :, *across]
+
+    def work(chunk: Floats, at: slice) -> tuple[None, Sums]:
+        chunk, bins = chunk[:, :, *across], bin_of[at]
         if less is not None:
-            chunk = chunk - (less.factors[rows.mode][indices] @ others).reshape(len(indices), n_columns, -1)
-        yield slice(bins[0], bins[-1] + 1), (np.arange(bins[0], bins[-1] + 1)[:, None] == bins).astype(float), chunk
+            chunk = chunk - (less.factors[rows.mode][rows.sorted.order[at]] @ others).reshape(chunk.shape)
+        members = scipy.sparse.csr_array((np.ones(len(bins)), (bins - bins[0], np.arange(len(bins)))))
+
+        def pooled(cells: np.ndarray) -> Floats:
+            by_bin = (members @ cells.reshape(len(cells), -1)).reshape(-1, *cells.shape[1:])
+            return np.add.reduceat(by_bin[:, columns.sorted.order], columns.bins[:-1], axis=1)
+
+        missing = np.isnan(chunk)
+        sums = (pooled(np.where(missing, 0, chunk)), pooled(missing)) if missing.any() else (pooled(chunk), 0)
+        return None, ([(slice(bins[0], bins[-1] + 1), *sums)],)
+
+    return work
 
 
 def _panel_loadings(model: CPModel, strip: Strip) -> Floats:

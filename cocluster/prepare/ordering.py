@@ -71,7 +71,8 @@ def _is_smooth(x: xr.DataArray, mode: int) -> bool:
         return False
     rng = np.random.default_rng(0)
     places = [slice(None) if m == mode else rng.integers(n, size=_SAMPLED // 10) for m, n in enumerate(x.shape)]
-    fibres = np.nan_to_num(np.moveaxis(x.values, mode, -1)[tuple(at for m, at in enumerate(places) if m != mode)])
+    picks = [at if m == mode else xr.Variable("_fibre", at) for m, at in enumerate(places)]
+    fibres = np.nan_to_num(x.variable[tuple(picks)].transpose("_fibre", ...).values)
     steps = np.sum(np.diff(fibres) ** 2, axis=0)
     return bool(
         np.median(steps) > 0 and steps.mean() < 2 * _SMOOTH * fibres.var(axis=1).sum() and steps.max() < steps.sum() / 4

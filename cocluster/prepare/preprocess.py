@@ -8,6 +8,7 @@ import xarray as xr
 
 from cocluster.decompose.algebra.means import observed_mean, other_modes
 from cocluster.decompose.algebra.samples import narrowed, samples_of, with_samples
+from cocluster.decompose.algebra.streams import changed
 from cocluster.decompose.robust.fit import robust_pca
 from cocluster.errors import InputError
 from cocluster.prepare import counts, replicates, selection
@@ -29,7 +30,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     Parameters
     ----------
     x : ndarray or DataArray of order 2 to 6
-        NaN marks a missing cell.
+        NaN marks a missing cell. Only `sum_by`, `pseudobulk` and `part` load a mapped file or a Dask array.
     progress : callable, optional
         Called during a robust PCA, the one slow step.
     **fields
@@ -51,7 +52,7 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     """
     steps = Preparation.of(**fields)
     x = summed(labelled(x), steps.sum_by) if steps.sum_by else x
-    tensor = whole = labelled(x)
+    tensor = whole = labelled(x, lazy=True)
     # How a control is matched is settled first, so that keeping fewer labels changes no value of theirs.
     control = selection.find_control(tensor, *steps.control) if steps.control else None
     tensor = selected = selection.drop_weak(selection.select_labels(tensor, steps, control), steps)
@@ -62,24 +63,24 @@ def preprocess(x: Tensor, *, progress: Progress | None = None, **fields: Any) ->
     if steps.clr is not None:
         tensor = counts.centred_log_ratio(tensor, mode_index(tensor, steps.clr))
     if steps.pseudobulk:
-        tensor = centred_log_cpm(tensor, *(mode_index(tensor, mode) for mode in steps.pseudobulk))
+        tensor = centred_log_cpm(labelled(tensor), *(mode_index(tensor, mode) for mode in steps.pseudobulk))
     transformed = tensor
     divisors: list[Floats] = []
     if control:
         tensor = selection.subtract_control(tensor, control)
     for mode, n in steps.top:
         tensor = selection.keep_top(tensor, mode_index(tensor, mode), n)
-    center = [other_modes(tensor.values, mode_index(tensor, mode)) for mode in steps.center_within]
+    center = [other_modes(tensor.data, mode_index(tensor, mode)) for mode in steps.center_within]
     center += [(mode_index(tensor, mode),) for mode in steps.center]
     scale = [mode_index(tensor, mode) for mode in steps.scale]
     if center or scale:
-        values, divisors = _center_and_scale(tensor.values, center, scale)
+        values, divisors = _center_and_scale(tensor.data, center, scale)
         tensor = tensor.copy(deep=False, data=values)
     for mark in ("ordered", "unordered"):
         if modes := getattr(steps, mark):
             tensor = tensor.assign_attrs({mark: [str(tensor.dims[mode_index(tensor, mode)]) for mode in modes]})
     if steps.part:
-        return with_samples(_keep_part(tensor, steps.part, steps, progress), None)
+        return with_samples(_keep_part(labelled(tensor), steps.part, steps, progress), None)
     samples = None if steps.pseudobulk else samples_of(x)
     samples = samples and narrowed(samples, whole, selected)
     if samples and transformed is not selected:
@@ -102,17 +103,21 @@ def _keep_part(x: xr.DataArray, part: RobustPart, steps: Preparation, progress: 
 
 def _center_and_scale(original: Floats, center: list[tuple[int, ...]], scale: list[int]) -> tuple[Floats, list[Floats]]:
     """Work on one copy of the cells. Return it, and what it was divided by, each shaped to broadcast."""
-    values, divisors = original.copy(), []
+    values, divisors = original, []
+
+    def apply(change: np.ufunc, operand: np.ndarray) -> Floats:
+        return changed(values, change, operand, in_place=values is not original)
+
     # The second round removes the rounding error of the first mean.
     for modes in center * 2:
-        values -= np.nan_to_num(observed_mean(values, modes))
+        values = apply(np.subtract, np.nan_to_num(observed_mean(values, modes), copy=False))
     for mode in scale if center else ():
         noise = _ROUNDING_ULPS * np.finfo(values.dtype).eps * _slice_rms(original, mode)
-        values *= _slice_rms(values, mode) > noise
+        values = apply(np.multiply, _slice_rms(values, mode) > noise)
     for mode in scale:
         rms = _slice_rms(values, mode)
         divisors.append(np.where(rms > 0, rms, 1))
-        values /= divisors[-1]
+        values = apply(np.divide, divisors[-1])
     return values, divisors
 
 

@@ -21,7 +21,7 @@ def transformed(samples: Samples, x: xr.DataArray, steps: Preparation) -> Sample
     if steps.cpm is not None:
         mode = mode_index(x, steps.cpm)
         if mode == samples.mode:
-            factors = counts.million_factors(values, 0, np.float64)
+            factors = counts.million_factors(values, 0)
         else:
             factors = samples.cells(np.broadcast_to(counts.million_factors(x.values, mode), x.shape))
         values = values * factors.astype(values.dtype)

@@ -3,13 +3,14 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from cocluster.decompose.algebra import streams
 from cocluster.decompose.algebra.means import observed_mean, other_modes
 from cocluster.errors import InputError, listing
 from cocluster.prepare.search import LabelIndex
@@ -49,8 +50,8 @@ def find_control(x: xr.DataArray, name: str | int, label: str) -> Control:
     is_control = labels_of(x, mode) == label
     if not is_control.any():
         raise _unknown(x, mode, [label], labels_of(x, mode).tolist())
-    own, others = (_observed_labels(~np.isnan(x.values).compress(marks, mode)) for marks in (is_control, ~is_control))
-    pooled = [m for m in other_modes(x.values, mode) if own[m].sum() == 1 or not (own[m] & others[m]).any()]
+    own, others = (_observed_labels(x, {mode: marks}) for marks in (is_control, ~is_control))
+    pooled = [m for m in other_modes(x.data, mode) if own[m].sum() == 1 or not (own[m] & others[m]).any()]
     return Control(mode, label, tuple(pooled))
 
 
@@ -67,21 +68,22 @@ def select_labels(x: xr.DataArray, steps: Preparation, control: Control | None) 
     is_control = labels_of(x, control.mode) == control.label
     kept[control.mode] &= ~is_control
     kept = _left(x, kept)
-    own = _observed_labels(~np.isnan(x.values.compress(is_control, control.mode)))
+    own = _observed_labels(x, {control.mode: is_control})
     needed = [marks | own[m] if m in control.pooled else marks for m, marks in enumerate(kept)]
     needed[control.mode] = kept[control.mode] | is_control
     rest = _take(x, needed)
     for m in (m for m in control.pooled if (needed[m] != kept[m]).any()):
-        is_kept = xr.Variable(x.dims[m], kept[m][needed[m]])
-        rest = rest.where(is_kept | xr.Variable(x.dims[control.mode], is_control[needed[control.mode]]))
-    return rest.assign_attrs(x.attrs)
+        stays = _spread(x, m, kept[m][needed[m]]) | _spread(x, control.mode, is_control[needed[control.mode]])
+        values = streams.changed(rest.data, lambda cells, stay: np.where(stay, cells, np.nan), stays)
+        rest = rest.copy(deep=False, data=values)
+    return rest
 
 
 def drop_weak(x: xr.DataArray, steps: Preparation) -> xr.DataArray:
     """Drop the labels that are too rare or too low. Each is judged on all of `x`."""
     kept = [np.ones(n, bool) for n in x.shape]
-    present = np.sign(np.maximum(x.values, 0)) if steps.min_prevalence else x.values
-    for what, values, floors in (("prevalence", present, steps.min_prevalence), ("mean", x.values, steps.min_mean)):
+    present = streams.changed(x.data, lambda cells: np.sign(np.maximum(cells, 0))) if steps.min_prevalence else x.data
+    for what, values, floors in (("prevalence", present, steps.min_prevalence), ("mean", x.data, steps.min_mean)):
         for name, least in floors:
             mode = mode_index(x, name)
             means = observed_mean(values, other_modes(values, mode)).ravel()
@@ -96,7 +98,7 @@ def subtract_control(x: xr.DataArray, control: Control) -> xr.DataArray:
     """Subtract a control, matched to each cell in the modes that are not pooled."""
     mode, label = control.mode, control.label
     is_control = labels_of(x, mode) == label
-    cells = x.values.compress(is_control, mode)
+    cells = np.asarray(x.data[(slice(None),) * mode + (np.flatnonzero(is_control),)])
     if np.isnan(cells).all():
         raise InputError(f"The control {label!r} has no values at the labels that are kept.")
     kept = _left(x, [~is_control if m == mode else np.ones(n, bool) for m, n in enumerate(x.shape)])
@@ -104,8 +106,9 @@ def subtract_control(x: xr.DataArray, control: Control) -> xr.DataArray:
     baseline = observed_mean(cells, (mode, *control.pooled))
     for m in set(other_modes(cells, mode)) - set(control.pooled):
         baseline = baseline.compress(kept[m], m)
-    values = rest.values - baseline.astype(x.dtype)
-    lost = np.count_nonzero(np.isnan(values)) - np.count_nonzero(np.isnan(rest.values))
+    baseline = baseline.astype(x.dtype)
+    lost = np.isnan(baseline).any() and streams.count(rest.data, lambda c, b: ~np.isnan(c) & np.isnan(b), baseline)
+    values = streams.changed(rest.data, np.subtract, baseline, in_place=True)
     result = rest.copy(deep=False, data=values)
     return noted(result, f"{lost:,} cells have no {label} value to subtract, and are now missing.") if lost else result
 
@@ -114,10 +117,11 @@ def keep_top(x: xr.DataArray, mode: int, n: int) -> xr.DataArray:
     """Keep the n labels whose slices vary most. Ties go to the earlier label, and empty slices come last."""
     if n >= x.shape[mode]:
         return x
-    others = other_modes(x.values, mode)
-    variance = observed_mean(x.values, others, square_about=observed_mean(x.values, others)).ravel()
-    kept = np.sort(np.argsort(-variance, kind="stable")[:n])
-    return x.isel({x.dims[mode]: kept})
+    others = other_modes(x.data, mode)
+    variance = observed_mean(x.data, others, square_about=observed_mean(x.data, others)).ravel()
+    kept = [np.full(length, m != mode) for m, length in enumerate(x.shape)]
+    kept[mode][np.argsort(-variance, kind="stable")[:n]] = True
+    return _take(x, kept)
 
 
 def _unknown(x: xr.DataArray, mode: int, absent: Sequence[str], known: list[str]) -> InputError:
@@ -133,20 +137,27 @@ def _left(x: xr.DataArray, kept: list[NDArray[np.bool_]]) -> list[NDArray[np.boo
     for dim, marks in zip(x.dims, kept, strict=True):
         if not marks.any():
             raise InputError(f"No label of {dim} would be left.")
-    observed = x.copy(deep=False, data=~np.isnan(x.values))
-    after = _observed_labels(_take(observed, kept).values)
+    after = _observed_labels(x, dict(enumerate(kept)))
     if not after[0].any():
         raise InputError("The labels that would be left have no values together.")
-    left = [marks.copy() for marks in kept]
-    for marks, now, earlier in zip(left, after, _observed_labels(observed.values), strict=True):
-        marks[marks.copy()] = now | ~earlier[marks]
-    return left
+    if all(map(np.array_equal, after, kept)):
+        return kept
+    return [marks & (now | ~was) for marks, now, was in zip(kept, after, _observed_labels(x, {}), strict=True)]
 
 
 def _take(x: xr.DataArray, kept: list[NDArray[np.bool_]]) -> xr.DataArray:
-    return x.isel({dim: marks for dim, marks in zip(x.dims, kept, strict=True) if not marks.all()})
+    if all(marks.all() for marks in kept):
+        return x
+    picks = [np.flatnonzero(marks) for marks in kept]
+    coords = x.coords.to_dataset().isel(dict(zip(x.dims, picks, strict=True))).coords
+    return xr.DataArray(streams.taken(x.data, picks), coords, x.dims, x.name, x.attrs)
 
 
-def _observed_labels(observed: NDArray[Any]) -> list[NDArray[np.bool_]]:
-    """Mark, in each mode, the labels that have an observed cell."""
-    return [np.asarray(observed.any(other_modes(observed, mode))) for mode in range(observed.ndim)]
+def _spread(x: xr.DataArray, mode: int, marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.expand_dims(marks, other_modes(x.data, mode))
+
+
+def _observed_labels(x: xr.DataArray, among: dict[int, NDArray[np.bool_]]) -> list[NDArray[np.bool_]]:
+    """Mark, in each mode, the labels that have an observed cell `among` the marked labels of some modes."""
+    masks = [_spread(x, mode, marks) for mode, marks in among.items() if not marks.all()]
+    return streams.labels_with(x.data, lambda cells, *masks: reduce(np.logical_and, masks, ~np.isnan(cells)), *masks)

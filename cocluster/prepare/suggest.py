@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from cocluster.decompose.algebra.means import observed_mean, other_modes
+from cocluster.decompose.algebra.means import observed_mean, observed_sum, other_modes
+from cocluster.decompose.algebra.streams import count
 from cocluster.prepare.settings import Preparation
 from cocluster.tensor import annotations_of, labels_of, mode_names
 
@@ -95,14 +96,14 @@ def _for_taxa(x: xr.DataArray) -> Suggestion | None:
 
 def _for_cells(x: xr.DataArray, is_whole: bool) -> Suggestion | None:
     genes, names = feature_mode(x), mode_names(x)
-    if not is_whole or np.nanmax(x.values) < 100:
+    if not is_whole or not count(x.data, lambda cells: cells >= 100):
         return None
     if x.attrs.get("kind") != "cells":
-        depths = np.nansum(x.values, genes)
+        depths = observed_sum(x.data, (genes,))
         low, high = np.quantile(depths[depths > 0], [0.05, 0.95])
         if x.ndim < 3 or x.shape[genes] < _MANY_FEATURES or high < _UNEVEN_DEPTH * low:
             return None
-    others = other_modes(x.values, genes)
+    others = other_modes(x.data, genes)
     named = [mode for mode in others if _DONOR.search(names[mode])]
     donors = names[min(named or others, key=lambda mode: _unlikeness(x, genes, mode))]
     reason = (
@@ -115,6 +116,7 @@ def _for_cells(x: xr.DataArray, is_whole: bool) -> Suggestion | None:
 
 def _unlikeness(x: xr.DataArray, genes: int, mode: int) -> float:
     """Return how far the profiles of a mode's labels differ (Hellinger). Donors are more alike than cell types."""
-    counts = np.nansum(np.moveaxis(x.values, (genes, mode), (0, 1)), tuple(range(2, x.ndim)))
+    counts = observed_sum(x.data, tuple(m for m in range(x.ndim) if m not in (genes, mode)))
+    counts = np.moveaxis(counts, genes, 0).reshape(x.shape[genes], -1)
     counts = counts[:, counts.any(0)]
     return float(np.sqrt(counts / counts.sum(0)).var(1).sum()) if counts.shape[1] > 1 else np.inf

@@ -34,7 +34,7 @@ def assert_scores_match(blocks, x, rtol=1e-7):
 def test_blocks_and_boxes_score_as_their_cells_do(random_case, blocks_of, seed, order, missing, chunk):
     x, _, model, cuts = random_case(seed, order, missing)
     x.flags.writeable = False
-    with patch("cocluster.cluster.scan.CHUNK_CELLS", chunk):
+    with patch("cocluster.decompose.algebra.slabs.CHUNK_CELLS", chunk):
         blocks = blocks_of(x, model, cuts)
     assert_scores_match(blocks, x)
     for block, masks in enumerate(zip(*Boxes.of_blocks(blocks.count.shape).masks, strict=True)):

@@ -17,20 +17,21 @@ def case(request, one_layer):
 
 @pytest.fixture
 def rows_read(monkeypatch):
-    rows, read = [], scan.Scan.read
+    rows, scanned_at = [], scan.scanned_at
 
-    def counted(self, chunk):
-        rows.extend(self.rows[chunk])
-        return read(self, chunk)
+    def counted(cells, at, *rest):
+        rows.extend(at)
+        return scanned_at(cells, at, *rest)
 
-    monkeypatch.setattr(scan.Scan, "read", counted)
-    monkeypatch.setattr(scan, "CHUNK_CELLS", 500)
+    monkeypatch.setattr(scan, "scanned_at", counted)
     return rows
 
 
-def test_a_cut_reads_the_layers_rows_once_and_no_others(case, blocks_of, rows_read):
-    blocks_of(*case, (4, 3, 2))
-    assert sorted(rows_read) == list(range(0, 300, 3))
+def test_a_cut_reads_the_layers_rows_once_after_a_sample_and_no_others(case, blocks_of, rows_read):
+    blocks_of(*case, (1, 3, 2))
+    assert rows_read[-100:] == list(range(0, 300, 3))
+    assert len(rows_read) <= 116
+    assert set(rows_read) == set(range(0, 300, 3))
 
 
 @pytest.mark.parametrize("score", ["msr", "msq"])

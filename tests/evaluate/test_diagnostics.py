@@ -6,12 +6,13 @@ from sklearn.metrics import silhouette_score
 
 from cocluster import CPModel
 from cocluster.cluster.dendrogram import dendrogram
+from cocluster.decompose.algebra import slabs
 from cocluster.evaluate import diagnostics
 
 
 @pytest.mark.parametrize("shape", [(5, 9), (4, 11, 3), (3, 2, 4, 7)])
 def test_slice_fit_agrees_with_the_whole_residual(shape, monkeypatch):
-    monkeypatch.setattr(diagnostics, "CHUNK_CELLS", 30)
+    monkeypatch.setattr(slabs, "CHUNK_CELLS", 30)
     rng = np.random.default_rng(0)
     model = CPModel(np.array([2.0, 1.0]), tuple(rng.normal(size=(n, 2)) for n in shape), np.ones(2), 1.0)
     fitted = model.to_cp_tensor().to_tensor()

@@ -4,7 +4,7 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocluster.decompose.algebra import means
+from cocluster.decompose.algebra import slabs
 from cocluster.errors import InputError
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.settings import Preparation
@@ -26,7 +26,7 @@ def test_agrees_with_plain_numpy_in_any_units(seed, top, center, scale, unit):
     x *= unit
     x.flags.writeable = False
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(means, "CHUNK_CELLS", 60)
+        patch.setattr(slabs, "CHUNK_CELLS", 60)
         np.testing.assert_allclose(preprocess(x, top={top: 4}, center=center, scale=scale), expected, atol=1e-9)
 
 

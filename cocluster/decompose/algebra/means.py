@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from cocluster.decompose.algebra.streams import reduced
 from cocluster.errors import InputError
 from cocluster.tensor import Floats
-
-CHUNK_CELLS = 1 << 18
 
 
 def other_modes(values: Floats, mode: int) -> tuple[int, ...]:
@@ -15,20 +14,23 @@ def other_modes(values: Floats, mode: int) -> tuple[int, ...]:
 
 def observed_mean(values: Floats, modes: tuple[int, ...], square_about: Floats | float | None = None) -> Floats:
     """Average the observed cells, or their squared deviations, over some modes, a few rows at a time."""
-    shape = [1 if m in modes else n for m, n in enumerate(values.shape)]
-    total, count = np.zeros(shape), np.zeros(shape)
-    step = max(1, CHUNK_CELLS // values[0].size)
-    for start in range(0, len(values), step):
-        rows = slice(start, start + step)
-        chunk = values[rows].astype(np.float64)
+
+    def sums(cells: Floats, about: Floats | float | None) -> tuple[Floats, Floats]:
+        chunk = cells.astype(np.float64)
         if np.isinf(chunk).any():
             raise InputError("The tensor holds infinite values. Replace them with numbers, or with NaN if missing.")
-        if square_about is not None:
-            chunk -= np.broadcast_to(square_about, values.shape)[rows]
+        if about is not None:
+            chunk -= about
             chunk *= chunk
-        missing = np.isnan(chunk)
-        chunk[missing] = 0
-        target = slice(None) if 0 in modes else rows
-        total[target] += chunk.sum(modes, keepdims=True)
-        count[target] += chunk.size // total[target].size - (missing.sum(modes, keepdims=True) if missing.any() else 0)
-    return np.divide(total, count, out=np.full(shape, np.nan), where=count > 0)
+        missing, n_missing = np.isnan(chunk), 0
+        if missing.any():
+            chunk[missing], n_missing = 0, missing.sum(modes, keepdims=True)
+        total = chunk.sum(modes, keepdims=True)
+        return total, np.full(total.shape, chunk.size // total.size) - n_missing
+
+    return reduced(values, modes, sums, square_about, finish=lambda total, n: total / np.where(n > 0, n, np.nan))
+
+
+def observed_sum(values: Floats, modes: tuple[int, ...]) -> Floats:
+    """Add up the observed cells over some modes, which keep their places."""
+    return reduced(values, modes, lambda chunk: (np.nansum(chunk, modes, np.float64, keepdims=True),))
