@@ -14,12 +14,14 @@ from cocluster.cluster.blocks import Blocks
 from cocluster.cluster.dendrogram import dendrogram
 from cocluster.cluster.find import select
 from cocluster.data.examples.simulations import planted_blocks
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, shape_text
+from tests.noises import realistic
 
 
 def rows() -> Iterator[Row]:
     """Time each step of the engine after the fit."""
     yield _ward()
+    yield from _default_cuts()
     yield from _dense_layer()
     yield from _tenfold()
 
@@ -31,11 +33,25 @@ def _ward() -> Row:
     return versus("Ward on 17,500 loadings", median_time(ours), "SciPy (timed once)", median_time(theirs, 1), memory)
 
 
+def _holed(x: Floats) -> Floats:
+    return np.where(np.random.default_rng(1).random(x.shape) < 0.1, np.nan, x)
+
+
+def _default_cuts() -> Iterator[Row]:
+    """The first layer of a realistic tensor, with every setting at its default."""
+    for length, has_holes in ((17_500, False), (17_500, True), (175_000, False)):
+        x = realistic(np.random.default_rng(0), (length, 123, 10))[0].astype(np.float32)
+        x = _holed(x) if has_holes else x
+        cut = partial(find_coclusters, x, sparse_cp(x, 3))
+        box = shape_text(tuple(int(sizes.sum()) for sizes in cut().blocks.partition.sizes))
+        case = f"A cut, realistic {shape_text(x.shape)}{', 10% missing' * has_holes}"
+        yield Row(case, spoken(median_time(cut)), "", f"its layer spans {box}")
+
+
 def _dense_layer() -> Iterator[Row]:
     """The hardest layer to cut: no loading is zero."""
     x, _ = planted_blocks((17_500, 123, 10))
-    model = sparse_cp(x, 1, bandwidth=0, noise="equal")
-    holed = np.where(np.random.default_rng(1).random(x.shape) < 0.1, np.nan, x)
+    model, holed = sparse_cp(x, 1, bandwidth=0), _holed(x)
     for values, cuts, words in ((x, (10, 10, 10), ""), (x, (50, 40, 1), ""), (holed, (10, 10, 10), ", 10% missing")):
         case = f"{' × '.join(map(str, cuts))} clusters, all loadings non-zero{words}"
         cut = partial(find_coclusters, values, model, n_clusters=cuts)

@@ -26,6 +26,10 @@ class SettingError(InputError):
         return f"Invalid {self.field}: {self.value!r:.80} (expected: {self.rule})."
 
 
+class TooLargeError(InputError):
+    """A method or an export needs the whole of a tensor that is not to be loaded."""
+
+
 class ConvergenceWarning(UserWarning):
     """A fit stopped at its iteration limit."""
 

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from cocluster.errors import InputError, listing
+from cocluster.errors import InputError, TooLargeError, listing
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -17,20 +17,40 @@ Progress: TypeAlias = Callable[[float, str], None]
 """Called with the share of the work done and a few words on the step. An exception raised in it stops the work."""
 
 MIN_ORDER, MAX_ORDER = 2, 6
-MAX_LOADED_CELLS = 2**28
 TAXON_NAME = "taxon name"
 _READ = "read_tensor makes a tensor from a file, a long table or an AnnData."
 
 
 def values_of(x: Tensor) -> Floats:
-    """Return the cells for a method that needs them all at hand, and so cannot take a large Dask array."""
-    cells = cells_of(x)
-    if not isinstance(cells, np.ndarray) and cells.size > MAX_LOADED_CELLS:
-        raise InputError(
-            f"This method cannot work on the chunks of a Dask array, and {shape_text(cells.shape)} is too large to "
-            "load unasked. Select a part of it, or load it yourself with x.compute()."
-        )
+    """Return the cells for a method that needs them all at hand."""
+    check_loadable(cells := cells_of(x))
     return np.asarray(cells)
+
+
+def check_loadable(cells: Any, what: str = "This method") -> None:
+    """Refuse a mapped file or a Dask array that is past the limit on the cells in memory."""
+    if is_in_memory(cells):
+        return
+    from cocluster.limits import Limits
+
+    if cells.size > (most := Limits().max_cells):
+        raise TooLargeError(
+            f"{what} cannot work on the chunks of a tensor, and {shape_text(cells.shape)} is too large to load: the "
+            f"limit is {most:,} cells (COCLUSTER_MAX_CELLS). Keep fewer labels, or raise the limit."
+        )
+
+
+def is_in_memory(cells: Any) -> bool:
+    """Tell whether an array is neither mapped from a file nor Dask's."""
+    return isinstance(cells, np.ndarray) and mapping_of(cells) is None
+
+
+def mapping_of(cells: Any) -> np.memmap | None:
+    """Return the whole mapped file of which an array is a view, if it is one."""
+    mapping = None
+    while isinstance(cells, np.ndarray):
+        mapping, cells = cells, cells.base
+    return mapping if isinstance(mapping, np.memmap) and cells is not None else None
 
 
 def cells_of(x: Tensor) -> Floats:
@@ -56,7 +76,7 @@ def cells_of(x: Tensor) -> Floats:
 def labelled(x: Tensor, *, lazy: bool = False) -> xr.DataArray:
     """Return the tensor with a name for every mode and a label for every index; the defaults count from 1.
 
-    A Dask array is loaded, unless `lazy`.
+    A Dask array is loaded, and a tensor that is too large for that refused, unless `lazy`.
     """
     values = (cells_of if lazy else values_of)(x := _unframed(x))
     if isinstance(x, xr.DataArray):

@@ -35,7 +35,7 @@ def main(ctx: click.Context) -> None:
 
 
 @main.command()
-@click.argument("file", type=flags.FILE, required=False)
+@click.argument("file", type=flags.SOURCE, required=False)
 @click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="The port; 0 takes a free one.  [default: 8050]")
 @click.option("--url", help="The address at which people reach it through a proxy, with any path prefix.")
@@ -61,7 +61,7 @@ def worker() -> None:
 
 
 @main.command()
-@click.argument("file", type=flags.FILE)
+@click.argument("file", type=flags.SOURCE)
 @flags.reading
 @flags.preparation
 def inspect(file: Path, **given: Any) -> None:
@@ -72,7 +72,7 @@ def inspect(file: Path, **given: Any) -> None:
 
 
 @main.command()
-@click.argument("file", type=flags.FILE)
+@click.argument("file", type=flags.SOURCE)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
 @click.option("--settings", type=flags.FILE, help="An exported settings.json. Other flags override it.")
 @click.option("--gene-sets", type=flags.FILE, help="A GMT file, for enrichment in the report.")

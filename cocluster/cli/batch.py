@@ -32,7 +32,7 @@ from cocluster.figures.standing import share_text, standing_of
 from cocluster.figures.style import counted
 from cocluster.prepare.preprocess import preprocess
 from cocluster.prepare.suggest import suggest
-from cocluster.tensor import labelled, shape_text
+from cocluster.tensor import check_loadable, labelled, shape_text
 
 _N_DESCRIBED = 6
 
@@ -63,6 +63,8 @@ def _analysed(analysis: Analysis, files: dict[str, Path], results: Results) -> E
     """Fit, and run the studies that the settings ask for. What a bundle holds is not computed again."""
     analysis, raw, x = _prepared(analysis, files)
     analysis = _within(analysis, x.shape)
+    if analysis.stability or analysis.studies:
+        check_loadable(x.data, "A study of stability, Tucker, correspondence analysis or robust PCA")
 
     def compute(recipe: Recipe, study: Study | None) -> Any:
         if study is None:
@@ -124,7 +126,9 @@ def _prepared(analysis: Analysis, files: dict[str, Path]) -> tuple[Analysis, xr.
     def read(reading: ReadOptions) -> Inspection:
         return inspect_file(files[analysis.recipe.data], saved.with_side_files(reading, files))
 
-    analysis, changes = planned(analysis, lambda one: read(one.reading), lambda one: labelled(read(one.reading).tensor))
+    analysis, changes = planned(
+        analysis, lambda one: read(one.reading), lambda one: labelled(read(one.reading).tensor, lazy=True)
+    )
     recipe = analysis.recipe
     if recipe.data in EXAMPLES:
         raw = labelled(load_example(recipe.data))

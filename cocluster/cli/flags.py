@@ -7,16 +7,8 @@ from typing import Any
 
 import click
 
-
-class _File(click.Path):
-    """A file or, as the data of `inspect` and `run`, a folder."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        is_data = isinstance(param, click.Argument) and ctx is not None and ctx.command.name != "serve"
-        return click.Path(exists=True, dir_okay=is_data, path_type=Path).convert(value, param, ctx)
-
-
-FILE = _File(dir_okay=False)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+SOURCE = click.Path(exists=True, path_type=Path)
 _SIDE_FILE = click.Path(exists=True, dir_okay=False)
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 from pydantic import TypeAdapter, ValidationError
 
-from cocluster.errors import InputError
+from cocluster.errors import InputError, TooLargeError
 from cocluster.export.catalogue import EXPORTS
 from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import further_tables, write_csv
@@ -34,7 +34,10 @@ def write_results(subject: ExportSubject, out: Path, images: bool, inputs: list[
     with TemporaryDirectory(dir=out, prefix=".staged-") as folder:
         staged = Path(folder)
         for name, export in EXPORTS.items():
-            export.write(subject, staged / name)
+            try:
+                export.write(subject, staged / name)
+            except TooLargeError as error:
+                click.echo(f"Note: {name} was not written. {error}")
         for name, table in further_tables(subject).items():
             write_csv(table, staged / f"{name}.csv")
         has_figures = images and _draw(subject, staged / FIGURES)

@@ -25,6 +25,7 @@ from cocluster.data.plan import UNRECORDED, Plan, Revision, Role, TablePlan
 from cocluster.data.previews import Preview, preview, roles_in, shown_tables
 from cocluster.data.settings import NO_SPLIT, ReadOptions
 from cocluster.data.taxonomy import with_ranks
+from cocluster.decompose.algebra.streams import count
 from cocluster.errors import InputError, QuestionError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import annotations_of, mode_names, shape_text
@@ -248,7 +249,7 @@ def _described(found: Inspection, x: xr.DataArray) -> Inspection:
         tensor=x,
         shape=x.shape,
         modes=modes,
-        missing_share=float(np.count_nonzero(np.isnan(x.values)) / x.size),
+        missing_share=count(x.data, np.isnan) / x.size,
         replicates=x.attrs.pop("replicates", (1, 1)),
         annotations=tuple((mode, tuple(names)) for n, mode in enumerate(modes) if (names := annotations_of(x, n))),
         notes=tuple(x.attrs["notes"]),

@@ -11,7 +11,8 @@ from cocluster.analysis.codec import decode
 from cocluster.analysis.migrations import VERSION
 from cocluster.analysis.results import Results, digest_of
 from cocluster.analysis.settings import Analysis
-from cocluster.errors import InputError
+from cocluster.data.formats import stays_in_place
+from cocluster.errors import InputError, TooLargeError
 from cocluster.export import saved
 from cocluster.export.subject import ExportSubject
 from cocluster.limits import Limits
@@ -27,6 +28,8 @@ _TEXT = {".csv", ".tsv", ".txt", ".gct", ".gmt", ".tns"}
 def write(subject: ExportSubject, path: Path) -> None:
     """Write the analysis, its results and its original files."""
     files = {role: subject.files[key] for key, role in saved.roles(subject.findings.analysis).items()}
+    for file in (file for file in files.values() if stays_in_place(file, Limits())):
+        raise TooLargeError(f"{file.name} is a folder, or too large to pack. Pass it on together with settings.json.")
     entries = {role: f"files/{role}/{file.name}" for role, file in files.items()}
     analysis = saved.portable(subject)
     with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:

@@ -11,12 +11,13 @@ import h5py
 from cocluster.export.subject import ExportSubject
 from cocluster.export.tables import layer_column, symbols_of
 from cocluster.figures.standing import standing_of
-from cocluster.tensor import labels_of
+from cocluster.tensor import check_loadable, labels_of
 
 
 def write(subject: ExportSubject, path: Path) -> None:
     """Write a variable for each layer, one at a time, since each is as large as the tensor."""
     fitted = subject.findings.fitted
+    check_loadable(fitted.x.data, "The NetCDF export")
     variables = [layer_column(fitted.model, findings.layer) for findings in subject.layers]
     dims = _free_names(fitted.names, variables)
     symbols = {mode: shown for mode in range(len(dims)) if (shown := symbols_of(fitted.x, mode)) is not None}

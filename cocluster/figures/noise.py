@@ -67,7 +67,7 @@ class LearntNoise:
         return pd.DataFrame(
             {
                 "Cell": self._named(at, range(self.x.ndim)),
-                "Value": self.x.values[at].astype(float),
+                "Value": self.x.variable[tuple(xr.Variable("_cell", index) for index in at)].values.astype(float),
                 "Fitted": loadings @ model.weights,
                 "Noise": [self.scales.of(tuple(cell[:, None])).item() for cell in cells],
             }

@@ -13,6 +13,7 @@ import plotly.graph_objects as go
 import xarray as xr
 
 from cocluster.cluster.result import Cocluster, Coclustering
+from cocluster.decompose.algebra.streams import count
 from cocluster.decompose.correspondence.fit import Correspondence
 from cocluster.decompose.cp.model import CPModel
 from cocluster.decompose.robust.fit import RobustModel
@@ -64,7 +65,7 @@ def plot_coclustering(result: Coclustering, x: Tensor | None, show: str, page: i
     labels = [display_labels(tensor, mode) for mode in range(tensor.ndim)]
     slices = Slices(tensor, result, View.of(show=show), ranked, labels, tracks_of(tensor))
     slices = replace(slices, view=slices.view.replace(**_pages(page, slices.n_panels)))
-    missing = np.isnan(pooled_values(tensor.values, *slices.strips)) if np.isnan(tensor.values.sum()) else None
+    missing = np.isnan(pooled_values(tensor.data, *slices.strips)) if count(tensor.data, np.isnan) else None
     painted, n = colours(result, peaks, plant(result, peaks)), len(result.coclusters)
     drawn = slices.figure(painted, missing, slices.marks(painted, "<b>There is no co-cluster.</b>"), [""] * n)
     return _figure(drawn, f"{style.counted(n, 'co-cluster')} ({score})")
@@ -75,11 +76,11 @@ def plot_cocluster(cocluster: Cocluster, x: Tensor) -> Figure:
     tensor = _tensor(x, cocluster.partition.shape)
     ranked = []
     for mode, (clusters, order) in enumerate(zip(cocluster.partition.labels, _orders(tensor), strict=True)):
-        sums, counts = profile(tensor.values, cocluster.indices, mode)
+        sums, counts = profile(tensor.data, cocluster.indices, mode)
         sizes = np.abs(sums) / np.maximum(counts, 1)
         ranked.append(SortedMode.of(sizes, np.isin(clusters, cocluster.clusters[mode]) - 1, sizes, order))
     labels, names = [display_labels(tensor, mode) for mode in range(tensor.ndim)], mode_names(tensor)
-    drawn, height = profiles_figure(tensor.values, cocluster.indices, ranked, names, labels, style.ACCENT, width=560)
+    drawn, height = profiles_figure(tensor.data, cocluster.indices, ranked, names, labels, style.ACCENT, width=560)
     return _figure(drawn, "Each label's mean over the other modes' members", (_MEDIUM[0], round(height) + 56))
 
 
@@ -163,7 +164,7 @@ def _tensor(
     x: Tensor | None, shape: tuple[int, ...], modes: Sequence[str] = (), labels: Sequence[Any] | None = None
 ) -> xr.DataArray:
     """Return the tensor or, without it, one of zeros that has the result's labels and takes no memory."""
-    tensor = labelled(xr.DataArray(np.broadcast_to(0.0, shape), labels, modes) if x is None else x)
+    tensor = labelled(xr.DataArray(np.broadcast_to(0.0, shape), labels, modes) if x is None else x, lazy=True)
     if tensor.shape != shape:
         raise InputError(f"The result is of a {shape_text(shape)} tensor; this one is {shape_text(tensor.shape)}.")
     return tensor

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
 from cocluster.figures import style
 from cocluster.figures.grid import Room, SortedMode, Strip
 from cocluster.figures.heatmap_axes import bin_names, is_crowded, longest, member_ticks
-from cocluster.figures.pooling import CHUNK_CELLS
 from cocluster.figures.tracks import Track
 from cocluster.tensor import Floats, Ints
 
 _PLOT_HEIGHT, _BELOW, _LEGEND = 66, 30, 20
 _BARS, _POINTS = 90, 400
+CHUNK_CELLS = 2**19
 
 
 def profile(values: Floats, members: Sequence[Ints], mode: int) -> tuple[Floats, Floats]:
@@ -27,7 +28,7 @@ def profile(values: Floats, members: Sequence[Ints], mode: int) -> tuple[Floats,
     sums, counts = np.zeros((2, values.shape[mode]))
     for part in np.array_split(picks[longest], n_chunks):
         picks[longest] = part
-        box = values[np.ix_(*picks)]
+        box = xr.DataArray(values).variable[tuple(picks)].values
         sums[picks[mode]] += np.nansum(box, others, dtype=float)
         counts[picks[mode]] += (~np.isnan(box)).sum(others)
     return sums, counts

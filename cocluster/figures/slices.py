@@ -183,7 +183,7 @@ class Slices:
         elif show == "layer" and layer:
             heat = heatmap.value_trace(pooled_layer(*layer, rows, columns), rows, columns, "Layer", ends)
         else:
-            cells = pooled_values(self.x.values, rows, columns, layer[0] if layer and show == "residual" else None)
+            cells = pooled_values(self.x.data, rows, columns, layer[0] if layer and show == "residual" else None)
             heat = heatmap.value_trace(cells, rows, columns, show.capitalize(), ends)
         axes = heatmap_axes(rows, columns, mode_names(self.x), self.labels, self.plot)
         legend = heatmap.COCLUSTER_KEYS if show == "coclusters" else {}

@@ -15,6 +15,7 @@ import click
 import waitress
 from threadpoolctl import threadpool_limits
 
+from cocluster.data.formats import stays_in_place
 from cocluster.errors import InputError
 from cocluster.hosting import logs
 from cocluster.hosting.config import Config
@@ -45,7 +46,9 @@ def serve(
             offered.delete_file(key)
     server = _listen(config, load_dashboard().create_app(config).server)
     query = {}
-    if file is not None:
+    if file is not None and stays_in_place(file, config):
+        query["file"] = offered.add_link(file)
+    elif file is not None:
         with file.open("rb") as stream:
             query["file"] = offered.add_upload(file.name, stream)
     # A token that the operator chose is never printed.

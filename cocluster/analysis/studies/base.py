@@ -17,7 +17,7 @@ from cocluster.figures.style import Figure
 from cocluster.options import Options
 from cocluster.prepare.settings import Preparation
 from cocluster.prepare.summing import as_read
-from cocluster.tensor import Progress
+from cocluster.tensor import Progress, check_loadable
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Context:
 
     def counts(self) -> xr.DataArray:
         """Return the values as they were read, for the labels that the preparation kept."""
+        check_loadable(self.x.data)
         return as_read(self.raw(), self.x) if self.raw else self.x
 
 

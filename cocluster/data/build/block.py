@@ -16,7 +16,7 @@ from cocluster.data.formats.table import Column, NumberColumn, Table, TextColumn
 from cocluster.data.plan import TablePlan
 from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError, QuestionError, listing
-from cocluster.tensor import Floats, Ints, labels_of, mode_names
+from cocluster.tensor import Floats, Ints, labels_of, mode_names, values_of
 
 _BELOW = r"(?i)^([<≤].*|n\.?d\.?|bdl|oor ?<)$"
 _LIMIT_SHARES = {"half": 0.5, "limit": 1.0, "zero": 0.0, "missing": np.nan}
@@ -169,7 +169,7 @@ def array_block(name: str, x: xr.DataArray) -> Block:
         for d in x.dims
     )
     notes = tuple(x.attrs.get("notes", ()))
-    return matrix_block(Matrix(name, x.values, mode_names(x)[0], features, samples, rows, columns, notes))
+    return matrix_block(Matrix(name, values_of(x), mode_names(x)[0], features, samples, rows, columns, notes))
 
 
 def transposed(block: Block, key: str) -> Block:

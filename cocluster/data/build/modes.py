@@ -6,7 +6,7 @@ import xarray as xr
 from cocluster.data.settings import ReadOptions
 from cocluster.decompose.algebra.samples import samples_of, with_samples
 from cocluster.errors import InputError
-from cocluster.tensor import mode_index, mode_names
+from cocluster.tensor import is_in_memory, mode_index, mode_names
 
 
 def in_order(modes: tuple[str, ...], options: ReadOptions) -> tuple[str, ...]:
@@ -30,7 +30,7 @@ def arranged(x: xr.DataArray, options: ReadOptions) -> xr.DataArray:
             raise InputError(f"The mode {mode!r} cannot be called {name!r}: {rival} has that name.")
     if (order := in_order(mode_names(x), options)) != x.dims:
         x = x.transpose(*order)
-        x = x.copy(deep=False, data=np.ascontiguousarray(x.values))
+        x = x.copy(deep=False, data=np.ascontiguousarray(x.values)) if is_in_memory(x.values) else x
     coords = {names[str(name)]: (names[str(coord.dims[0])], coord.values) for name, coord in x.coords.items()}
     renamed = xr.DataArray(x.values, coords, [names[mode] for mode in order], attrs=x.attrs) if new else x
     return with_samples(renamed, samples_of(x))

@@ -10,8 +10,10 @@ from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
-__all__ = ["ENDINGS", "Grid", "Opened", "Sheets", "open_file"]
+__all__ = ["ENDINGS", "Grid", "Opened", "Sheets", "open_file", "open_store", "stays_in_place"]
 
+_NETCDF = ".nc .nc4 .cdf .netcdf"
+_STORES = {".zarr": ("Zarr store", "zarr.open_zarr")}
 # Endings: what such a file is called, and its module, whose reader is named after the entry.
 _READERS = {
     ".xlsx .xlsm .xls .ods": ("workbook", "workbook.open_workbook"),
@@ -19,7 +21,7 @@ _READERS = {
     ".npy": ("NumPy array", "npy.open_npy"),
     ".npz": ("NumPy archive", "npy.open_npz"),
     ".mat": ("MATLAB file", "matlab.open_matlab"),
-    ".nc .nc4 .cdf .netcdf": ("NetCDF file", "netcdf.open_netcdf"),
+    _NETCDF: ("NetCDF file", "netcdf.open_netcdf"),
     ".h5 .hdf5 .hdf .he5": ("HDF5 file", "hdf5.open_hdf5"),
     ".h5ad": ("AnnData file", "h5ad.open_h5ad"),
     ".biom": ("BIOM table", "biom.open_biom"),
@@ -88,9 +90,21 @@ def open_file(path: Path, options: ReadOptions, limits: Limits) -> Opened | None
     return _read(path, ending, seems, options, limits)
 
 
+def open_store(path: Path, options: ReadOptions, limits: Limits) -> Opened | None:
+    """Open a folder if it is a Zarr store."""
+    is_zarr = any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+    return _read(path, ".zarr", None, options, limits) if is_zarr else None
+
+
+def stays_in_place(path: Path, limits: Limits) -> bool:
+    """Tell whether a source is a folder, or an array of a size that is mapped. Neither is copied whole."""
+    is_array = path.suffix.lower() in (".npy", *_NETCDF.split())
+    return path.is_dir() or (is_array and path.stat().st_size > 4 * limits.max_cells)
+
+
 def _read(path: Path, ending: str, seems: str | None, options: ReadOptions, limits: Limits) -> Opened:
     """Run a format's reader. Libraries report damage in errors of every type, and with the file's folder."""
-    kind, target = next(reader for endings, reader in _READERS.items() if ending in endings.split())
+    kind, target = next(reader for endings, reader in (_READERS | _STORES).items() if ending in endings.split())
     module, function = target.split(".")
     reader = getattr(import_module(f"{__name__}.{module}"), function)
     try:

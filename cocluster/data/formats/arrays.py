@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -15,9 +16,13 @@ from cocluster.data.formats.opened import Opened, Shape, check_variable, shapes_
 from cocluster.data.labels import label_notes, numbered_apart
 from cocluster.data.plan import Revision
 from cocluster.data.settings import ReadOptions
+from cocluster.decompose.algebra import streams
+from cocluster.decompose.algebra.slabs import room_on_disk
 from cocluster.errors import InputError, listing
 from cocluster.limits import Limits
 from cocluster.tensor import MAX_ORDER, MIN_ORDER, Floats, shape_text, values_of
+
+PIECE_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +50,18 @@ class Stored:
     invalid : callable
         Marks the cells that the file's attributes rule out, though `load` gives them.
     notes : tuple of str
+    chunks : tuple of int
+        The shape of the pieces in which it is stored, if `load` and `invalid` can be given slices to read.
     """
 
     shape: Shape
     n_bytes: int
-    load: Callable[[], NDArray[Any]]
+    load: Callable[..., NDArray[Any]]
     is_numeric: bool = True
     axes: Callable[[], Sequence[Axis]] = tuple
-    invalid: Callable[[], NDArray[np.bool_] | bool] = bool
+    invalid: Callable[..., NDArray[np.bool_] | bool] = lambda *_: False
     notes: tuple[str, ...] = ()
+    chunks: Shape = ()
 
     @property
     def order(self) -> int:
@@ -82,11 +90,12 @@ def open_arrays(format: str, name: str, arrays: Mapping[str, Stored], options: R
 def load_tensor(
     name: str, array: Stored, options: ReadOptions, limits: Limits, neighbours: Mapping[str, Stored] | None = None
 ) -> xr.DataArray:
-    """Load an array that is within the limits. Vectors among its `neighbours` may label it."""
+    """Load an array that is within the limits, or map it. Vectors among its `neighbours` may label it."""
+    is_mapped = bool(array.chunks) and prod(array.shape) > limits.max_cells
     with naming(name):
         if options.modes and len(options.modes) != len(array.shape):
             raise InputError(f"The array has {len(array.shape)} modes, but {len(options.modes)} names were given.")
-        check_cells(array.shape, limits)
+        check_cells(array.shape, limits, is_mapped)
         values_of(np.broadcast_to(0.0, array.shape))  # checks the order without loading
     limits.check_unpacked(name, array.n_bytes)
     axes, notes = array.axes(), list(array.notes)
@@ -97,13 +106,11 @@ def load_tensor(
     with naming(name):
         own = numbered_apart([axis.name or f"mode {n + 1}" for n, axis in enumerate(axes)])
         order = _order(own, options.modes or ())
-        values = real_values(array.load())
-        if n_invalid := np.count_nonzero(invalid := array.invalid() & ~np.isnan(values)):
-            values = np.where(invalid, np.nan, values)
+        values, n_invalid = _mapped(array, order) if is_mapped else _loaded(array, order)
+        if n_invalid:
             notes.append(
                 Revision(f"Cells that hold the fill value or are not valid are missing: {n_invalid:,} in all.")
             )
-        values = np.ascontiguousarray(values.transpose(order))
     axes = [axes[n] for n in order]
     x = xr.DataArray(values, dims=options.modes or own, attrs={"notes": notes})
     for mode, axis in zip(map(str, x.dims), axes, strict=True):
@@ -115,6 +122,36 @@ def load_tensor(
             x.coords[key] = mode, np.array(as_text(axis.annotations[key]), object)
     check_values(name, values, {str(mode): x[mode].values for mode in x.dims})
     return x
+
+
+def _loaded(array: Stored, order: Sequence[int], *at: tuple[slice, ...]) -> tuple[Floats, int]:
+    """Return the cells, or those `at` some slices, with their modes in `order`; and how many were not valid."""
+    values = real_values(array.load(*at))
+    if n_invalid := np.count_nonzero(invalid := array.invalid(*at) & ~np.isnan(values)):
+        values = np.where(invalid, np.nan, values)
+    return np.ascontiguousarray(values.transpose(order)), int(n_invalid)
+
+
+def _mapped(array: Stored, order: Sequence[int]) -> tuple[Floats, int]:
+    """Return the same as `_loaded`, mapped from the file itself where it holds plain floats, and else from a copy."""
+    corner = array.load((slice(1),) * len(order))
+    real_values(corner)
+    if isinstance(corner, np.memmap) and corner.dtype in (np.float32, np.float64):
+        return np.asarray(array.load()).transpose(order), 0
+    dtype = np.float32 if np.can_cast(corner.dtype, np.float32) else np.float64
+    values, n_invalid = room_on_disk([array.shape[mode] for mode in order], dtype), 0
+    for at in _pieces(array.shape, array.chunks):
+        values[tuple(at[mode] for mode in order)], n = _loaded(array, order, at)
+        n_invalid += n
+    return values, n_invalid
+
+
+def _pieces(shape: Shape, chunks: Shape) -> Iterator[tuple[slice, ...]]:
+    """Cover an array with boxes of whole chunks, so that none is unpacked twice."""
+    box = list(chunks)
+    for mode in reversed(range(len(shape))):
+        box[mode] = min(shape[mode], box[mode] * max(1, PIECE_CELLS // prod(box)))
+    return product(*([slice(at, at + step) for at in range(0, n, step)] for n, step in zip(shape, box, strict=True)))
 
 
 @contextmanager
@@ -150,17 +187,18 @@ def ruled_out(load: Callable[[], NDArray[Any]], attrs: Mapping[Any, Any], fill: 
 
 def check_values(name: str, values: Floats, labels: Mapping[str, Any]) -> None:
     """Refuse an infinity, with its place among the `labels` of each mode, and an array with no value."""
-    if (infinite := np.isinf(values)).any():
-        position = np.unravel_index(infinite.argmax(), values.shape)
+    if streams.count(values, np.isfinite) == values.size:
+        return
+    if position := streams.first(values, np.isinf):
         place = ", ".join(f"{mode} = {labels[mode][int(i)]}" for mode, i in zip(labels, position, strict=True))
         raise InputError(f"{name} has an infinite value at {place}. Use NaN if it is missing.")
-    if np.isnan(values).all():
+    if streams.count(values, np.isnan) == values.size:
         raise InputError(f"Every value in {name} is missing.")
 
 
-def check_cells(shape: Shape, limits: Limits) -> None:
+def check_cells(shape: Shape, limits: Limits, is_mapped: bool = False) -> None:
     """Refuse a shape with too many cells."""
-    limits.check_shape({f"mode {n + 1}": length for n, length in enumerate(shape)})
+    limits.check_shape({f"mode {n + 1}": length for n, length in enumerate(shape)}, is_mapped)
 
 
 def as_text(vector: NDArray[Any]) -> list[str]:

@@ -21,7 +21,7 @@ from cocluster.limits import Limits
 # What NetCDF puts in a cell that was never written, where a variable states no fill value of its own.
 _DEFAULT_FILL = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767, "i4": -2147483647}
 _DEFAULT_FILL |= {"i8": -9223372036854775806, "u2": 65535, "u4": 4294967295, "u8": 18446744073709551614}
-_AS_STORED: dict[str, Any] = dict.fromkeys(
+AS_STORED: dict[str, Any] = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "create_default_indexes"), False
 )
 
@@ -35,19 +35,25 @@ def open_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Opened:
         if signature == b"CDF\x05":
             raise InputError(f"{path.name} is in the CDF-5 format. Save it as NetCDF-4: nccopy -k nc4 old.nc new.nc")
         if signature.startswith(b"CDF"):
-            groups = {"/": xr.open_dataset(path.resolve(), engine="scipy", **_AS_STORED)}
+            groups = {"/": xr.open_dataset(path.resolve(), engine="scipy", **AS_STORED)}
         else:
             with self_contained(path) as file:
                 limits.check_unpacked(path.name, sum(map(n_bytes, data_sets(file).values())))
-            groups = xr.open_groups(stream, engine="h5netcdf", phony_dims="sort", **_AS_STORED)
+            groups = xr.open_groups(stream, engine="h5netcdf", phony_dims="sort", **AS_STORED)
         carried = stack.enter_context(groups.pop(handover.GROUP, xr.Dataset()))
-        decoded = {group: _decode(stack.enter_context(raw)) for group, raw in groups.items()}
-        arrays = {
-            f"{group}/{key}".lstrip("/"): _stored(x, groups[group][key], _inherited(group, decoded), own)
-            for group, own in decoded.items()
-            for key, x in own.data_vars.items()
-        }
-        return handover.restored(open_arrays("NetCDF", path.name, arrays, options, limits), carried)
+        return handover.restored(
+            open_arrays("NetCDF", path.name, variables_of(groups, stack), options, limits), carried
+        )
+
+
+def variables_of(groups: dict[str, xr.Dataset], stack: ExitStack) -> dict[str, Stored]:
+    """Describe the variables of groups that were opened `AS_STORED`. They can be read until the `stack` closes."""
+    decoded = {group: _decode(stack.enter_context(raw)) for group, raw in groups.items()}
+    return {
+        f"{group}/{key}".lstrip("/"): _stored(x, groups[group][key], _inherited(group, decoded), own)
+        for group, own in decoded.items()
+        for key, x in own.data_vars.items()
+    }
 
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:
@@ -62,15 +68,23 @@ def _inherited(group: str, groups: dict[str, xr.Dataset]) -> dict[Any, xr.Variab
 
 
 def _stored(x: xr.DataArray, raw: xr.DataArray, inherited: dict[Any, xr.Variable], group: xr.Dataset) -> Stored:
-    """Describe a variable. Where it states no fill value, NetCDF's own marks the cells that were never written."""
-    fill = None if "_FillValue" in raw.attrs else _DEFAULT_FILL.get(raw.dtype.str[1:])
-    invalid = partial(ruled_out, raw.to_numpy, raw.attrs, fill and raw.dtype.type(fill))
+    """Describe a variable. With no fill value stated, NetCDF's own marks what was never written; not so in Zarr."""
+    fill = None if "_FillValue" in raw.attrs or "chunks" in raw.encoding else _DEFAULT_FILL.get(raw.dtype.str[1:])
+
+    def invalid(at: Any = ...) -> NDArray[np.bool_] | bool:
+        return ruled_out(partial(_cells, raw, at), raw.attrs, fill and raw.dtype.type(fill))
+
     own = {key: v for key, v in inherited.items() if v.ndim == 1 and x.sizes.get(v.dims[0]) == v.size}
     notes = tuple(
         Revision(f"{key!r} is labelled by a group above.") for key in x.dims if key in own and key not in group
     )
     axes = partial(_axes, x, own | dict(group.variables))
-    return Stored(x.shape, x.nbytes, x.to_numpy, x.dtype.kind in "biufc", axes, invalid, notes)
+    chunks = raw.encoding.get("chunksizes") or raw.encoding.get("chunks") or (1,) * x.ndim
+    return Stored(x.shape, x.nbytes, partial(_cells, x), x.dtype.kind in "biufc", axes, invalid, notes, chunks)
+
+
+def _cells(x: xr.DataArray, at: Any = ...) -> NDArray[Any]:
+    return x.variable[at].to_numpy()
 
 
 def _axes(x: xr.DataArray, variables: dict[Any, xr.Variable]) -> list[Axis]:

@@ -1,6 +1,7 @@
 """NumPy's ``.npy`` and ``.npz`` files. Nothing in them is unpickled."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -25,6 +26,10 @@ def open_npy(path: Path, options: ReadOptions, limits: Limits) -> Opened:
         raise InputError(
             f"{path.name} holds Python objects, which are never loaded. "
             "Save it again with numpy.save(name, array.astype(float))."
+        )
+    if prod(array.shape) > limits.max_cells and array.is_numeric:
+        array = replace(
+            array, load=lambda at=...: npy.open_memmap(path.resolve(), "r")[at], chunks=(1,) * len(array.shape)
         )
     return Opened("NumPy", (), None, load_tensor(path.name, array, options, limits))
 

@@ -6,6 +6,7 @@ may be in memory, mapped from a file, or Dask's.
 """
 
 import math
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +16,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cocluster.decompose.algebra.threads import in_parallel, one_thread
-from cocluster.tensor import Floats
+from cocluster.errors import InputError
+from cocluster.tensor import Floats, is_in_memory
 
 CHUNK_CELLS, SLAB_CELLS = 2**17, 2**24
 N_SLABS = 32
@@ -75,11 +77,19 @@ def settled(cells: Any, lead: int) -> Floats:
 
 def room_like(cells: Any, shape: Sequence[int], dtype: Any) -> Floats:
     """Return an empty array for something that is made from `cells`."""
-    base = cells
-    while isinstance(base, np.ndarray) and not isinstance(base, np.memmap):
-        base = base.base
-    if base is None or math.prod(shape) <= HELD_CELLS:
-        return np.empty(shape, dtype)
+    return (
+        np.empty(shape, dtype) if is_in_memory(cells) or math.prod(shape) <= HELD_CELLS else room_on_disk(shape, dtype)
+    )
+
+
+def room_on_disk(shape: Sequence[int], dtype: Any) -> Floats:
+    """Return an empty array in a temporary file. A full disk would end the process, so there must be room for it."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    if n_bytes > (free := shutil.disk_usage(tempfile.gettempdir()).free):
+        raise InputError(
+            f"A working copy of the tensor takes {n_bytes / 1e9:.3g} GB, and the temporary folder has "
+            f"{free / 1e9:.3g} GB free. Make room, or set TMPDIR to a folder on a larger disk."
+        )
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=tuple(shape)))
 

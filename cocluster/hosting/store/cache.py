@@ -11,10 +11,12 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
+from itertools import permutations
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import diskcache
 import numpy as np
@@ -26,7 +28,7 @@ from cocluster.errors import DiskFullError
 from cocluster.hosting.config import Config
 from cocluster.hosting.store import disk
 from cocluster.options import Options
-from cocluster.tensor import Floats
+from cocluster.tensor import Floats, mapping_of
 
 _VERSION = version("cocluster")
 _WRITING_SECONDS = 10
@@ -85,9 +87,11 @@ class Cache:
                 return None
             layouts, description, design = header
             # A tensor whose samples were evicted would give another fit, so it counts as evicted too.
-            if any(f"{key}.{part}" not in cache for part in layouts):
+            if any(
+                f"{key}.{part}" not in cache for part, layout in layouts.items() if not isinstance(layout, _InPlace)
+            ):
                 return None
-            arrays = {part: self._mapped(cache.read(f"{key}.{part}"), *layout) for part, layout in layouts.items()}
+            arrays = {part: self._array(cache, f"{key}.{part}", layout) for part, layout in layouts.items()}
             x = xr.DataArray(arrays["cells"], **description)
             return with_samples(x, Samples(values=arrays["samples"], **design)) if design else x
 
@@ -98,12 +102,16 @@ class Cache:
         self._use(_sweep)
         samples = samples_of(x)
         arrays = {"cells": x.values} | ({"samples": samples.values} if samples else {})
+        layouts: dict[str, Any] = {}
+        if in_place := _InPlace.of(x.values):
+            layouts["cells"] = in_place
+            del arrays["cells"]
         n_bytes = sum(array.nbytes for array in arrays.values())
         if n_bytes > self._config.cache_bytes:
             return
         # A small tensor may use the reserve, so that saved analyses still open on a nearly full disk.
         disk.require_room(self._config, n_bytes, min(n_bytes, self._config.min_free_bytes))
-        layouts = {part: (a.dtype, a.shape, self._put_array(f"{key}.{part}", a, data)) for part, a in arrays.items()}
+        layouts |= {part: (a.dtype, a.shape, self._put_array(f"{key}.{part}", a, data)) for part, a in arrays.items()}
         coords = {name: (coord.dims, coord.values) for name, coord in x.coords.items()}
         description = {"coords": coords, "dims": x.dims, "name": x.name, "attrs": x.attrs}
         design = samples and {"mode": samples.mode, "columns": samples.columns, "names": samples.names}
@@ -115,11 +123,19 @@ class Cache:
         self._use(lambda cache: cache.set(key, _Reader(cells), read=True, tag=data, retry=True))
         return xxhash.xxh3_64_digest(cells)
 
-    def _mapped(self, file: IO[bytes], dtype: np.dtype, shape: tuple[int, ...], checksum: bytes) -> Floats:
-        mapping = _Mapping(file)
+    def _array(self, cache: diskcache.Cache, key: str, layout: "_InPlace | tuple[Any, Any, bytes]") -> Floats:
+        if isinstance(layout, _InPlace):
+            mapping = _Mapping(layout.path.open("rb"))
+            if mapping.stamp != layout.stamp:
+                raise ValueError
+            return self._watched(np.load(layout.path, "r"), mapping).transpose(layout.modes)
+        dtype, shape, checksum = layout
+        mapping = _Mapping(file := cache.read(key))
         if _checksum(file.name, mapping.stamp) != checksum:
             raise ValueError
-        cells: Any = np.memmap(file, dtype, "r", shape=shape)
+        return self._watched(np.memmap(file, dtype, "r", shape=shape), mapping)
+
+    def _watched(self, cells: Any, mapping: "_Mapping") -> Floats:
         cells.mapping = mapping  # which therefore lasts as long as any view of the cells
         with self._lock:
             self._mappings.add(mapping)
@@ -193,6 +209,25 @@ def _sweep(cache: diskcache.Cache) -> None:
         with suppress(FileNotFoundError, PermissionError):
             if time.time() - path.stat().st_mtime > _WRITING_SECONDS:
                 path.unlink()
+
+
+@dataclass(frozen=True)
+class _InPlace:
+    """Cells that are all of a .npy file, with its `modes` in some order, and so need no copy."""
+
+    path: Path
+    stamp: tuple[int, int]
+    modes: tuple[int, ...]
+
+    @classmethod
+    def of(cls, cells: Floats) -> Self | None:
+        whole = mapping_of(cells)
+        if whole is None or (path := Path(whole.filename or "")).suffix.lower() != ".npy" or not path.exists():
+            return None
+        for modes in permutations(range(whole.ndim)):
+            if whole.transpose(modes).__array_interface__ == cells.__array_interface__:
+                return cls(path, _Mapping(path.open("rb")).stamp, modes)
+        return None
 
 
 class _Mapping:

@@ -74,6 +74,12 @@ class Library:
         self._mark("files", key)
         return key
 
+    def add_link(self, path: Path) -> str:
+        """Keep a file or a folder where it is, and return its key."""
+        key = self._uploads.link(path)
+        self._mark("files", key)
+        return key
+
     def add_folder(self, folder: Path) -> str:
         """Keep on trial the file that has arrived in a folder, and return its key."""
         key = disk.new_key()
@@ -221,7 +227,8 @@ class Library:
     def _stored_bytes(self) -> int:
         documents = [self._place("analyses", name) for name in self._marks("analyses")]
         documents += map(self._links.path, self._marks("made"))
-        written = sum(_blocks(disk.size_of(path)) for path in documents) + sum(map(disk.size_of, self.files().values()))
+        files = [path for key, path in self.files().items() if not self._uploads.is_linked(key)]
+        written = sum(_blocks(disk.size_of(path)) for path in documents) + sum(map(disk.size_of, files))
         return written + self._store.held_bytes({*map(self._holder, documents)})
 
     def _remove(self, path: Path, kind: type[Analysis | Link]) -> None:

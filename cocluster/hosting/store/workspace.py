@@ -247,7 +247,7 @@ class Workspace:
 
     def _inspect(self, recipe: Recipe) -> Inspection:
         """Read an upload. A recipe names its side files by their keys, never by a path."""
-        paths = {key: self.uploads.path(key) for key in recipe.files}
+        paths = {key: self.uploads.unchanged(key) for key in recipe.files}
         return inspect_file(paths[recipe.data], with_side_files(recipe.reading, paths), self.config)
 
     def _lend(self, token: str) -> tuple[Analysis, xr.DataArray]:
