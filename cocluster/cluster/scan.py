@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cocluster.cluster.boxes import ratio
+from cocluster.cluster.boxes import Flags, ratio
 from cocluster.cluster.holes import Holes, distinct_rows
 from cocluster.cluster.moments import Moments
 from cocluster.cluster.partition import Partition
@@ -90,12 +90,12 @@ class Scan:
     def _cluster(self, cells: Any, at: Ints, rows: Ints, derive: Derive) -> _Tally:
         """Sum around the means of a few rows, and again if some block has none of its observed cells among those."""
 
-        def tally(some: slice, shift: Floats) -> tuple[_Tally, Floats, Floats]:
+        def tally(some: slice, shift: Floats) -> tuple[_Tally, Floats, Flags]:
             work = partial(self._sums, derive, rows[some], np.repeat(shift, self.widths, axis=1))
             by_row, (sums, squares, counts, missing, derived) = scanned_at(cells, at[some], work, _LEAST_ROWS)
             found = _Tally(shift, by_row[:, 1:], sums, squares, by_row[:, 0], counts, np.vstack(missing), derived)
             count = self._by_block(counts)
-            return found, shift + ratio(self._by_block(sums), count[None].repeat(len(sums), 0)), count > 0
+            return found, shift + ratio(self._by_block(sums), count), count > 0
 
         _, shift, is_sampled = tally(slice(None, None, -(-len(rows) // _SAMPLED_ROWS)), np.zeros((1, len(self.widths))))
         found, mean, is_observed = tally(slice(None), shift)

@@ -102,7 +102,9 @@ def _is_on_cluster(cells: Any) -> bool:
 def _tasks(cells: Any, slabs: Sequence[slice], of_slab: Callable[[Floats, slice], Any]) -> list[Any]:
     from dask import delayed
 
-    blocks = cells.rechunk((tuple(slab.stop - slab.start for slab in slabs), *cells.shape[1:])).to_delayed().ravel()
+    heights = tuple(slab.stop - slab.start for slab in slabs)
+    # Dask's other method buffers hundreds of megabytes that a worker cannot spill.
+    blocks = cells.rechunk((heights, *cells.shape[1:]), method="tasks").to_delayed().ravel()
     shared = delayed(of_slab, traverse=False)  # sent once, not with every slab
     return [delayed(_on_worker)(shared, block, slab) for block, slab in zip(blocks, slabs, strict=True)]
 
