@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-SUITES = ("fit", "noise", "clustering", "page", "reading", "cells", "cp", "maps", "robust", "features", "load")
+SUITES = ("fit", "noise", "clustering", "page", "reading", "cells", "cp", "maps", "robust", "features", "load", "large")
 
 sys.stdout.write(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
 for suite in sys.argv[1:] or SUITES:

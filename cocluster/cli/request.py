@@ -10,6 +10,7 @@ from cocluster.analysis.results import Results
 from cocluster.analysis.settings import Analysis, Recipe
 from cocluster.cli.flags import given_for
 from cocluster.cluster.settings import LayerSettings
+from cocluster.data.formats import is_store
 from cocluster.data.formats.archive import packed
 from cocluster.errors import InputError
 from cocluster.export import bundle, saved
@@ -30,7 +31,7 @@ def requested(file: Path, flags: dict[str, Any]) -> Iterator[tuple[Analysis, dic
             analysis = bundle.unpack(file, uploads.add, Limits(), results_of=lambda _: results)
             files = {key: uploads.path(key) for key in saved.roles(analysis)}
         else:
-            is_several = file.is_dir() and file.suffix.lower() != ".zarr"
+            is_several = file.is_dir() and not is_store(file)
             data = packed(file.resolve(), Path(folder), Limits()) if is_several else file
             analysis, files = Analysis.start(Recipe.start("data")), {"data": data}
         analysis = analysis.replace(title=analysis.title or file.name[:200])

@@ -51,7 +51,8 @@ def read_tensor(
     Parameters
     ----------
     path : str, path, DataFrame or AnnData
-        A path is that of a file, or of a folder with a file a slice or with 10x Genomics' three.
+        A path is that of a file, a Zarr store, or a folder with a file a slice or with 10x Genomics' three.
+        An array that is past the limit on cells in memory is mapped from the disk.
     modes : sequence of str, optional
         What indexes the tensor, in order: columns of the table, of the sample sheet or of the file's own sample
         metadata. Other names go to the modes that the file leaves unnamed, such as an array's.

@@ -10,7 +10,7 @@ from cocluster.data.settings import ReadOptions
 from cocluster.errors import InputError
 from cocluster.limits import Limits
 
-__all__ = ["ENDINGS", "Grid", "Opened", "Sheets", "open_file", "open_store", "stays_in_place"]
+__all__ = ["ENDINGS", "Grid", "Opened", "Sheets", "is_store", "open_file", "open_store", "stays_in_place"]
 
 _NETCDF = ".nc .nc4 .cdf .netcdf"
 _STORES = {".zarr": ("Zarr store", "zarr.open_zarr")}
@@ -90,10 +90,14 @@ def open_file(path: Path, options: ReadOptions, limits: Limits) -> Opened | None
     return _read(path, ending, seems, options, limits)
 
 
-def open_store(path: Path, options: ReadOptions, limits: Limits) -> Opened | None:
-    """Open a folder if it is a Zarr store."""
-    is_zarr = any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
-    return _read(path, ".zarr", None, options, limits) if is_zarr else None
+def is_store(path: Path) -> bool:
+    """Tell whether a path is a Zarr store."""
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def open_store(path: Path, options: ReadOptions, limits: Limits) -> Opened:
+    """Open a Zarr store."""
+    return _read(path, ".zarr", None, options, limits)
 
 
 def stays_in_place(path: Path, limits: Limits) -> bool:

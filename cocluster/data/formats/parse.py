@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from cocluster.data.formats import open_file, open_store
+from cocluster.data.formats import is_store, open_file, open_store
 from cocluster.data.formats.archive import files_in, short_names, unpack
 from cocluster.data.formats.frames import pandas_table, polars_table
 from cocluster.data.formats.opened import Content, Opened, Slices, check_variable
@@ -40,8 +40,8 @@ def parse(source: Any, options: ReadOptions, limits: Limits, scratch: ExitStack,
     if not isinstance(source, str | PathLike):
         raise InputError(f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or an AnnData.")
     path = folder = Path(source)
-    if path.is_dir() and (store := open_store(path, options, limits)):
-        return store
+    if is_store(path):
+        return open_store(path, options, limits)
     if path.suffix.lower() == ".zip":
         unpack(path, folder := Path(scratch.enter_context(TemporaryDirectory())), limits)
     if folder.is_dir():
