@@ -33,21 +33,25 @@ class Bar:
     Data that still holds the later layers gives no less than data without them, so its fits go on serving.
     """
 
-    power: int = 2
-    """A layer that beats the fits by a factor of k needs 1 / k ** power as many."""
+    is_dealt: bool = False
+    """Whether the scrambled data are a few samples dealt afresh. Their fits differ widely, so more are needed. And a
+    strong effect leaves a faint copy of itself in them, which is a large share of very little, so each excess counts by
+    what its layer explains in units of the replicates' noise."""
     excesses: list[float] = field(default_factory=list)
     refused: list[float] = field(default_factory=list)
 
     def ratio(self, layer: Evidence, excesses: list[float] | None = None) -> float:
         """Return a layer's likelihood ratio over the least that would pass."""
-        return layer.statistic / (
-            MARGIN * (layer.price + max([0.0, *(self.excesses if excesses is None else excesses)]))
-        )
+        most = max([0.0, *(self.excesses if excesses is None else excesses)])
+        return layer.statistic / (MARGIN * (layer.price + most * self._rate(layer)))
 
     def is_cleared(self, layer: Evidence, excesses: list[float] | None = None) -> bool:
         """Whether a layer stands far enough above the fits so far to need no more."""
         excesses = self.excesses if excesses is None else excesses
-        return self.ratio(layer, excesses) ** self.power * min(len(excesses), N_NULLS) >= N_NULLS
+        return self.ratio(layer, excesses) ** (1 if self.is_dealt else 2) * min(len(excesses), N_NULLS) >= N_NULLS
+
+    def _rate(self, layer: Evidence) -> float:
+        return layer.statistic / layer.gain if self.is_dealt and layer.statistic > 0 else 1.0
 
     def admits(self, layer: Evidence, nulls: Iterator[Evidence]) -> bool:
         """Draw as many `nulls` as it takes to decide."""
@@ -57,7 +61,8 @@ class Bar:
                 if self.is_cleared(layer, excesses):
                     self.excesses = excesses
                     return True
-            own.append(next(nulls).excess)
+            null = next(nulls)
+            own.append(null.excess / self._rate(null))
         self.refused = own
         return False
 

@@ -58,8 +58,7 @@ def tested(
     order = [lead, *(mode for mode in range(len(rules)) if mode != lead)]
     table = _table(by_row, samples, offset, unit)
     scaled = [r if isinstance(r.bandwidth, str) else replace(r, bandwidth=r.bandwidth / unit) for r in rules]
-    # A few samples dealt afresh give fits that differ widely, where many cells give fits that hardly differ.
-    learner = Learner(table, tuple(scaled[mode] for mode in order), settings, Bar(1 if table.replicates else 2))
+    learner = Learner(table, tuple(scaled[mode] for mode in order), settings, Bar(table.replicates is not None))
     learnt = learner.run(settings.most_layers - bool(offset), progress)
     if np.median(learnt.spread.rows) < FAINTEST and not samples:
         descent = Descent(data, rules, settings.max_iter)

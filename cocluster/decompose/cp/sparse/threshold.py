@@ -135,6 +135,7 @@ class Evidence:
 
     statistic: float
     price: float
+    gain: float
     rounds: int | None = None
     """The rounds of starts that the search for it took."""
 
@@ -157,4 +158,4 @@ def evidence(loadings: Sequence[Floats], gain: float, residual: float, n_cells: 
     supports = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for n, k in kept)
     reach = sum(math.sqrt(k) for _, k in kept) + (len(kept) < 3)
     chance = reach**2 + 2 * (supports - math.log(FALSE_ALARM))
-    return Evidence(max(freedom, 0) * math.log1p(max(gain, 0.0) / residual), chance)
+    return Evidence(max(freedom, 0) * math.log1p(max(gain, 0.0) / residual), chance, gain)

@@ -199,3 +199,13 @@ def test_mcf10a_has_a_layer_for_ifng_with_irf_1_and_its_shares_fall(shared_data)
 def test_where_signal_dwarfs_noise_the_fit_explains_as_much_as_under_equal_noise(shared_data, file, options):
     x = cocluster.read_tensor(shared_data / file, **options)
     assert sparse_cp(x, 8).cpv[-1] > sparse_cp(x, 8, noise="equal").cpv[-1] - 0.02
+
+
+@pytest.mark.parametrize("top", [500, 3000])
+def test_effects_that_fill_the_most_variable_genes_do_not_raise_their_own_bar(shared_data, tmp_path, top):
+    real, shuffled = (cocluster.preprocess(mouse(shared_data, tmp_path, null), top={0: top}) for null in ("", "sheet"))
+    for seed in range(3):
+        model = sparse_cp(real, "auto", random_state=seed)
+        assert model.n_layers >= 2
+        assert "Xist" in real[real.dims[0]].values[np.abs(model.factors[0]).argmax(axis=0)]
+        assert not sparse_cp(shuffled, "auto", random_state=seed).weights.any()
