@@ -157,6 +157,14 @@ def within(n_bytes):
         tracemalloc.stop()
 
 
+def test_the_slabs_sums_are_not_all_held_at_once(monkeypatch):
+    monkeypatch.setattr(threads, "n_cores", lambda: 1)
+    cells = np.broadcast_to(1.0, (slabs.N_SLABS, slabs.CHUNK_CELLS))
+    with within(8 * cells[0].nbytes):
+        _, (total,) = slabs.scanned(cells, lambda chunk, _: (None, (chunk.sum(axis=0),)))
+    assert (total == len(cells)).all()
+
+
 @pytest.mark.parametrize("ending", [".npy", ".nc"])
 def test_from_a_file_to_coclusters_in_a_part_of_its_size(ending, small_limits, tmp_path, monkeypatch):
     x = labelled_screen((4000, 200, 20))

@@ -9,6 +9,7 @@ import math
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -44,7 +45,9 @@ def scanned(cells: Any, work: Work, least_rows: int = 1) -> tuple[Floats, Sums]:
         return _joined(dask.compute(*_tasks(cells, slabs, partial(_scan, work, step))))
     if step >= len(cells):
         return work(np.asarray(cells), slabs[0])
-    return _joined(in_parallel(lambda slab: _scan(work, step, np.asarray(cells[slab]), slab), slabs))
+    total = _Total()
+    in_parallel(lambda n: total.add(n, _scan(work, step, np.asarray(cells[slabs[n]]), slabs[n])), range(len(slabs)))
+    return total.joined()
 
 
 def derived(cells: Any, make: Make, dtype: Any = np.float32) -> Floats:
@@ -140,8 +143,27 @@ def _chunks(rows: slice, step: int) -> Iterator[tuple[slice, slice]]:
 
 
 def _joined(parts: Iterable[tuple[Any, Sums]]) -> tuple[Any, Sums]:
-    by_row, total = list[Any](), tuple[Any, ...]()
-    for rows, sums in parts:
-        total = tuple(a + b for a, b in zip(total, sums, strict=True)) if by_row else sums
-        by_row.append(rows)
-    return by_row[0] if by_row[0] is None or len(by_row) == 1 else np.concatenate(by_row), total
+    total = _Total()
+    for n, part in enumerate(parts):
+        total.add(n, part)
+    return total.joined()
+
+
+class _Total:
+    """Adds up numbered parts in their order, each as soon as it can be, so that few are held at once."""
+
+    def __init__(self) -> None:
+        self._by_row, self._sums = list[Any](), tuple[Any, ...]()
+        self._early, self._lock = dict[int, tuple[Any, Sums]](), threading.Lock()
+
+    def add(self, n: int, part: tuple[Any, Sums]) -> None:
+        with self._lock:
+            self._early[n] = part
+            while len(self._by_row) in self._early:
+                rows, sums = self._early.pop(len(self._by_row))
+                self._sums = tuple(a + b for a, b in zip(self._sums, sums, strict=True)) if self._by_row else sums
+                self._by_row.append(rows)
+
+    def joined(self) -> tuple[Any, Sums]:
+        first = self._by_row[0]
+        return first if first is None or len(self._by_row) == 1 else np.concatenate(self._by_row), self._sums
