@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import tracemalloc
-from contextlib import contextmanager
 
 import dask.array as da
 import numcodecs
@@ -26,6 +24,7 @@ from cocluster.limits import Limits
 from cocluster.prepare.suggest import suggest
 from cocluster.tensor import is_in_memory, mapping_of
 from tests.large import MODES, STEPS, labelled_screen, save
+from tests.memory import at_most
 
 
 @pytest.fixture
@@ -147,20 +146,10 @@ def test_a_cut_and_its_picture_are_the_same_on_any_threads_and_from_any_source(x
         np.testing.assert_allclose(found[2], expected[2], rtol=1e-12)
 
 
-@contextmanager
-def within(n_bytes):
-    tracemalloc.start()
-    try:
-        yield
-        assert tracemalloc.get_traced_memory()[1] < n_bytes
-    finally:
-        tracemalloc.stop()
-
-
 def test_the_slabs_sums_are_not_all_held_at_once(monkeypatch):
     monkeypatch.setattr(threads, "n_cores", lambda: 1)
     cells = np.broadcast_to(1.0, (slabs.N_SLABS, slabs.CHUNK_CELLS))
-    with within(8 * cells[0].nbytes):
+    with at_most(8 * cells[0].nbytes):
         _, (total,) = slabs.scanned(cells, lambda chunk, _: (None, (chunk.sum(axis=0),)))
     assert (total == len(cells)).all()
 
@@ -175,7 +164,7 @@ def test_from_a_file_to_coclusters_in_a_part_of_its_size(ending, small_limits, t
     monkeypatch.setattr(starts, "SAMPLE_CELLS", x.size // 64)
     monkeypatch.setattr(threads, "n_cores", lambda: 2)
     read_tensor(path)  # the imports are not counted
-    with within(x.nbytes / 2):
+    with at_most(x.nbytes / 2):
         read = read_tensor(path, modes=MODES)
         suggest(read)
         prepared = preprocess(read, drop={"drug": "2"}, center="drug", scale="line")

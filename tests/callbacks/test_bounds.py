@@ -1,8 +1,6 @@
 """What one visitor sends costs the server no more than it should, and what is of no use is not kept."""
 
 import gzip
-import tracemalloc
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -11,18 +9,9 @@ import pytest
 from callbacks.screens import _SCREENS
 from cocluster.hosting.store import workspace
 from cocluster.hosting.store.workspace import Workspace
+from tests.memory import at_most
 
 SETS = b"A\tna\tS\tRBD\n"
-
-
-@contextmanager
-def at_most(n_bytes):
-    tracemalloc.start()
-    try:
-        yield
-        assert tracemalloc.get_traced_memory()[1] < n_bytes
-    finally:
-        tracemalloc.stop()
 
 
 def with_settings(client, **settings):
