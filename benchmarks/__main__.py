@@ -1,13 +1,15 @@
-"""Runs the suites named, or all, and prints a Markdown table for each."""
+"""Runs the suites named, or the usual ones, and prints a Markdown table for each."""
 
 import importlib
-import os
 import platform
 import sys
 
-SUITES = ("fit", "noise", "clustering", "page", "reading", "cells", "cp", "maps", "robust", "features", "load", "large")
+from cocluster.cores import n_cores
 
-sys.stdout.write(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+SUITES = ("fit", "noise", "clustering", "page", "reading", "cp", "maps", "robust", "features", "load")
+"""`cells` needs scanpy and `large` 18 GB of disk, so they run only when named."""
+
+sys.stdout.write(f"{platform.machine()}, {n_cores()} cores, Python {platform.python_version()}\n")
 for suite in sys.argv[1:] or SUITES:
     module = importlib.import_module(f"benchmarks.{suite}")
     headings = getattr(module, "HEADINGS", ("Case", "cocluster", "Beside", "Result"))

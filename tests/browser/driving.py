@@ -98,9 +98,15 @@ class Analyst:
         self.page = self.context.new_page()
         self.page.set_default_timeout(15_000)
         self.errors, self.requests = [], []
-        self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        self.page.on("console", self._heard)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request))
+
+    def _heard(self, message):
+        # A test may end its server while the page is still fetching.
+        is_cut_off = "net::ERR_CONNECTION_" in message.text and self.server.process.poll() is not None
+        if message.type == "error" and not is_cut_off:
+            self.errors.append(message.text)
 
     def open(self, query=""):
         self.page.goto(self.server.url + query)

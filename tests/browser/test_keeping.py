@@ -68,7 +68,9 @@ def test_the_exported_script_gives_the_members_on_the_page(analyst, tmp_path):
     work_on(analyst.open("?example=covid"))
     on_page = {row["sample"] for row in analyst.rows("members")}
     subprocess.run([sys.executable, analyst.download("reproduce.py", tmp_path)], cwd=tmp_path, check=True)
-    members = pd.read_csv(tmp_path / "members.csv").query("layer == 2 and cocluster == 2 and mode == 'sample'")
+    selected = f"layer == 2 and cocluster == {analyst.count} and mode == 'sample'"
+    members = pd.read_csv(tmp_path / "members.csv").query(selected)
+    assert on_page
     assert set(members["label"]) == on_page
 
 
