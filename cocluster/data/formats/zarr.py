@@ -21,7 +21,7 @@ def open_zarr(path: Path, options: ReadOptions, limits: Limits) -> Opened:
     try:
         import zarr
     except ModuleNotFoundError:
-        raise InputError(f'{path.name} is a Zarr store. To read it, pip install "cocluster[dask]".') from None
+        raise InputError(f'{path.name} is a Zarr store. To read it, run pip install ".[dask]" in the clone.') from None
 
     _check_codecs(path)
     if isinstance(root := zarr.open(path, mode="r"), zarr.Array):

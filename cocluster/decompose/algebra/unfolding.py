@@ -1,27 +1,19 @@
 """Products of a tensor with loadings, over its observed cells and without a copy of it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial, reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from cocluster.decompose.algebra import slabs
+from cocluster.decompose.algebra.products import MIN_ROWS, Ready, converted, left_product, observed_sums, right_product
 from cocluster.errors import InputError
 from cocluster.tensor import Floats, Ints
 
-Index: TypeAlias = slice | Ints
-Ready: TypeAlias = Callable[[Floats], Floats] | None
-
 ROUNDING = 1e-13
 """Relative differences below this are rounding."""
-
-FEW_VECTORS = 6
-"""Up to this many, BLAS multiplies a cached chunk by one vector after another faster than by all as a matrix."""
-
-MIN_ROWS = 64
-"""Rows too long for this many to fit in a chunk are cut into strips."""
 
 KEPT_CELLS = 2**20
 """A tensor up to this size is converted and masked once, not on every pass."""
@@ -33,12 +25,6 @@ def khatri_rao(factors: Sequence[Floats]) -> Floats:
     for factor in factors[1:]:
         product = (product[:, None] * factor).reshape(len(product) * len(factor), factor.shape[1])
     return product
-
-
-def zero_filled(values: Floats) -> Floats:
-    """Return a copy with 0 for NaN. Having no branch, this is quicker than `np.where` on scattered gaps."""
-    bits = values.view(f"i{values.itemsize}")
-    return (bits * (values == values)).view(values.dtype)
 
 
 class Unfolding:
@@ -188,13 +174,13 @@ class Unfolding:
         matrix, ready = self._source(mask)
         # Picking out columns saves no reading, only converting and masking.
         columns = _in_use(other) if ready else None
-        work = partial(_right, np.ascontiguousarray(other.T, self.dtype), rows, columns, ready)
+        work = partial(right_product, np.ascontiguousarray(other.T, self.dtype), rows, columns, ready)
         return np.asfortranarray(slabs.scanned(matrix, work, MIN_ROWS)[0], other.dtype)
 
     def _left_product(self, other: Floats, mask: bool) -> Floats:
         """Multiply the transposed matrix by `other`."""
         matrix, ready = self._source(mask)
-        work = partial(_left, other.astype(self.dtype, copy=False), _in_use(other), ready, other.dtype)
+        work = partial(left_product, other.astype(self.dtype, copy=False), _in_use(other), ready, other.dtype)
         return slabs.scanned(matrix, work, MIN_ROWS)[1][0].T
 
     def _source(self, mask: bool) -> tuple[Floats, Ready]:
@@ -202,7 +188,7 @@ class Unfolding:
         if mask in self._kept:
             return self._kept[mask], None
         matrix, is_holed = (self._observed, False) if mask else (self._matrix, self.has_missing)
-        ready = partial(_converted, self.dtype, is_holed) if is_holed or matrix.dtype != self.dtype else None
+        ready = partial(converted, self.dtype, is_holed) if is_holed or matrix.dtype != self.dtype else None
         if ready and matrix.size <= KEPT_CELLS:
             return self._kept.setdefault(mask, ready(np.asarray(matrix))), None
         return matrix, ready
@@ -224,58 +210,6 @@ class Unfolding:
         modes = self._sides[side]
         by_index = (sums[0] if side else by_row).astype(np.float64).reshape([self.shape[m] for m in modes])
         return np.einsum(by_index, modes, [self.lead]), n_observed
-
-
-def observed_sums(
-    add: Callable[[Floats], Floats], is_by_row: bool, chunk: Floats, _: slice
-) -> tuple[Floats | None, slabs.Sums]:
-    """Count a chunk's observed cells, and have them added up along the rows or down the columns."""
-    sums, n_observed = add(chunk), chunk.size
-    if np.isnan(sums).any():
-        sums, n_observed = add(zero_filled(chunk)), int(np.count_nonzero(chunk == chunk))
-    return (sums, (n_observed,)) if is_by_row else (None, (n_observed, sums))
-
-
-def _converted(dtype: type[np.floating], has_missing: bool, block: Floats) -> Floats:
-    return (zero_filled(block) if has_missing else block).astype(dtype, copy=False)
-
-
-def _strips(chunk: Floats) -> list[slice]:
-    span = max(slabs.CHUNK_CELLS // min(len(chunk), MIN_ROWS), 1)
-    return [slice(left, left + span) for left in range(0, chunk.shape[1], span)]
-
-
-def _among(indices: Ints | None, run: slice) -> tuple[Index, Index]:
-    """Return those of some sorted indices that lie in a run, counted from its start and from 0. None is all."""
-    if indices is None:
-        return slice(None), run
-    inside = indices[slice(*indices.searchsorted([run.start, run.stop]))]
-    return inside - run.start, inside
-
-
-def _right(
-    vectors: Floats, used: Ints | None, columns: Ints | None, ready: Ready, chunk: Floats, rows: slice
-) -> tuple[Floats, slabs.Sums]:
-    product, (down, _) = np.zeros((len(vectors), len(chunk)), vectors.dtype), _among(used, rows)
-    for strip in _strips(chunk):
-        picked, across = _among(columns, strip)
-        block = chunk[down, strip] if isinstance(picked, slice) else chunk[down, strip].take(picked, 1, mode="wrap")
-        product[:, down] += _times(ready(block) if ready else block, np.ascontiguousarray(vectors[:, across]))
-    return product.T, ()
-
-
-def _left(
-    other: Floats, used: Ints | None, ready: Ready, dtype: np.dtype, chunk: Floats, rows: slice
-) -> tuple[None, slabs.Sums]:
-    down, at = _among(used, rows)
-    blocks = (chunk[down, strip] for strip in _strips(chunk))
-    parts = [_times((ready(block) if ready else block).T, other[at].T) for block in blocks]
-    return None, (np.concatenate(parts, axis=1, dtype=dtype),)
-
-
-def _times(block: Floats, vectors: Floats) -> Floats:
-    """Multiply an (I, J) block by (R, J) vectors, which gives (R, I)."""
-    return np.matvec(block, vectors) if len(vectors) <= FEW_VECTORS else vectors @ block.T
 
 
 def _inner(factor: Floats) -> Floats:

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from cocluster.decompose.algebra import slabs
-from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao, observed_sums
+from cocluster.decompose.algebra.products import observed_sums
+from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao
 from cocluster.tensor import Floats, Ints
 
 SINGLE_CELLS = 2**20

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorly.tenalg import multi_mode_dot
 
-from cocluster.decompose.algebra import slabs
+from cocluster.decompose.algebra import products, slabs
 from cocluster.decompose.algebra import unfolding as contract
 from cocluster.decompose.algebra.unfolding import Unfolding
 from cocluster.decompose.cp.variance import cumulative_variance
@@ -30,7 +30,8 @@ def test_products_agree_with_sums_over_the_observed_cells(shape, seed, missing, 
         if in_blocks:
             patch.setattr(slabs, "CHUNK_CELLS", 7)
             patch.setattr(slabs, "N_SLABS", 3)
-            patch.setattr(contract, "MIN_ROWS", 2)
+            for module in (contract, products):
+                patch.setattr(module, "MIN_ROWS", 2)
             patch.setattr(contract, "KEPT_CELLS", 0)
         data = Unfolding(x)
         assert data.n_observed == observed.sum()

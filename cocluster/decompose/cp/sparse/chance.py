@@ -8,8 +8,9 @@ from itertools import count
 
 import numpy as np
 
+from cocluster.decompose.algebra.products import zero_filled
 from cocluster.decompose.algebra.slabs import Sums, derived, scanned
-from cocluster.decompose.algebra.unfolding import khatri_rao, zero_filled
+from cocluster.decompose.algebra.unfolding import khatri_rao
 from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.sparse.scales import Fitted, Replicates, Table, sampled, spread_of

@@ -10,8 +10,9 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse, special
 
+from cocluster.decompose.algebra.products import zero_filled
 from cocluster.decompose.algebra.slabs import Sums, derived, scanned
-from cocluster.decompose.algebra.unfolding import khatri_rao, zero_filled
+from cocluster.decompose.algebra.unfolding import khatri_rao
 from cocluster.decompose.algebra.weighted import Weighted
 from cocluster.decompose.cp.layers import Layers
 from cocluster.tensor import Floats, Ints

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao, zero_filled
+from cocluster.decompose.algebra.products import zero_filled
+from cocluster.decompose.algebra.unfolding import Unfolding, khatri_rao
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.sparse.descent import WORKING_CELLS, Fit
 from cocluster.decompose.cp.sparse.threshold import evidence, soft_threshold

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from cocluster.decompose.algebra.products import zero_filled
 from cocluster.decompose.algebra.samples import Samples
 from cocluster.decompose.algebra.slabs import Sums, derived, scanned
-from cocluster.decompose.algebra.unfolding import ROUNDING, Unfolding, khatri_rao, zero_filled
+from cocluster.decompose.algebra.unfolding import ROUNDING, Unfolding, khatri_rao
 from cocluster.decompose.cp.assemble import assembled, canonical
 from cocluster.decompose.cp.layers import Layers
 from cocluster.decompose.cp.model import CPModel
