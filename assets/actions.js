@@ -5,16 +5,19 @@ window.cocluster = (() => {
   const tell = (name, detail) => document.dispatchEvent(new CustomEvent(`cocluster:${name}`, { detail }));
   // These are not somebody's edits, so no earlier failure makes them void.
   const isStanding = ({ action }) => ["job_ended", "cancel", "visit"].includes(action[0]);
+  const REST_MS = 250;
   let queue = [];
   let inFlight = null;
   let sent = 0;
   let dragging = false;
   let owesRelease = false;
   let alerted = false;
+  let resting = null; // the timer that, in a drag, lets the rest of the page catch up
   let run = null; // the job that Dash is following
 
-  function flush() {
-    if (inFlight || !(queue.length || (owesRelease && !dragging))) return;
+  function flush(hasRested) {
+    if (inFlight || !(queue.length || (owesRelease && (hasRested || !dragging)))) return;
+    clearTimeout(resting);
     [inFlight, queue, owesRelease] = [queue, [], dragging];
     document.body.dataset.busy = "";
     const [actions, labels] = ["action", "label"].map((part) => inFlight.map((item) => item[part]));
@@ -41,6 +44,7 @@ window.cocluster = (() => {
       refused = [...refused, ...queue.filter((item) => !isStanding(item)).map((item) => item.action)];
       queue = queue.filter(isStanding);
     }
+    if (dragging && inFlight?.length) resting = setTimeout(flush, REST_MS, true);
     inFlight = null;
     tell("answered", { refused, queued: queue.map((item) => item.action) });
     flush();

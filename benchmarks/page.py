@@ -117,11 +117,10 @@ def _to_overview(analyst: Analyst, button: str) -> float:
 
 def _real(analyst: Analyst, name: str) -> Row:
     analyst.open().upload(SHARED_DATA / name)
+    if name.endswith(".gct"):  # its replicates are the one open question
+        analyst.choose("Replicates", "Mean")
     analyst.page.locator("#outcome .size").wait_for()
     analyst.settle()
-    if name.endswith(".gct"):  # its replicates are the one open question
-        analyst.page.evaluate("cocluster.send(['read_as', 'aggregate', 'mean'])")
-        analyst.page.wait_for_function("!cocluster.page.waiting && !('busy' in document.body.dataset)")
     row = Row(f"{name.partition('/')[0]}: click on Fit to the first picture", spoken(_to_overview(analyst, "Fit")))
     analyst.context.close()
     return row

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import dask
 import dask.array as da
 import numcodecs
 import numpy as np
@@ -216,17 +217,21 @@ def test_two_workers_that_each_have_less_memory_than_the_tensor_give_the_result_
         model = sparse_cp(prepared, 1, noise="equal")
         return model, find_coclusters(prepared, model)
 
-    x = xr.DataArray(np.random.default_rng(0).standard_normal((15_000, 1000, 10), np.float32), dims=MODES, name="x")
+    x = xr.DataArray(np.random.default_rng(0).standard_normal((20_000, 1000, 10), np.float32), dims=MODES, name="x")
     x[::50, :100, :4] += 3
     x.to_dataset().to_zarr(tmp_path / "x.zarr", encoding={"x": {"chunks": (250, 1000, 10)}}, consolidated=False)
     (model, cut), limit = analysed(x), 0.9 * x.nbytes
     del x
     monkeypatch.setenv("COCLUSTER_MAX_CELLS", "1000")
     options = {"memory_limit": int(limit), "local_directory": str(tmp_path), "dashboard_address": None}
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", **options) as client:
+    early = {
+        "distributed.worker.memory.target": 0.3,
+        "distributed.worker.memory.spill": 0.5,
+    }  # as docs/large.md advises
+    with dask.config.set(early), Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", **options) as client:
         workers = client.run(os.getpid)
         found = analysed(xr.open_zarr(tmp_path / "x.zarr", consolidated=False)["x"])
         assert client.run(os.getpid) == workers  # none was restarted for passing its limit
     np.testing.assert_allclose(found[0].factors[0], model.factors[0], atol=1e-5)
     assert_same_cut(found[1], cut, 1e-4)
-    assert found[1].coclusters[0].shape == (300, 100, 4)
+    assert found[1].coclusters[0].shape == (400, 100, 4)

@@ -26,9 +26,9 @@ class Part:
     patch : (inputs, callable), optional
         A cheaper update, for when only these further inputs have changed.
     live : bool
-        False for a part that can wait until a drag ends.
+        False for a part that can wait until a drag rests or ends.
     sketch : callable, optional
-        Stands in for a slow `build` until a drag ends.
+        Stands in for a slow `build` until then.
     """
 
     id: str

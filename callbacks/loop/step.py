@@ -60,13 +60,16 @@ def answer(
         held.get("shown", {}),
     )
     updates: dict[str, Props] = {}
-    for action, label in zip_longest(request["actions"] or [["dismiss"]], request.get("labels", ()), fillvalue=""):
+    for action, label in zip_longest(
+        request["actions"] or [["dismiss"]] * (not dragging), request.get("labels", ()), fillvalue=""
+    ):
         tab = attempt(tab, action, dragging, label[:80])
     page = tab.page
     if page.waiting and page.waiting.run != (before.waiting and before.waiting.run):
         updates[ids.JOB] = {"data": {"job": page.waiting.job.model_dump(), "run": page.waiting.run}}
     try:
-        painted, shown = paint(screen_of(tab), shown, dragging)
+        # A request with no action comes when the pointer rests, and brings the parts that were left to wait.
+        painted, shown = paint(screen_of(tab), shown, dragging and bool(request["actions"]))
     except NotComputedError:
         painted = {}  # the action has asked for the job
     except InputError as error:

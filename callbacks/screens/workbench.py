@@ -87,9 +87,7 @@ def _threshold(findings: LayerFindings, name: str, blocks: object) -> Iterator[P
     is_active = is_effect or name.startswith(findings.score)
     # The effect line decides which blocks the scores' curves are about, but its own curve holds them all.
     n_background = 0 if is_effect else int((result.effects < (result.effect_threshold or 0)).sum())
-    yield Part(
-        ids.graph(name), (blocks, curve.reference, n_background), lambda: {"figure": curve.figure()}, live=is_active
-    )
+    yield Part(ids.graph(name), (blocks, curve.reference, n_background), lambda: {"figure": curve.figure()}, live=False)
     yield fixed(ids.slider(name), lines.position(None if is_idle else share, value, limits, words))
     yield fixed(ids.card(name), {"className": "line" + " idle" * is_idle + " inactive" * (not is_active)})
     label = f"Typed {workbench.threshold_name(name)} value"

@@ -43,9 +43,12 @@ def main(ctx: click.Context) -> None:
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def serve(file: Path | None, no_browser: bool, **given: Any) -> None:
     """Serve the dashboard, opening FILE analysed if one is given."""
+    from cocluster.data.formats import is_store
     from cocluster.hosting import server
     from cocluster.hosting.config import Config
 
+    if file and file.is_dir() and not is_store(file):
+        raise InputError(f"{file.name} is a directory, and no Zarr store. Zip it, or drop its files on the page.")
     server.serve(Config.of(**flags.given_for(Config, given)), file, not no_browser)
 
 

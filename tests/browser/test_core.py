@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import cocluster
 from cocluster.cluster.describe import describe_coclusters, describe_layer
+from tests.browser.driving import wait_until
 
 LINE, BOX = "Effect threshold", "Typed effect value"
 
@@ -87,3 +88,14 @@ def test_outlines_change_without_the_cells_being_painted_again_and_outlast_a_zoo
     page.wait_for_function("!document.querySelector('#slice-heatmaps .js-plotly-plot').calcdata?.isOld")
     page.wait_for_timeout(300)
     assert page.evaluate(outlines) == moved
+
+
+def test_the_rest_of_the_page_catches_up_when_a_drag_rests(analyst):
+    analyst.open("?example=covid")
+    before = len(analyst.rows("cocluster-table"))
+    analyst.grab(LINE)(0.01)
+    expect(analyst.page.locator("#cocluster-count")).not_to_have_text(str(before))
+    wait_until(lambda: len(analyst.rows("cocluster-table")) == analyst.count, 15)
+    analyst.release()
+    analyst.press("Undo")
+    assert analyst.count == before
