@@ -34,6 +34,7 @@ def small_limits(monkeypatch):
     monkeypatch.setenv("COCLUSTER_MAX_MAPPED_CELLS", "100000000")
     monkeypatch.setattr(slabs, "HELD_CELLS", 1000)
     monkeypatch.setattr(slabs, "CHUNK_CELLS", 2**12)
+    monkeypatch.setattr(slabs, "SHARED_CELLS", 0)
     monkeypatch.setattr(arrays, "PIECE_CELLS", 5000)
 
 
@@ -131,6 +132,7 @@ def test_each_step_gives_what_it_does_in_memory(x, source, modes, steps, tmp_pat
 def test_a_cut_and_its_picture_are_the_same_on_any_threads_and_from_any_source(x, noise, tmp_path, monkeypatch):
     model = sparse_cp(x, 3, noise=noise)
     monkeypatch.setattr(slabs, "CHUNK_CELLS", 2**10)
+    monkeypatch.setattr(slabs, "SHARED_CELLS", 0)
 
     def outcome(tensor, n_threads):
         monkeypatch.setattr(threads, "n_cores", lambda: n_threads)
@@ -160,6 +162,7 @@ def test_from_a_file_to_coclusters_in_a_part_of_its_size(ending, small_limits, t
     x = labelled_screen((4000, 200, 20))
     path = save(x, tmp_path / f"x{ending}")
     monkeypatch.setattr(slabs, "CHUNK_CELLS", 2**16)
+    monkeypatch.setattr(slabs, "SHARED_CELLS", 0)
     monkeypatch.setattr(arrays, "PIECE_CELLS", 2**18)
     monkeypatch.setattr(descent, "MAX_WORKING_CELLS", x.size // 16)
     monkeypatch.setattr(starts, "SAMPLE_CELLS", x.size // 64)

@@ -40,6 +40,7 @@ def assert_same(model, expected, tolerance=0.0):
 @pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
 def test_the_number_of_threads_changes_no_bit(fit, missing, monkeypatch):
     monkeypatch.setattr(slabs, "CHUNK_CELLS", 2**13)
+    monkeypatch.setattr(slabs, "SHARED_CELLS", 0)
     x, models = planted((400, 30, 6), missing)[0], []
     for n in (1, 3):
         monkeypatch.setattr(threads, "n_cores", lambda n=n: n)

@@ -24,6 +24,9 @@ CHUNK_CELLS, SLAB_CELLS = 2**17, 2**24
 N_SLABS = 32
 """An array has this many slabs, unless they would be smaller than a chunk or larger than `SLAB_CELLS`."""
 
+SHARED_CELLS = 2**22
+"""A smaller array is scanned on one thread: handing its chunks over would take longer than the work on them."""
+
 HELD_CELLS = 2**27
 """What is made from a larger array that is not in memory goes to a temporary file."""
 
@@ -45,6 +48,8 @@ def scanned(cells: Any, work: Work, least_rows: int = 1) -> tuple[Floats, Sums]:
         return _joined(dask.compute(*_tasks(cells, slabs, partial(_scan, work, step))))
     if step >= len(cells):
         return work(np.asarray(cells), slabs[0])
+    if cells.size < SHARED_CELLS:
+        return _joined(_scan(work, step, np.asarray(cells[slab]), slab) for slab in slabs)
     total = _Total()
     in_parallel(lambda n: total.add(n, _scan(work, step, np.asarray(cells[slabs[n]]), slabs[n])), range(len(slabs)))
     return total.joined()
