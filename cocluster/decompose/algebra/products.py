@@ -76,4 +76,7 @@ def left_product(
 
 def _times(block: Floats, vectors: Floats) -> Floats:
     """Multiply an (I, J) block by (R, J) vectors, which gives (R, I)."""
-    return np.matvec(block, vectors) if len(vectors) <= FEW_VECTORS else vectors @ block.T
+    if len(vectors) > FEW_VECTORS:
+        return vectors @ block.T
+    # `np.matvec` keeps the GIL for a short result, and `np.dot` copies a block that has gaps.
+    return np.array([block.dot(v) for v in vectors]) if block.flags.c_contiguous else np.matvec(block, vectors)

@@ -147,9 +147,9 @@ def _sizes(fitted: Fitted, spread: Spread, least: float, chunk: Floats, rows: sl
     capped: Floats = chunk - fitted(rows)
     np.minimum(np.abs(capped, out=capped), spread.gross(rows), out=capped)
     inverse, observed = (1 / spread.columns).astype(np.float32), None
-    if np.isnan(sums := capped @ inverse).any():
+    if np.isnan(sums := capped.dot(inverse)).any():
         observed, capped = capped == capped, zero_filled(capped)
-        sums = capped @ inverse
+        sums = capped.dot(inverse)
     counts = np.full(len(sums), float(len(inverse))) if observed is None else observed.sum(axis=1, dtype=np.float64)
     column_sums = (1 / np.maximum(sums / np.maximum(counts, 1), least)).astype(np.float32) @ capped
     column_counts = np.full(len(inverse), np.sum(sums > 0)) if observed is None else observed[sums > 0].sum(axis=0)
@@ -265,7 +265,7 @@ class Table:
             lost = clipped(left, np.maximum(spread.gross(rows), limit, out=limit))
             lost -= kept
             lost /= scale
-            means = lost @ each
+            means = lost.dot(each)
             kept += model
             kept /= scale
             kept += ((zero_filled(lost) @ each if np.isnan(means).any() else means) * live_rows[rows])[:, None]
