@@ -21,6 +21,7 @@ from benchmarks.timing import Row, spoken
 from cocluster import find_coclusters, preprocess, read_tensor, sparse_cp
 from cocluster.decompose.algebra.unfolding import khatri_rao
 from cocluster.tensor import shape_text
+from tests.noises import wide_layers
 
 HEADINGS = ("Case", "Read, prepare, fit, three cuts", "Time a cell", "Peak own memory")
 USUAL, LARGE = (17_500, 123, 10), (20_000, 1100, 50)
@@ -54,10 +55,8 @@ def rows(shape: tuple[int, ...] = LARGE) -> Iterator[Row]:
 def _screen(shape: tuple[int, ...], path: Path) -> Path:
     """Write a tensor like `tests.noises.realistic`, a few rows at a time."""
     rng = np.random.default_rng(0)
-    factors = [rng.standard_t(3, (n, 8)) for n in shape]
-    for factor, zero in zip(factors, (0.5, 0.4), strict=False):
-        factor *= rng.random(factor.shape) >= zero
-    columns = 0.1 * 0.8 ** np.arange(8)[:, None] * khatri_rao(factors[1:]).T
+    factors, weights = wide_layers(rng, shape)
+    columns = weights[:, None] * khatri_rao(factors[1:]).T
     cells = np.lib.format.open_memmap(path, "w+", np.float32, shape)
     for top in range(0, shape[0], _ROWS):
         part = factors[0][top : top + _ROWS] @ columns

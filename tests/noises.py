@@ -72,13 +72,19 @@ def with_blocks(
     return x, truth  # type: ignore[return-value]
 
 
-def realistic(rng: np.random.Generator, shape: Shape = (17_500, 123, 10)) -> tuple[Floats, list[Floats]]:
-    """Return eight wide, heavy-tailed layers of falling weight in uneven noise, and their (I_n, 8) loadings."""
+def wide_layers(rng: np.random.Generator, shape: Shape) -> tuple[list[Floats], Floats]:
+    """Return the (I_n, 8) loadings of eight wide, heavy-tailed layers, and their falling weights."""
     factors = [rng.standard_t(3, (n, 8)) for n in shape]
     for factor, zero in zip(factors, (0.5, 0.4), strict=False):
         factor *= rng.random(factor.shape) >= zero
+    return factors, 0.1 * 0.8 ** np.arange(8)
+
+
+def realistic(rng: np.random.Generator, shape: Shape = (17_500, 123, 10)) -> tuple[Floats, list[Floats]]:
+    """Return `wide_layers` in uneven noise, and their loadings."""
+    factors, weights = wide_layers(rng, shape)
     x = rng.standard_t(5, shape) * _scales(rng, shape, (0.4, 0))
-    x += ((factors[0] * 0.1 * 0.8 ** np.arange(8)) @ khatri_rao(factors[1:]).T).reshape(shape)
+    x += ((factors[0] * weights) @ khatri_rao(factors[1:]).T).reshape(shape)
     return x, factors
 
 
